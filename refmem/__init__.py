@@ -1,0 +1,37 @@
+"""Maximum-entropy spectra and bases with every printed digit proved.
+
+Names are imported on first use: pytest loads this file at every start, and `refmem --help` should not
+wait for numpy.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_MODULES = {
+    "errors": ["InputError", "NoAnswer", "RefmemError"],
+    "problem.data": ["Data"],
+    "problem.entropy": ["Entropy"],
+    "problem.grid": ["Grid"],
+    "problem.kernel": ["Kernel"],
+    "problem.model": ["Constraint", "Model"],
+    "problem.numbers": ["Range"],
+    "problem.problem": ["Problem"],
+    "problem.settings": ["Alpha", "Sampling", "Search"],
+    "reference.basis": ["svd"],
+    "reference.result": ["Result", "Table"],
+    "reference.spectrum": ["solve"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'refmem' has no attribute {name!r}")
+    return getattr(import_module(f"refmem.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,102 @@
+"""FLINT's balls: the proofs, and on their midpoints the fast path of the solvers."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from flint import arb, arb_mat, ctx
+
+from .base import PRECISION_LOCK, Arithmetic, Array, Matrix, Scalar
+from .convert import to_ball
+
+ZERO = arb(0)
+UNIT_BALL = arb(0, 1)
+
+
+def _sqrt(value: arb) -> arb:
+    # A sum of squares that is exactly zero is enclosed by a ball that reaches below zero.
+    if value > ZERO or not value.is_finite() or value < ZERO:
+        return value.sqrt()
+    return ZERO.union(value.upper().sqrt())
+
+
+@cache
+def each(method: str) -> Callable[[Any], Any]:
+    """A method of `arb`, applied entry by entry."""
+    return np.frompyfunc(_sqrt if method == "sqrt" else getattr(arb, method), 1, 1)  # type: ignore[no-any-return]
+
+
+def _native(entries: Array) -> arb_mat:
+    columns = entries.shape[1] if entries.ndim == 2 else 1
+    return arb_mat(len(entries), columns, entries.ravel().tolist())
+
+
+def _entries(matrix: arb_mat, shape: tuple[int, ...]) -> Array:
+    entries = matrix.entries()
+    return np.fromiter(entries, dtype=object, count=len(entries)).reshape(shape)
+
+
+class BallMatrix(Matrix):
+    def __init__(self, entries: Array, arithmetic: Arithmetic) -> None:
+        super().__init__(entries, arithmetic)
+        self.native = _native(entries)
+
+    def apply(self, vector: Array) -> Array:
+        return _entries(self.native * _native(vector), (len(self.entries), *vector.shape[1:]))
+
+    def adjoint(self, vector: Array) -> Array:
+        product = _native(vector).transpose() * self.native
+        return _entries(product, (*vector.shape[1:], self.entries.shape[1])).T
+
+    def gram(self) -> Array:
+        return _entries(self.native * self.native.transpose(), (len(self.entries),) * 2)
+
+
+class Balls(Arithmetic):
+    """Every result contains the exact one. A comparison is True only if it holds for the whole ball."""
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+        self._saved: list[int] = []
+
+    def __enter__(self) -> Self:
+        PRECISION_LOCK.acquire()
+        self._saved.append(ctx.prec)
+        ctx.prec = self.bits
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        ctx.prec = self._saved.pop()
+        PRECISION_LOCK.release()
+
+    def number(self, value: Any) -> Scalar:
+        return to_ball(value)
+
+    def function(self, name: str) -> Callable[[Any], Any]:
+        return each(name)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        return self.matrix(left).apply(right)
+
+    def matrix(self, entries: Array) -> Matrix:
+        return BallMatrix(entries, self)
+
+    def finite(self, values: Any) -> Array:
+        return np.asarray(each("is_finite")(values), dtype=bool)
+
+    def midpoints(self, values: Any) -> Any:
+        return each("mid")(values)
+
+    def give_or_take(self, values: Any, error: Any) -> Any:
+        return values + error * UNIT_BALL
+
+    @property
+    def pi(self) -> Scalar:
+        return arb.pi()
+
+
+def upper_bound(values: Array) -> arb:
+    """An exact number that no |value| exceeds; NaN if any value is not finite."""
+    bounds = [value.abs_upper() for value in values.flat]
+    return max(bounds, default=ZERO) if all(map(arb.is_finite, bounds)) else arb.nan()

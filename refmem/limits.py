@@ -1,0 +1,15 @@
+"""The largest inputs that refmem accepts. They are checked before any call into a C library."""
+
+DIGITS = 2_000
+GRID_POINTS = 200_000
+DATA_POINTS = 50_000
+KERNEL_ENTRIES = 50_000_000
+COVARIANCE_ROWS = 2_000
+CONSTRAINTS = 100
+ALPHA_POINTS = 1_000
+EXPONENT = 10_000  # of ten, in any number given
+NUMBER_LENGTH = 20_000  # characters
+EXPRESSION_LENGTH = 4_000  # characters
+EXPRESSION_DEPTH = 200
+SMALLEST_FLOOR_EXPONENT = -250
+WORKING_BITS = 60_000

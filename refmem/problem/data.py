@@ -1,0 +1,214 @@
+"""Measured data with their errors, covariance or Monte Carlo samples."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpz_mat
+
+from refmem import limits
+from refmem.arithmetic import Arithmetic, Array
+from refmem.errors import InputError
+
+from .numbers import (
+    Exact,
+    Numbers,
+    approximate,
+    assign,
+    check_length,
+    compare,
+    evaluate,
+    is_list,
+    numbers,
+    positive,
+    table,
+    whole,
+)
+
+Rows = tuple[tuple[Exact, ...], ...]
+
+
+@dataclass(frozen=True, init=False)
+class Data:
+    """Data at the points `x`, or at the Matsubara indices `n`. A basis needs only the points.
+
+    Complex data (a complex `value`, or `re` and `im`) count as two real ones. `value`, `error`, `covariance`
+    and a row of `samples` then hold all real parts first, and the imaginary parts after them.
+
+    `min_error` raises smaller errors to it. `eigenvalue_cut` drops the covariance's eigenvalues below that
+    fraction of the largest. `opposite_sign` says that data of the other sign than the kernel are meant.
+    """
+
+    x: Numbers | None
+    n: tuple[int, ...] | None
+    value: tuple[Exact, ...] | None
+    error: tuple[Exact, ...] | None
+    covariance: Rows | None
+    eigenvalue_cut: Exact | None
+    opposite_sign: bool
+
+    def __init__(
+        self,
+        x: Any = None,
+        value: Any = None,
+        error: Any = None,
+        *,
+        n: Any = None,
+        re: Any = None,
+        im: Any = None,
+        re_error: Any = None,
+        im_error: Any = None,
+        covariance: Any = None,
+        samples: Any = None,
+        min_error: Any = None,
+        eigenvalue_cut: Any = None,
+        opposite_sign: bool = False,
+    ) -> None:
+        if (x is None) == (n is None):
+            raise InputError("data: give either the points x or the Matsubara indices n")
+        if not isinstance(opposite_sign, bool):
+            raise InputError("data.opposite_sign: must be true or false")
+        assign(
+            self,
+            x=None if x is None else numbers(x, "data.x"),
+            n=None if n is None else tuple(whole(k, "data.n", -(10**9), 10**9) for k in numbers(n, "data.n")),
+            opposite_sign=opposite_sign,
+        )
+        if not 1 <= len(self) <= limits.DATA_POINTS:
+            raise InputError(f"data: there may be 1 to {limits.DATA_POINTS} points, not {len(self)}")
+        value = self._stack("value", value, re, im, ("re", "im"))
+        error = self._stack("error", error, re_error, im_error, ("re_error", "im_error"))
+        if sum(given is not None for given in (error, covariance, samples)) > 1:
+            raise InputError("data: give only one of error, covariance and samples")
+        if samples is not None:
+            if value is not None:
+                raise InputError("data.samples: the value is their mean; remove value, re and im")
+            value, covariance = self._mean_and_covariance(samples, cut=eigenvalue_cut is not None)
+        assign(self, value=value)
+        assign(self, error=self._errors(error, min_error), covariance=self._covariance(covariance))
+        if eigenvalue_cut is not None:
+            eigenvalue_cut = positive(eigenvalue_cut, "data.eigenvalue_cut")
+            if covariance is None or compare(eigenvalue_cut, 1) >= 0 or approximate(eigenvalue_cut) < 1e-100:
+                raise InputError("data.eigenvalue_cut: needs a covariance or samples, and 1e-100 ≤ cut < 1")
+        assign(self, eigenvalue_cut=eigenvalue_cut)
+
+    def __len__(self) -> int:
+        """The number of points; a complex one counts once."""
+        return len(self.x if self.x is not None else self.n or ())
+
+    @property
+    def is_complex(self) -> bool:
+        return self.value is not None and len(self.value) == 2 * len(self)
+
+    def _stack(
+        self, key: str, both: Any, re: Any, im: Any, names: tuple[str, str]
+    ) -> tuple[Exact, ...] | None:
+        """One list of exact numbers from `key`, or from its real and imaginary parts."""
+        if re is None and im is None:
+            if both is None:
+                return None
+            if not is_list(both) and key == "error":
+                both = [both] * len(self)
+            column = tuple(numbers(_split_complex(both), f"data.{key}"))
+            if len(column) != 2 * len(self):
+                check_length(column, len(self), f"data.{key}", "x")
+            return column
+        if both is not None or re is None or im is None:
+            raise InputError(f"data: give either {key}, or both {names[0]} and {names[1]}")
+        stacked: list[Exact] = []
+        for name, part in zip(names, (re, im), strict=True):
+            repeated = key == "error" and not is_list(part)
+            values = numbers([part] * len(self) if repeated else part, f"data.{name}")
+            check_length(values, len(self), f"data.{name}", "x")
+            stacked += values
+        return tuple(stacked)
+
+    def _errors(self, error: tuple[Exact, ...] | None, min_error: Any) -> tuple[Exact, ...] | None:
+        least = None if min_error is None else positive(min_error, "data.min_error")
+        if error is None:
+            if least is not None:
+                raise InputError("data.min_error: there are no errors to raise; give error, or remove it")
+            return None
+        if self.is_complex and len(error) == len(self):
+            error *= 2
+        if self.value is not None:
+            check_length(error, len(self.value), "data.error", "value")
+        for index, sigma in enumerate(error):
+            sign = compare(sigma)
+            if sign < 0 or (sign == 0 and least is None):
+                row = index % len(self)
+                place = f" (x = {approximate(self.x[row]):g})" if self.x is not None else ""
+                remedy = "correct it" if sign else "set data.min_error, or leave the row out with data.range"
+                raise InputError(
+                    f"data.error, row {row + 1}{place}: {approximate(sigma):g} is not positive; {remedy}"
+                )
+        return error if least is None else tuple(least if compare(s, least) < 0 else s for s in error)
+
+    def _covariance(self, rows: Any) -> Rows | None:
+        if rows is None:
+            return None
+        size = len(self.value or self)
+        if size > limits.COVARIANCE_ROWS:
+            raise InputError(f"data.covariance: at most {limits.COVARIANCE_ROWS} rows; thin with data.stride")
+        matrix = table(rows, "data.covariance")
+        if (len(matrix), len(matrix[0])) != (size, size):
+            raise InputError(
+                f"data.covariance: is {len(matrix)} × {len(matrix[0])} but there are {size} real data"
+            )
+        for i in range(size):
+            for j in range(i):
+                if matrix[i][j] != matrix[j][i] and compare(matrix[i][j], matrix[j][i]):
+                    raise InputError(
+                        f"data.covariance: is not symmetric: entry ({i + 1}, {j + 1}) is "
+                        f"{approximate(matrix[i][j])!r} and ({j + 1}, {i + 1}) is "
+                        f"{approximate(matrix[j][i])!r}; give (C + Cᵀ)/2"
+                    )
+        return matrix
+
+    def _mean_and_covariance(self, samples: Any, cut: bool) -> tuple[tuple[Exact, ...], Rows]:
+        """The mean and its covariance Σ (d − mean)(d − mean)ᵀ / (n(n − 1)), in integers throughout."""
+        samples = samples.tolist() if hasattr(samples, "tolist") else samples
+        rows: Any = table(map(_split_complex, samples) if is_list(samples) else samples, "data.samples")
+        count, size = len(rows), len(rows[0])
+        if size != 2 * len(self):
+            check_length(rows[0], len(self), "data.samples, row 1", "x")
+        if size > limits.COVARIANCE_ROWS:
+            raise InputError(f"data.samples: at most {limits.COVARIANCE_ROWS} columns; thin with data.stride")
+        if count < 2 or (count <= size and not cut):
+            raise InputError(
+                f"data.samples: {count} samples of {size} data have a singular covariance; take more than "
+                f"{size} samples, keep fewer with data.range or data.stride, or set data.eigenvalue_cut"
+            )
+        if not all(isinstance(entry, Fraction) for row in rows for entry in row):
+            raise InputError("data.samples: must be plain numbers, not formulas")
+        scale = math.lcm(*{entry.denominator for row in rows for entry in row})
+        integers = [[entry.numerator * (scale // entry.denominator) for entry in row] for row in rows]
+        sums = [sum(column) for column in zip(*integers, strict=True)]
+        centred = fmpz_mat(
+            [[count * a - total for a, total in zip(row, sums, strict=True)] for row in integers]
+        )
+        divisor = (count * scale) ** 2 * count * (count - 1)
+        products = (centred.transpose() * centred).tolist()
+        covariance = tuple(tuple(Fraction(int(entry), divisor) for entry in row) for row in products)
+        return tuple(Fraction(total, count * scale) for total in sums), covariance
+
+    def covariance_matrix(self, arithmetic: Arithmetic) -> Array:
+        """C, also where only errors were given."""
+        if self.covariance is not None:
+            return np.array([evaluate(row, arithmetic) for row in self.covariance])
+        sigma = evaluate(self.error or (), arithmetic)
+        return np.asarray(arithmetic.identity(len(sigma)) * (sigma * sigma))
+
+
+def _split_complex(values: Any) -> Any:
+    """Real parts, then imaginary parts, if any entry is complex."""
+    if not is_list(values):
+        return values
+    entries = list(values)
+    if not any(
+        isinstance(entry, complex | np.complexfloating) or hasattr(entry, "_mpc_") for entry in entries
+    ):
+        return entries
+    return [getattr(entry, "real", entry) for entry in entries] + [getattr(e, "imag", 0) for e in entries]

@@ -1,0 +1,89 @@
+"""The frequency grid and its quadrature weights."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from refmem import limits
+from refmem.arithmetic import Arithmetic, Array
+from refmem.errors import InputError, check_choice
+
+from .numbers import (
+    Numbers,
+    Range,
+    approximate,
+    assign,
+    check_length,
+    compare,
+    evaluate,
+    numbers,
+    positive,
+)
+
+# A grid that was rounded when it was printed still has one step.
+_STEP_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Increasing frequencies (a Range or a list), with "trapezoid", "rectangle" or listed weights."""
+
+    values: Numbers
+    weights: str | Numbers = "trapezoid"
+
+    def __post_init__(self) -> None:
+        assign(self, values=numbers(self.values, "omega.values"))
+        if not 1 <= len(self) <= limits.GRID_POINTS:
+            raise InputError(f"omega: a grid has 1 to {limits.GRID_POINTS} points, not {len(self)}")
+        self._check_order()
+        if isinstance(self.weights, str):
+            self._check_rule(self.weights)
+            return
+        weights = numbers(self.weights, "omega.weights")
+        check_length(weights, len(self), "omega.weights", "the grid")
+        assign(
+            self, weights=tuple(positive(w, f"omega.weights, entry {i}") for i, w in enumerate(weights, 1))
+        )
+
+    def _check_order(self) -> None:
+        if isinstance(self.values, Range):
+            if len(self) > 1 and compare(self.values.min, self.values.max) >= 0:
+                raise InputError("omega.min: must be below omega.max")
+            return
+        for row, (left, right) in enumerate(pairwise(self.values), 2):
+            if compare(left, right) >= 0:
+                raise InputError(
+                    f"omega.values, entry {row}: {approximate(right):g} follows {approximate(left):g}; "
+                    "sort the grid upwards and remove repeats"
+                )
+
+    def _check_rule(self, rule: str) -> None:
+        check_choice(rule, ("trapezoid", "rectangle"), "omega.weights")
+        if len(self) == 1:
+            raise InputError(
+                "omega.weights: a grid of one point has no step; give more points or list the weight"
+            )
+        if rule == "rectangle" and not (isinstance(self.values, Range) and self.values.spacing == "uniform"):
+            steps = np.diff([approximate(value) for value in self.values])
+            if np.ptp(steps) > _STEP_TOLERANCE * steps.mean():
+                raise InputError(
+                    'omega.weights: "rectangle" needs an even grid; use "trapezoid" or list them'
+                )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def points(self, arithmetic: Arithmetic) -> Array:
+        return evaluate(self.values, arithmetic)
+
+    def quadrature(self, arithmetic: Arithmetic) -> Array:
+        """The weights w."""
+        if not isinstance(self.weights, str):
+            return evaluate(self.weights, arithmetic)
+        omega: Any = self.points(arithmetic)
+        if self.weights == "rectangle":
+            return np.full(len(self), (omega[-1] - omega[0]) / (len(self) - 1))
+        padded = np.concatenate([omega[:1], omega, omega[-1:]])
+        return np.asarray((padded[2:] - padded[:-2]) / arithmetic.number(2))

@@ -1,0 +1,229 @@
+"""Exact numbers, and lists of them."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+from gmpy2 import mpz, remove
+
+from refmem import limits
+from refmem.arithmetic import Arithmetic, Array, Balls, Scalar
+from refmem.arithmetic.convert import bits_for, magnitude, to_float, to_fraction
+from refmem.errors import InputError, check_choice
+
+from .expression import Expression, parse, parse_decimal
+
+Exact: TypeAlias = Fraction | Expression
+
+# Irrational inputs that agree to this many bits count as equal when a problem is checked.
+CHECK_BITS = 512
+_LARGEST_BITS = bits_for(limits.EXPONENT + 1)
+
+
+def exact(value: Any, where: str) -> Exact:
+    """The exact value of an int, float, Decimal, Fraction, mpmath number or formula."""
+    if isinstance(value, Fraction | Expression):
+        return value
+    if isinstance(value, str | Decimal):
+        text = str(value).strip()
+        if text.lower().lstrip("+-") in ("nan", "inf", "infinity"):
+            raise InputError(f"{where}: {text} is not a finite number; correct it or leave it out")
+        number = parse_decimal(text, where)
+        return _constant(parse(text, where), where) if number is None else number
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        _check_size(int(value), where)
+        return Fraction(int(value))
+    if isinstance(value, float | np.floating):
+        if not np.isfinite(value):
+            raise InputError(f"{where}: {value} is not a finite number; correct it or leave it out")
+        return Fraction(*value.as_integer_ratio())
+    if hasattr(value, "_mpf_"):
+        _check_size(value, where)
+        return to_fraction(value)
+    raise InputError(f"{where}: expected a real number, not {repr(value)[:60]}")
+
+
+def _check_size(value: Any, where: str) -> None:
+    size = magnitude(value)
+    if size != -math.inf and abs(size) > _LARGEST_BITS:
+        raise InputError(f"{where}: expected a finite real number with an exponent within ±{limits.EXPONENT}")
+
+
+def _constant(expression: Expression, where: str) -> Exact:
+    if isinstance(expression.tree, Fraction):
+        _check_size(expression.tree, where)
+        return expression.tree
+    with Balls(CHECK_BITS) as balls:
+        value = expression.evaluate(balls)
+        _check_size(value if value.is_finite() else math.inf, where)
+    return expression
+
+
+def value_of(number: Exact, arithmetic: Arithmetic) -> Scalar:
+    return number.evaluate(arithmetic) if isinstance(number, Expression) else arithmetic.number(number)
+
+
+def compare(left: Exact | int, right: Exact | int = 0) -> int:
+    """The sign of left − right."""
+    if isinstance(left, Expression) or isinstance(right, Expression):
+        with Balls(CHECK_BITS) as balls:
+            first, second = (value_of(exact(number, "number"), balls) for number in (left, right))
+            return int(first > second) - int(first < second)
+    return (left > right) - (left < right)
+
+
+def approximate(number: Exact) -> float:
+    """The nearest double."""
+    if isinstance(number, Fraction):
+        return to_float(number)
+    with Balls(CHECK_BITS) as balls:
+        return to_float(number.evaluate(balls))
+
+
+def positive(value: Any, where: str) -> Exact:
+    number = exact(value, where)
+    if compare(number) <= 0:
+        raise InputError(f"{where}: must be positive, not {approximate(number):g}")
+    return number
+
+
+def whole(value: Any, where: str, least: int, most: int) -> int:
+    number = exact(value, where)
+    if not (isinstance(number, Fraction) and number.denominator == 1 and least <= number <= most):
+        raise InputError(
+            f"{where}: must be a whole number from {least} to {most}, not {approximate(number):g}"
+        )
+    return int(number)
+
+
+def spell(number: Exact) -> str:
+    """Text that `exact` reads back as the same number: a decimal where there is one."""
+    if isinstance(number, Expression):
+        return number.text
+    top, bottom = mpz(number.numerator), mpz(number.denominator)
+    places = max(remove(bottom, 2)[1], remove(bottom, 5)[1])
+    scaled, remainder = divmod(top * mpz(10) ** places, bottom)
+    return f"{top}/{bottom}" if remainder else str(Decimal(f"{scaled}e{-places}")).lower()
+
+
+@dataclass(frozen=True, init=False)
+class Range:
+    """`count` numbers from `min` to `max`, both included, evenly spaced or evenly in the logarithm."""
+
+    min: Exact
+    max: Exact
+    count: int
+    spacing: str
+
+    def __init__(self, min: Any, max: Any, count: Any, spacing: str = "uniform", *, where: str = "range"):
+        check_choice(spacing, ("uniform", "log"), f"{where}.spacing")
+        read = positive if spacing == "log" else exact
+        assign(
+            self,
+            min=read(min, f"{where}.min"),
+            max=read(max, f"{where}.max"),
+            count=whole(count, f"{where}.count", 1, limits.GRID_POINTS),
+            spacing=spacing,
+        )
+        if self.count == 1 and compare(self.min, self.max):
+            raise InputError(f"{where}.count: one point cannot include both min and max; raise the count")
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[Exact]:
+        return map(self.__getitem__, range(self.count))
+
+    def __getitem__(self, index: int) -> Exact:
+        index = range(self.count)[index]
+        if index in (0, self.count - 1):
+            return self.max if index else self.min
+        part = Fraction(index, self.count - 1)
+        if self.spacing == "uniform" and isinstance(self.min, Fraction) and isinstance(self.max, Fraction):
+            return self.min + part * (self.max - self.min)
+        low, high = spell(self.min), spell(self.max)
+        if self.spacing == "log":
+            return exact(f"({low})*(({high})/({low}))^({part})", "range")
+        return exact(f"({low})*({1 - part}) + ({high})*({part})", "range")
+
+    def evaluate(self, arithmetic: Arithmetic) -> Array:
+        steps = max(self.count - 1, 1)
+        if self.spacing == "uniform" and isinstance(self.min, Fraction) and isinstance(self.max, Fraction):
+            # Whole numerators keep a point at zero exactly zero.
+            step = (self.max - self.min) / steps
+            scale = math.lcm(self.min.denominator, step.denominator)
+            first, stride = int(self.min * scale), int(step * scale)
+            numerators = arithmetic.array([first + j * stride for j in range(self.count)])
+            return np.asarray(numerators / arithmetic.number(scale))
+        low, high = value_of(self.min, arithmetic), value_of(self.max, arithmetic)
+        index = arithmetic.array(range(self.count))
+        if self.spacing == "log":
+            return np.asarray(arithmetic.exp(index * (arithmetic.log(high / low) / steps)) * low)
+        return np.asarray((index[::-1] * low + index * high) / steps if self.count > 1 else index + low)
+
+
+Numbers: TypeAlias = Range | tuple[Exact, ...]
+
+
+def is_list(values: Any) -> bool:
+    if isinstance(values, np.ndarray):
+        return values.ndim > 0
+    return isinstance(values, Iterable) and not isinstance(values, str | bytes | dict)
+
+
+def numbers(values: Any, where: str) -> Numbers:
+    """A Range as it is; any other sequence as a tuple of exact numbers."""
+    if isinstance(values, Range):
+        return values
+    if not is_list(values):
+        raise InputError(f"{where}: expected a list of numbers, not {repr(values)[:60]}")
+    return tuple(
+        value if isinstance(value, Fraction) else exact(value, f"{where}, entry {row}")
+        for row, value in enumerate(values, 1)
+    )
+
+
+def table(rows: Any, where: str) -> tuple[tuple[Exact, ...], ...]:
+    """A list of equally long rows of exact numbers."""
+    rows = rows.tolist() if hasattr(rows, "tolist") else rows
+    if not is_list(rows):
+        raise InputError(f"{where}: expected a list of rows, not {repr(rows)[:60]}")
+    result = tuple(tuple(numbers(row, f"{where}, row {index}")) for index, row in enumerate(rows, 1))
+    if not result or not result[0]:
+        raise InputError(f"{where}: there are no numbers in it")
+    for index, row in enumerate(result, 1):
+        if len(row) != len(result[0]):
+            raise InputError(f"{where}: row {index} has {len(row)} numbers but row 1 has {len(result[0])}")
+    return result
+
+
+def evaluate(values: Numbers, arithmetic: Arithmetic) -> Array:
+    if isinstance(values, Range):
+        return values.evaluate(arithmetic)
+    return arithmetic.array([value_of(value, arithmetic) for value in values])
+
+
+def is_even(values: Numbers) -> bool:
+    """Whether there are several numbers, known to be evenly spaced."""
+    if len(values) < 2 or isinstance(values, Range):
+        return len(values) > 1 and isinstance(values, Range) and values.spacing == "uniform"
+    rationals = [value for value in values if isinstance(value, Fraction)]
+    if len(rationals) < len(values):
+        return False
+    step = rationals[1] - rationals[0]
+    return all(right - left == step for left, right in pairwise(rationals))
+
+
+def check_length(values: Any, count: int, where: str, other: str) -> None:
+    if len(values) != count:
+        raise InputError(f"{where}: has {len(values)} entries but {other} has {count}; they must match")
+
+
+def assign(instance: object, **fields: Any) -> None:
+    """Set the fields of a frozen dataclass from its own constructor."""
+    vars(instance).update(fields)

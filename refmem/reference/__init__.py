@@ -1,0 +1,1 @@
+"""The proved answers: find, prove, raise the precision, repeat."""

@@ -1,0 +1,112 @@
+"""What `svd`, `solve` and `sample` return, and what a result folder holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from refmem.arithmetic import Array, Balls
+from refmem.arithmetic.convert import bits_for, to_floats
+from refmem.arithmetic.decimals import Enclosure
+from refmem.problem.problem import Problem
+
+STATUSES = ("proved", "local", "bounded", "estimated", "sampled")
+
+
+def to_mpf(text: str) -> Any:
+    """An mpmath number that holds every digit of the decimal, whatever mpmath's precision is."""
+    return mpmath.mp.make_mpf(mpmath.libmp.from_str(text, max(bits_for(len(text)) + 16, 64), "n"))
+
+
+class Table:
+    """An array of decimals. `text`, `mpf` and `float64` are numpy arrays; `np.asarray` gives the last.
+
+    Indexing gives mpmath numbers. A table made from balls is converted only when asked.
+    """
+
+    def __init__(self, source: Enclosure | Any, digits: int = 0) -> None:
+        """From balls that are narrow enough for `digits`, or from an array of decimal strings."""
+        self._source = source if isinstance(source, Enclosure) else np.array(source, dtype=object)
+        self._digits = digits
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple((self._source.balls if isinstance(self._source, Enclosure) else self._source).shape)
+
+    @cached_property
+    def text(self) -> Array:
+        source = self._source
+        return _frozen(source.decimals(self._digits) if isinstance(source, Enclosure) else source)
+
+    @cached_property
+    def mpf(self) -> Array:
+        return _frozen(np.frompyfunc(to_mpf, 1, 1)(self.text))
+
+    @cached_property
+    def float64(self) -> Array:
+        """The nearest doubles; zero for what cannot be told from zero."""
+        if not isinstance(self._source, Enclosure):
+            return _frozen(self.text.astype(float))
+        with Balls(64):
+            return _frozen(np.where(self._source.balls != 0, to_floats(self._source.balls), 0.0))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.float64, dtype=dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        return np.frompyfunc(to_mpf, 1, 1)(self.text[index])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and np.array_equal(self.text, other.text)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Balls do not pickle, and mpmath numbers are rounded when they are unpickled.
+        return Table, (self.text,), {"float64": self.float64}
+
+    def __repr__(self) -> str:
+        return f"Table(shape={self.shape})"
+
+
+def _frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished answer. Its arrays (Tables) and values (mpmath numbers) are attributes too: `result.rho`.
+
+    `problem` has every convention filled in, so that it alone gives the result again. `details` holds what is
+    not a decimal, as JSON; `notes` are sentences that the user should read.
+    """
+
+    kind: str
+    status: str
+    problem: Problem = field(repr=False)
+    values: Mapping[str, str]
+    arrays: Mapping[str, Table]
+    details: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def digits(self) -> int:
+        return self.problem.digits
+
+    def __getattr__(self, name: str) -> Any:
+        fields = vars(self)
+        if name in fields.get("arrays", ()):
+            return self.arrays[name]
+        if name in fields.get("values", ()):
+            return to_mpf(self.values[name])
+        if name in fields.get("details", ()):
+            return self.details[name]
+        raise AttributeError(f"this result has no {name!r}")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.arrays, *self.values, *self.details]

@@ -1,0 +1,1 @@
+"""Solvers find answers. Nothing trusts them, so they may use any trick."""
