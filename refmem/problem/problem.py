@@ -29,7 +29,8 @@ from .numbers import (
     spell,
     whole,
 )
-from .settings import Alpha, Sampling, Search
+from .sampling import Sampling
+from .settings import Alpha, Search
 
 DEFAULT_FLOOR = Fraction(1, 10**100)
 

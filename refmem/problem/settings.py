@@ -1,7 +1,6 @@
-"""The parts of a problem that choose a method: the α rule, the search space and the sampling."""
+"""The parts of a problem that choose a method: the α rule and the search space."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 
 from refmem import limits
 from refmem.errors import InputError, check_choice
@@ -100,22 +99,3 @@ class Search:
             if self.size != "grow":
                 raise InputError('search.tolerance: only size = "grow" uses it; remove it')
             assign(self, tolerance=positive(self.tolerance, "search.tolerance"))
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """The average spectrum method: what varies, among how many delta functions."""
-
-    vary: str = "both"
-    count: int = 256
-    shape: Exact = Fraction(1)
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        check_choice(self.vary, ("both", "weights", "positions"), "sampling.vary")
-        assign(
-            self,
-            count=whole(self.count, "sampling.count", 2, limits.GRID_POINTS),
-            shape=positive(self.shape, "sampling.shape"),
-            seed=whole(self.seed, "sampling.seed", 0, 2**63 - 1),
-        )
