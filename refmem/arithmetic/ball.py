@@ -70,6 +70,9 @@ class Balls(Arithmetic):
         ctx.prec = self._saved.pop()
         PRECISION_LOCK.release()
 
+    def at(self, bits: int) -> Arithmetic:
+        return Balls(bits)
+
     def number(self, value: Any) -> Scalar:
         return to_ball(value)
 

@@ -82,6 +82,10 @@ class Arithmetic(ABC):
     @abstractmethod
     def pi(self) -> Scalar: ...
 
+    def at(self, bits: int) -> "Arithmetic":
+        """The same arithmetic at another precision, if it has a choice."""
+        return self
+
     def array(self, values: Any) -> Array:
         return np.asarray(np.frompyfunc(self.number, 1, 1)(np.asarray(values, dtype=object)), dtype=object)
 

@@ -33,6 +33,9 @@ class Mpmath(Arithmetic):
     def __exit__(self, *details: object) -> None:
         PRECISION_LOCK.release()
 
+    def at(self, bits: int) -> Arithmetic:
+        return Mpmath(bits)
+
     def number(self, value: Any) -> Scalar:
         return self.context.make_mpf(to_mpf_tuple(value, self.bits))
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from refmem import limits
 from refmem.arithmetic import Arithmetic, Array, Operator
-from refmem.errors import InputError
+from refmem.errors import InputError, check_choice
 
 from .checks import check_problem
 from .data import Data
@@ -55,6 +55,8 @@ class Problem:
     digits: int = 50
     floor: Exact = DEFAULT_FLOOR
     description: str = ""
+    difficulty: str = ""
+    models: tuple[Model, ...] = ()  # the alternatives that `compare_models` tries
 
     def __post_init__(self) -> None:
         if self.omega is None:
@@ -63,8 +65,11 @@ class Problem:
             raise InputError("data: expected refmem.Data(x, value, error)")
         if not isinstance(self.description, str):
             raise InputError("description: expected text")
+        if self.difficulty != "":
+            check_choice(self.difficulty, ("easy", "medium", "hard"), "difficulty")
         assign(
             self,
+            models=tuple(map(_model, self.models)),
             kernel=_kernel(self.kernel),
             omega=self.omega if isinstance(self.omega, Grid) else Grid(self.omega),
             model=_model(self.model),

@@ -11,14 +11,17 @@ from .numbers import Exact, Numbers, Range, assign, compare, exact, numbers, pos
 _RULE_KEYS = {
     "historic": ("target",),
     "classic": (),
-    "bryan": ("grid", "prior", "measure"),
-    "chi2kink": ("grid", "offset"),
+    "bryan": ("prior", "measure"),
+    "chi2kink": ("offset",),
 }
 
 
 @dataclass(frozen=True)
 class Alpha:
-    """A fixed `value`, or a `rule` with its conventions; docs/methods.md has the formulas and defaults."""
+    """A fixed `value`, or a `rule` with its conventions; docs/methods.md has the formulas and defaults.
+
+    `grid` serves the rules "bryan" and "chi2kink", and `scan`.
+    """
 
     value: Exact | None = None
     rule: str | None = None
@@ -29,11 +32,12 @@ class Alpha:
     offset: Exact | None = None
 
     def __post_init__(self) -> None:
-        if (self.value is None) == (self.rule is None):
+        scan = self.value is None and self.rule is None and self.grid is not None
+        if (self.value is None) == (self.rule is None) and not scan:
             raise InputError(f"alpha: give either a value or a rule ({', '.join(_RULE_KEYS)})")
         if self.rule is not None:
             check_choice(self.rule, _RULE_KEYS, "alpha.rule")
-        for key in ("target", "grid", "prior", "measure", "offset"):
+        for key in ("target", "prior", "measure", "offset"):
             if getattr(self, key) is not None and key not in _RULE_KEYS.get(self.rule or "", ()):
                 rules = " or ".join(rule for rule, keys in _RULE_KEYS.items() if key in keys)
                 raise InputError(f"alpha.{key}: only the rule {rules} uses it; remove it or change the rule")
@@ -48,7 +52,9 @@ class Alpha:
             text = self.prior if isinstance(self.prior, str) else spell(exact(self.prior, "alpha.prior"))
             assign(self, prior=parse(text, "alpha.prior", ["alpha"]))
         if self.grid is not None:
-            assign(self, grid=alpha_grid(self.grid, least=5 if self.rule == "chi2kink" else 2))
+            assign(
+                self, grid=alpha_grid(self.grid, least={"chi2kink": 5, "bryan": 2}.get(self.rule or "", 1))
+            )
 
 
 def alpha_grid(values: object, least: int) -> Numbers:

@@ -1,0 +1,92 @@
+"""Singular vectors, their signs, and the functions that extend them past the rank."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from flint import arb, arb_mat
+
+from refmem.arithmetic import Array, Balls, Matrix
+from refmem.arithmetic.ball import UNIT_BALL, ZERO
+from refmem.arithmetic.convert import magnitude
+
+from . import Unproved, require
+from .eigen import Eigenpairs
+
+
+def long_vectors(balls: Balls, kernel: Matrix, pairs: Eigenpairs) -> Array:
+    """u = Aᵀv/s for the eigenpairs of A Aᵀ.
+
+    Entry l is off by at most min(1, ‖A_l‖/s) times the error of v, which keeps the signs of the tails.
+    """
+    sizes = balls.sqrt(pairs.values)
+    vectors = kernel.adjoint(pairs.vectors / sizes)
+    lengths = kernel.adjoint(np.full(len(pairs.vectors), UNIT_BALL))  # 0 ± Σ_i |A_il|
+    log_lengths = np.array([magnitude(length.rad()) for length in lengths])
+    for k, (size, error) in enumerate(zip(sizes, pairs.errors, strict=True)):
+        margin = np.full(len(vectors), error * UNIT_BALL)
+        tail = log_lengths < magnitude(size)
+        margin[tail] = lengths[tail] * (error / size)
+        vectors[:, k] += margin
+    return vectors
+
+
+@dataclass(frozen=True)
+class Oscillation:
+    """The sign of a function's first non-zero entry, its sign changes, and the ω of the last."""
+
+    first_sign: int
+    changes: int
+    last_zero: arb
+
+
+def oscillation(function: Array, omega: Array, resolution: arb) -> Oscillation:
+    """An entry without a proved sign is harmless between opposite signs; elsewhere it must be below `resolution`."""
+    signs = (function > ZERO).astype(int)
+    signs[signs == 0] = -(function[signs == 0] < ZERO).astype(int)
+    padded = np.concatenate([[0], signs, [0]])
+    for entry in function[(signs == 0) & (padded[:-2] * padded[2:] >= 0)]:
+        if not abs(entry) < resolution:
+            raise Unproved("a sign is not known", max(magnitude(entry.rad()) - magnitude(resolution), 1))
+    signed = np.flatnonzero(signs)
+    require(len(signed), "a function has no entry of known sign")
+    flips = signed[1:][np.diff(signs[signed]) != 0]
+    if not len(flips):
+        return Oscillation(int(signs[signed[0]]), 0, omega[0])
+    after = flips[-1]
+    left, right = function[after - 1], function[after]
+    zero = omega[after - 1] + (omega[after] - omega[after - 1]) * left / (left - right)
+    if not signs[after - 1] and signs[after - 2]:
+        zero += UNIT_BALL * (omega[after - 1] - omega[after - 2]) * left / function[after - 2]
+    return Oscillation(int(signs[signed[0]]), len(flips), zero)
+
+
+def extension(balls: Balls, basis: Array, count: int, resolution: arb) -> Array:
+    """`count` cosine modes c_j, made orthonormal in order to U and to each other.
+
+    The modes are orthonormal already. With b_j = Uᵀc_j and Γ = 1 − Σ_{i<j} b_i b_iᵀ, what is new in c_j is
+    c_j − (U − Σ_{i<j} c_i b_iᵀ) Γ⁻¹b_j, of squared length 1 − b_jᵀΓ⁻¹b_j. A mode whose new part is shorter than
+    `resolution` is passed over.
+    """
+    size, rank = basis.shape
+    cosines = np.array([(arb(k) / (2 * size)).cos_pi() for k in range(4 * size)])
+    stored = balls.matrix(basis)
+    gamma = balls.identity(rank)
+    kept = []
+    for j in range(size):
+        mode = cosines[j * (2 * np.arange(size) + 1) % (4 * size)] * (arb(2 if j else 1) / size).sqrt()
+        overlap = stored.adjoint(mode)
+        solved = arb_mat(gamma.tolist()).solve(arb_mat(rank, 1, overlap.tolist()), True, "precond")
+        shift = balls.array(solved.entries())
+        new = 1 - balls.dot(overlap, shift)
+        if new < resolution * resolution:
+            continue
+        require(new > resolution * resolution, "a cosine mode is not resolved from the basis")
+        gamma = gamma - overlap[:, None] * overlap
+        kept.append((mode, overlap, shift, new.sqrt()))
+        if len(kept) == count:
+            break
+    require(len(kept) == count, "the cosine modes do not fill the space")
+    modes, overlaps, shifts, lengths = (np.array(part) for part in zip(*kept, strict=True))
+    shift = shifts.T
+    mixing = np.where(np.tri(count, dtype=bool), balls.identity(count), balls.matmul(overlaps, shift))
+    return np.asarray((balls.matmul(modes.T, mixing) - stored.apply(shift)) / lengths)
