@@ -21,8 +21,11 @@ _MODULES = {
     "problem.sampling": ["Sampling"],
     "problem.settings": ["Alpha", "Search"],
     "reference.basis": ["svd"],
+    "reference.mock": ["mock_data", "model_spectrum"],
+    "reference.peaks": ["Delta", "Gaussian"],
     "reference.result": ["Result", "Table"],
     "reference.spectrum": ["solve"],
+    "reference.tj_model": ["tj_hole"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
