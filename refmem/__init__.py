@@ -11,6 +11,11 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "errors": ["InputError", "NoAnswer", "RefmemError"],
+    "files.golden": ["generate", "verify"],
+    "files.plots": ["plot"],
+    "files.problem_reader": ["load"],
+    "files.problem_writer": ["save_problem"],
+    "files.results": ["load_result", "save"],
     "problem.data": ["Data"],
     "problem.entropy": ["Entropy"],
     "problem.grid": ["Grid"],

@@ -10,9 +10,9 @@ from refmem.arithmetic.ball import upper_bound
 from refmem.arithmetic.convert import bits_for, magnitude
 from refmem.errors import InputError
 
-from .data import Data
+from .data import Data, RowError
 from .kernel import IMAGINARY_TIME, Kernel
-from .numbers import CHECK_BITS, Range, approximate, check_length, evaluate
+from .numbers import CHECK_BITS, Numbers, Range, approximate, check_length, evaluate
 
 if TYPE_CHECKING:
     from .problem import Problem
@@ -63,21 +63,11 @@ def _check_data(problem: "Problem", kernel: Kernel, data: Data) -> None:
     if kernel.matrix is not None:
         check_length(kernel.matrix, len(data), "kernel.matrix", "data.x")
         check_length(kernel.matrix[0], len(problem.omega), "kernel.matrix, row 1", "the grid")
-    x = problem.x
-    rows = (0, len(x) - 1) if isinstance(x, Range) else range(len(x))
-    points = {row: approximate(x[row]) for row in rows}
-    if kernel.type in IMAGINARY_TIME and kernel.beta is not None:
-        beta = approximate(kernel.beta)
-        for row, tau in points.items():
-            if not -_TAU_TOLERANCE * beta <= tau <= (1 + _TAU_TOLERANCE) * beta:
-                raise InputError(
-                    f"data.x, row {row + 1}: τ = {tau:g} is outside [0, β = {beta:g}]; correct kernel.beta, "
-                    "or leave the row out with data.range"
-                )
+    check_points(kernel, problem.x)
     if kernel.type in ("laplace", "cosh"):
         ends = [approximate(problem.omega.values[end]) for end in (0, -1)]
         times = [
-            *points.values(),
+            *_extremes(problem.x).values(),
             *([approximate(kernel.beta)] if kernel.type == "cosh" and kernel.beta else []),
         ]
         growth = max(-omega * time for omega in ends for time in times) / np.log(10)
@@ -85,6 +75,20 @@ def _check_data(problem: "Problem", kernel: Kernel, data: Data) -> None:
             raise InputError(f"omega.min: the kernel grows past 1e{limits.EXPONENT} there; narrow the grid")
     if kernel.type == "thermal" or kernel.is_complex:
         _check_poles(problem, kernel)
+
+
+def _extremes(x: Numbers) -> dict[int, float]:
+    """The points by row; of a range, only its ends."""
+    return {row: approximate(x[row]) for row in ((0, len(x) - 1) if isinstance(x, Range) else range(len(x)))}
+
+
+def check_points(kernel: Kernel, x: Numbers) -> None:
+    if kernel.type in IMAGINARY_TIME and kernel.beta is not None:
+        beta = approximate(kernel.beta)
+        for row, tau in _extremes(x).items():
+            if not -_TAU_TOLERANCE * beta <= tau <= (1 + _TAU_TOLERANCE) * beta:
+                remedy = "correct kernel.beta, or leave the row out with data.range"
+                raise RowError("x", row, f"τ = {tau:.9g} is outside [0, β = {beta:.9g}]; {remedy}")
 
 
 def _check_poles(problem: "Problem", kernel: Kernel) -> None:

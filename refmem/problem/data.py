@@ -30,6 +30,17 @@ from .numbers import (
 Rows = tuple[tuple[Exact, ...], ...]
 
 
+class RowError(InputError):
+    """A fault in one row of the data, so that the reader of a file can name its line."""
+
+    def __init__(self, key: str, row: int, fault: str) -> None:
+        super().__init__(key, row, fault)
+        self.key, self.row, self.fault = key, row, fault
+
+    def __str__(self) -> str:
+        return f"data.{self.key}, row {self.row + 1}: {self.fault}"
+
+
 @dataclass(frozen=True, init=False)
 class Data:
     """Data at the points `x`, or at the Matsubara indices `n`. A basis needs only the points.
@@ -139,10 +150,10 @@ class Data:
             sign = compare(sigma)
             if sign < 0 or (sign == 0 and least is None):
                 row = index % len(self)
-                place = f" (x = {approximate(self.x[row]):g})" if self.x is not None else ""
+                place = f"n = {self.n[row]}" if self.n else f"x = {approximate((self.x or ())[row]):g}"
                 remedy = "correct it" if sign else "set data.min_error, or leave the row out with data.range"
-                raise InputError(
-                    f"data.error, row {row + 1}{place}: {approximate(sigma):g} is not positive; {remedy}"
+                raise RowError(
+                    "error", row, f"the error {approximate(sigma):g} at {place} is not positive; {remedy}"
                 )
         return error if least is None else tuple(least if compare(s, least) < 0 else s for s in error)
 

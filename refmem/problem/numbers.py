@@ -111,6 +111,15 @@ def spell(number: Exact) -> str:
     return f"{top}/{bottom}" if remainder else str(Decimal(f"{scaled}e{-places}")).lower()
 
 
+def combine(left: Exact, operation: str, right: Exact, where: str) -> Exact:
+    """The exact product ("*") or difference ("-")."""
+    if isinstance(left, Fraction) and isinstance(right, Fraction):
+        return left * right if operation == "*" else left - right
+    if operation == "*" and 0 in (left, right):
+        return Fraction(0)
+    return exact(f"({spell(left)}){operation}({spell(right)})", where)
+
+
 @dataclass(frozen=True, init=False)
 class Range:
     """`count` numbers from `min` to `max`, both included, evenly spaced or evenly in the logarithm."""

@@ -1,0 +1,33 @@
+"""refmem scan"""
+
+import argparse
+from typing import Any
+
+import refmem
+
+from .common import add_jobs, add_proved_options, deliver, pool
+from .terminal import show_table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_proved_options(parser)
+    parser.add_argument(
+        "--alphas",
+        nargs=3,
+        metavar=("MIN", "MAX", "COUNT"),
+        help="evenly spaced in the logarithm (default: the problem's alpha.grid)",
+    )
+    add_jobs(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    alphas = arguments.alphas and refmem.Range(*arguments.alphas, "log", where="--alphas")
+    with pool(arguments.jobs) as executor:
+        options = {"arithmetic": arguments.arithmetic, "executor": executor}
+        deliver(arguments, lambda problem: refmem.scan(problem, alphas, **options), _describe)
+
+
+def _describe(result: Any) -> None:
+    curves = (result.alphas, result.chi2_curve, result.entropy_curve, result.q_curve)
+    rows = zip(*(curve.float64 for curve in curves), strict=True)
+    show_table(("α ≈", "χ² ≈", "S ≈", "Q ≈"), [[f"{value:.8g}" for value in row] for row in rows])

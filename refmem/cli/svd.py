@@ -1,0 +1,36 @@
+"""refmem svd"""
+
+import argparse
+from typing import Any
+
+import refmem
+
+from .common import add_proved_options, deliver
+from .terminal import show_table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_proved_options(parser)
+    parser.add_argument(
+        "--size", type=int, metavar="N", help="give N functions; past the rank, the extended basis"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    def compute(problem: Any) -> Any:
+        if arguments.size is not None:
+            problem = problem.replace(search=refmem.Search("svd", arguments.size), entropy=refmem.Entropy())
+        return refmem.svd(problem, arithmetic=arguments.arithmetic)
+
+    deliver(arguments, compute, _describe)
+
+
+def _describe(result: Any) -> None:
+    rows = zip(result.singular_values.text, result.sign_changes.text, result.last_zero.float64, strict=False)
+    show_table(
+        ("function", "singular value", "sign changes", "last zero ≈"),
+        [
+            (index, value, changes, "" if changes == "0" else f"{zero:.6g}")
+            for index, (value, changes, zero) in enumerate(rows, 1)
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Problem files, data tables, result folders and the catalogue of golden cases."""

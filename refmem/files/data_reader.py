@@ -1,0 +1,210 @@
+"""The [data] table: gather the columns from the problem and its files, choose the rows, build the Data."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cmp_to_key
+from pathlib import Path
+from typing import Any
+
+from refmem import limits
+from refmem.errors import InputError, check_choice
+from refmem.problem.checks import check_points
+from refmem.problem.data import Data, RowError
+from refmem.problem.kernel import MATSUBARA, Kernel
+from refmem.problem.numbers import Exact, approximate, combine, compare, exact, is_list, numbers, table
+
+from .columns import AXES, ERRORS, NAMES, VALUES, check_numeric_header, default_columns, named_columns
+from .section import FILE_KEYS, Section, field_names
+from .statistics import read_covariance, read_samples
+from .tables import Sheet
+
+_FILE_OPTIONS = ("columns", "error_columns", "error_skip", "covariance_skip", "covariance_format", "tag")
+_KEYS = (*NAMES, *FILE_KEYS, *_FILE_OPTIONS, "error_file", "range", "stride", "subtract", "x_unit")
+
+
+@dataclass
+class _Columns:
+    """Lists with an entry for each row. Those from files stay unread until the rows are chosen."""
+
+    inline: dict[str, Any] = field(default_factory=dict)
+    filed: dict[str, tuple[Sheet, int]] = field(default_factory=dict)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.inline or name in self.filed
+
+    def add(self, sheet: Sheet, names: list[str]) -> None:
+        for column, name in enumerate(names):
+            if name in self:
+                raise InputError(f'data.{name}: is also a column of {sheet.path}; name that column "-"')
+            if name != "-":
+                self.filed[name] = sheet, column
+
+    def lengths(self) -> dict[str, int]:
+        lists = {f"data.{name}": len(values) for name, values in self.inline.items() if is_list(values)}
+        return {**lists, **{str(sheet.path): len(sheet) for sheet, _ in self.filed.values()}}
+
+    def pick(self, name: str, rows: list[int] | None) -> Any:
+        if name in self.filed:
+            sheet, column = self.filed[name]
+            return (sheet if rows is None else sheet.select(rows)).column(column)
+        values = self.inline[name]
+        if not is_list(values):
+            return values
+        values = numbers(values, f"data.{name}")
+        return values if rows is None else tuple(values[row] for row in rows)
+
+
+def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[Data, Kernel]:
+    """The data, and the kernel, whose rows follow those of the data if it is a matrix."""
+    section = Section("data", given, [*_KEYS, *field_names(Data), "samples", "min_error"], folder)
+    if kernel is None:
+        raise InputError("kernel: data need a kernel; add [kernel] with its type")
+    keys = section.keys
+    columns = _Columns({name: keys.pop(name) for name in NAMES if name in keys})
+    if "file" in keys:
+        _add_file(section, columns, kernel)
+    if "error_file" in keys:
+        _add_error_file(section, columns)
+    samples = read_samples(section) if isinstance(keys.get("samples"), str) else None
+    axis, count = _axis(columns, kernel, None if samples is None else samples.width)
+    if "range" not in keys and "stride" not in keys and count > limits.DATA_POINTS:
+        raise InputError(f"data: {count} points are past the limit of {limits.DATA_POINTS}; set data.stride")
+    points = _in_units(columns.pick(axis, None), section, kernel, axis)
+    rows = _choose_rows(section, columns, points, axis)
+    fields = {name: columns.pick(name, rows) for name in (*VALUES, *ERRORS) if name in columns}
+    fields[axis] = points if rows is None else tuple(points[row] for row in rows)
+    kept = list(range(count)) if rows is None else rows
+    if samples is not None:
+        fields["samples"] = samples.numbers(_real_rows(kept, count, samples.width, str(samples.path)))
+    elif "samples" in keys:
+        inline = table(keys.pop("samples"), "data.samples")
+        chosen = _real_rows(kept, count, len(inline[0]), "data.samples")
+        fields["samples"] = [[sample[index] for index in chosen] for sample in inline]
+    if "covariance" in keys:
+        size, entry, where = read_covariance(section)
+        chosen = _real_rows(kept, count, size, where)
+        fields["covariance"] = [[entry(i, j) for j in chosen] for i in chosen]
+    if "subtract" in keys:
+        _subtract(fields, exact(keys.pop("subtract"), "data.subtract"), len(kept))
+    if rows is not None and kernel.matrix is not None and len(kernel.matrix) == count:
+        kernel = dataclasses.replace(kernel, matrix=[kernel.matrix[row] for row in rows])
+    try:
+        data = Data(**fields, **section.remaining(*_FILE_OPTIONS))
+        check_points(kernel, data.x or ())
+    except RowError as error:
+        names = [name for name in (ERRORS if error.key == "error" else AXES) if name in columns.filed]
+        row = kept[error.row]
+        place = columns.filed[names[0]][0].place(row) if names else f"data.{error.key}, row {row + 1}"
+        raise InputError(f"{place}: {error.fault}") from None
+    return data, kernel
+
+
+def _add_file(section: Section, columns: _Columns, kernel: Kernel) -> None:
+    keys = section.keys
+    is_skip_stated = "skip" in keys
+    sheet = section.take_sheet()
+    if "columns" in keys:
+        names = named_columns(keys.pop("columns"), sheet, "columns")
+    else:
+        has_errors = any(name in columns or name in keys for name in (*ERRORS, "error_file", "covariance"))
+        names = default_columns(sheet, kernel.is_complex, any(name in columns for name in AXES), has_errors)
+    if not is_skip_stated:
+        check_numeric_header(sheet, names)
+    columns.add(sheet, names)
+
+
+def _add_error_file(section: Section, columns: _Columns) -> None:
+    sheet = section.take_sheet("error_file", "error_skip")
+    if "error_columns" in section.keys:
+        names = named_columns(section.keys.pop("error_columns"), sheet, "error_columns", ERRORS)
+    elif sheet.width == 1 + sheet.is_complex:
+        names = ["re_error", "im_error"] if sheet.is_complex else ["error"]
+    else:
+        example = '["-", "re_error", "im_error"]' if sheet.width == 3 else '["-", "error"]'
+        raise InputError(
+            f"{sheet.path}: has {sheet.width} columns; set data.error_columns, such as {example}"
+        )
+    columns.add(sheet, names)
+
+
+def _axis(columns: _Columns, kernel: Kernel, samples_width: int | None) -> tuple[str, int]:
+    """Whether the points are x or n, and the number of rows, on which all lists must agree."""
+    lengths = columns.lengths()
+    axes = [name for name in AXES if name in columns]
+    if len(axes) != 1:
+        count = next(iter(lengths.values()), samples_width or 10)
+        name = "n" if kernel.type in MATSUBARA else "x"
+        raise InputError(
+            "data: give either the points x or the Matsubara indices n, in a column or like "
+            f"{name} = {{ min = 0, max = {count - 1}, count = {count} }}"
+        )
+    axis = axes[0]
+    if axis in columns.inline:
+        numbers(columns.inline[axis], f"data.{axis}")
+    first = str(columns.filed[axis][0].path) if axis in columns.filed else f"data.{axis}"
+    for name, length in lengths.items():
+        if length != lengths[first]:
+            raise InputError(
+                f"{name}: has {length} entries but {first} has {lengths[first]}; they must match"
+            )
+    return axis, lengths[first]
+
+
+def _in_units(points: Any, section: Section, kernel: Kernel, axis: str) -> Any:
+    if "x_unit" not in section.keys:
+        return points
+    unit = section.keys.pop("x_unit")
+    if axis == "n" or (unit == "beta" and kernel.beta is None):
+        raise InputError('data.x_unit: applies to x, not to n, and "beta" needs kernel.beta')
+    if isinstance(unit, str) and unit.isidentifier():
+        check_choice(unit, ("beta", "pi"), "data.x_unit")
+    factor: Any = kernel.beta if unit == "beta" else exact(unit, "data.x_unit")
+    return tuple(combine(point, "*", factor, "data.x") for point in points)
+
+
+def _choose_rows(section: Section, columns: _Columns, points: Any, axis: str) -> list[int] | None:
+    """The rows to keep, in order; None for all of them as they are. The rows of a file are sorted by x."""
+    rows = list(range(len(points)))
+    if axis in columns.filed:
+        is_plain = all(isinstance(point, Fraction) for point in points)
+        order: Any = (lambda point: point) if is_plain else cmp_to_key(compare)
+        ties = [columns.filed[name] for name in NAMES if name in columns.filed]
+        if len(set(points)) < len(points):
+            rows.sort(key=lambda row: [sheet.number(row, column) for sheet, column in ties])
+        rows.sort(key=lambda row: order(points[row]))
+    if "range" in section.keys:
+        ends = numbers(section.keys.pop("range"), "data.range")
+        if len(ends) != 2:
+            raise InputError(f"data.range: expected [least {axis}, greatest {axis}]")
+        rows = [row for row in rows if compare(ends[0], points[row]) <= 0 <= compare(ends[1], points[row])]
+        if points and not rows:
+            span = [approximate(point) for point in points]
+            raise InputError(f"data.range: keeps no row; {axis} runs from {min(span):g} to {max(span):g}")
+    rows = rows[:: section.take_whole("stride", 1, 1)]
+    return None if rows == list(range(len(points))) else rows
+
+
+def _real_rows(kept: list[int], count: int, size: int, where: str) -> list[int]:
+    """Where the kept points are among `size` real data: real parts, then imaginary parts."""
+    if size not in (count, 2 * count):
+        raise InputError(f"{where}: is for {size} data but there are {count} points; they must match")
+    chosen = kept if size == count else kept + [row + count for row in kept]
+    if len(chosen) > limits.COVARIANCE_ROWS:
+        raise InputError(f"{where}: at most {limits.COVARIANCE_ROWS} correlated data; thin with data.stride")
+    return chosen
+
+
+def _subtract(fields: dict[str, Any], constant: Exact, count: int) -> None:
+    """From the values, or from their real parts."""
+
+    def shifted(values: Any) -> list[Exact]:
+        values = tuple(numbers(values, "data.value"))
+        return [*(combine(value, "-", constant, "data.value") for value in values[:count]), *values[count:]]
+
+    if not fields.keys() & {"value", "re", "samples"}:
+        raise InputError("data.subtract: there are no values to subtract it from; remove it")
+    for name in fields.keys() & {"value", "re"}:
+        fields[name] = shifted(fields[name])
+    if "samples" in fields:
+        fields["samples"] = [shifted(sample) for sample in fields["samples"]]

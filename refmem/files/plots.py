@@ -1,0 +1,242 @@
+"""Pictures of results, on matplotlib's Figure alone: no window, no backend, no global state."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from refmem.errors import InputError, check_choice
+from refmem.problem.model import Model
+from refmem.problem.numbers import approximate
+from refmem.problem.problem import Problem
+from refmem.reference.result import Result, Table
+
+from .disk import PathLike, check_file_target, write_file
+
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
+
+# Without dates, so that a picture does not change unless its result does.
+_METADATA: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_PANELS = 12  # basis functions drawn
+_DRAWABLE_DECADES = 150
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Sizes are in inches."""
+    return Figure(figsize=(width, height), dpi=130, layout="constrained")
+
+
+def plain(text: str, most: int = 100) -> str:
+    """A user's text as a label: one line, never read as TeX."""
+    line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    return (line if len(line) <= most else f"{line[: most - 1]}…").replace("$", r"\$")
+
+
+def check_picture_target(path: PathLike) -> None:
+    if Path(path).suffix.lower()[1:] not in _METADATA:
+        raise InputError(f"{path}: the name of a picture ends in .png, .pdf or .svg")
+    check_file_target(path)
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    """Write it whole or not at all, in the format of the file's suffix."""
+    check_picture_target(path)
+    kind, content = Path(path).suffix.lower()[1:], io.BytesIO()
+    figure.savefig(content, format=kind, metadata=_METADATA[kind])
+    write_file(path, content.getvalue())
+
+
+def plot(result: Result, path: PathLike | None = None) -> Figure:
+    """The picture of a result, which is also saved if there is a `path`."""
+    check_choice(result.kind, PLOTTERS, "plot: the kind of result")
+    figure = PLOTTERS[result.kind](result)
+    figure.suptitle(plain(result.problem.description) or f"{result.kind}, {result.status}", size=11)
+    if path is not None:
+        save_figure(figure, path)
+    return figure
+
+
+def decades(table: Table) -> Any:
+    """log₁₀ of the sizes, which may lie past the range of doubles; NaN for zero."""
+
+    def decade(text: str) -> float:
+        mantissa, _, exponent = text.partition("e")
+        return float(np.log10(abs(float(mantissa))) + int(exponent or 0)) if float(mantissa) else np.nan
+
+    return np.array([decade(text) for text in table.text.flat]).reshape(table.shape)
+
+
+def label_decades(axis: Any) -> None:
+    """For an axis along which `decades` are drawn."""
+    axis.set_major_locator(MaxNLocator(6, integer=True))
+    axis.set_major_formatter(FuncFormatter(lambda power, _: f"$10^{{{power:g}}}$"))
+
+
+def _drawable(values: Any) -> Any:
+    """matplotlib overflows near the ends of the doubles."""
+    values = np.asarray(values, dtype=float)
+    return np.where(np.abs(values) < 10.0**_DRAWABLE_DECADES, values, np.nan)
+
+
+def spectrum_axes(axes: Any, problem: Problem) -> None:
+    """Label axes on which spectra are drawn."""
+    axes.set(xlabel="ω", ylabel="ρ(ω)")
+    if getattr(problem.omega.values, "spacing", "") == "log":
+        axes.set_xscale("log")
+    axes.margins(x=0)
+
+
+def _draw_residuals(axes: Any, result: Result) -> None:
+    problem, residuals = result.problem, _drawable(result.residuals)
+    axes.axhspan(-1, 1, color=GREY, alpha=0.15, linewidth=0)
+    size = 4 if len(residuals) < 200 else 1.5
+    if problem.data is None or problem.data.covariance is not None:
+        axes.plot(np.arange(len(residuals)) + 1, residuals, "o", color=BLUE, markersize=size)
+        axes.set(xlabel="decorrelated datum", ylabel="whitened residual")
+        return
+    x = _drawable([approximate(point) for point in problem.x])
+    for part, name, colour in zip(residuals.reshape(-1, len(x)), ("Re", "Im"), (BLUE, ORANGE), strict=False):
+        axes.plot(x, part, "o", color=colour, markersize=size, label=name)
+    axes.set(xlabel="x", ylabel="(fit − data) / error")
+    if problem.data.is_complex:
+        axes.legend(fontsize=8, ncols=2)
+
+
+def _draw_alpha_curve(axes: Any, result: Result) -> None:
+    """χ²(α) as far as the result holds it, with the chosen point."""
+    if "chi2_curve" in result.arrays:
+        axes.plot(decades(result.alphas), decades(result.chi2_curve), ".-", color=BLUE, markersize=4)
+    if result.values.keys() >= {"alpha", "chi2"}:
+        chosen = decades(Table([result.values["alpha"], result.values["chi2"]]))
+        rule = result.problem.alpha and result.problem.alpha.rule
+        axes.plot(*chosen, "o", color=ORANGE, label=f"{rule or 'fixed'} α")
+    if result.problem.rows:
+        axes.axhline(np.log10(result.problem.rows), color=GREY, linestyle=":", label="number of data")
+    axes.set(xlabel="α", ylabel="χ²")
+    label_decades(axes.xaxis)
+    label_decades(axes.yaxis)
+    if "probability" in result.arrays:
+        right = axes.twinx()
+        probability = _drawable(result.probability)
+        right.fill_between(decades(result.alphas), probability, color=ORANGE, alpha=0.2, linewidth=0)
+        right.set(ylabel="probability", ylim=(0, None))
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(fontsize=8)
+
+
+def _spectrum(result: Result) -> Figure:
+    has_residuals = len(result.arrays.get("residuals", ())) > 0
+    lower = ["residuals", "alpha"] if has_residuals else []
+    figure = new_figure(9, 6.5 if lower else 4.5)
+    panels = figure.subplot_mosaic([["rho"] * 2, ["rho"] * 2, lower] if lower else [["rho"]])  # type: ignore[arg-type]
+    omega = _drawable(result.omega)
+    panels["rho"].plot(omega, _drawable(result.rho), color=BLUE, label="spectrum")
+    panels["rho"].plot(omega, _drawable(result.model), "--", color=GREY, label="model")
+    shown = {"α": "alpha", "χ²": "chi2"}
+    title = [
+        f"{name} ≈ {float(result.values[key]):.5g}" for name, key in shown.items() if key in result.values
+    ]
+    panels["rho"].legend(title="\n".join(title), alignment="left")
+    spectrum_axes(panels["rho"], result.problem)
+    if has_residuals:
+        _draw_residuals(panels["residuals"], result)
+        _draw_alpha_curve(panels["alpha"], result)
+    return figure
+
+
+def _basis(result: Result) -> Figure:
+    omega, basis = _drawable(result.omega), result.basis.float64
+    count = basis.shape[1]
+    shown = np.unique(np.linspace(0, count - 1, min(count, _PANELS)).round().astype(int))
+    rows = max(1, -(-len(shown) // 3))
+    figure = new_figure(12, max(3.5, 1.8 * rows))
+    grid = figure.add_gridspec(rows, 4)
+    values = figure.add_subplot(grid[:, 0])
+    values.plot(np.arange(len(result.singular_values)) + 1, decades(result.singular_values), "o", color=BLUE)
+    values.set(xlabel="function", ylabel="singular value")
+    values.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    label_decades(values.yaxis)
+    for place, index in enumerate(shown):
+        axes = figure.add_subplot(grid[place // 3, 1 + place % 3])
+        axes.axhline(0, color=GREY, linewidth=0.5)
+        axes.plot(omega, basis[:, index], color=BLUE, linewidth=1)
+        title = f"function {index + 1}"
+        if index < len(result.sign_changes) and (changes := int(result.sign_changes.float64[index])):
+            axes.axvline(result.last_zero.float64[index], color=ORANGE, linestyle=":")
+            title += f": {changes} zero{'s' * (changes > 1)}, last at {result.last_zero.float64[index]:.3g}"
+        axes.set_title(title, size=9)
+        spectrum_axes(axes, result.problem)
+        axes.set(ylabel="", xlabel="ω" if place + 3 >= len(shown) else "")
+        axes.tick_params(labelsize=8)
+    return figure
+
+
+def _scan(result: Result) -> Figure:
+    figure = new_figure(11, 4.5)
+    spectra, curve = figure.subplots(1, 2, width_ratios=(2, 1))
+    alphas = np.clip(result.alphas.float64, 10.0**-_DRAWABLE_DECADES, 10.0**_DRAWABLE_DECADES)
+    colours = ScalarMappable(LogNorm(alphas.min(), alphas.max()), colormaps["viridis"])
+    for colour, rho in zip(colours.to_rgba(alphas), _drawable(result.rho).T, strict=True):
+        spectra.plot(_drawable(result.omega), rho, color=colour, linewidth=1)
+    figure.colorbar(colours, ax=spectra, label="α")
+    spectrum_axes(spectra, result.problem)
+    _draw_alpha_curve(curve, result)
+    return figure
+
+
+def _model_name(index: int, model: Model) -> str:
+    shape = getattr(model.formula, "text", "flat" if model.formula is model.values is None else "tabulated")
+    norm = "" if model.norm is None else f", norm {approximate(model.norm):g}"
+    return f"{index}: {plain(shape, 40)}{norm}"
+
+
+def _models(result: Result) -> Figure:
+    figure = new_figure(9, 6.5)
+    spectra, spread = figure.subplots(2, 1, height_ratios=(3, 1), sharex=True)
+    omega = _drawable(result.omega)
+    for index, model in enumerate(result.problem.models):
+        colour = f"C{index}"
+        spectra.plot(
+            omega, _drawable(result.rho)[:, index], color=colour, label=_model_name(index + 1, model)
+        )
+        spectra.plot(omega, _drawable(result.model)[:, index], "--", color=colour, linewidth=0.7)
+    for index, (low, high) in enumerate(result.details["stable"]):
+        for axes in (spectra, spread):
+            label = None if index else "stays put"
+            axes.axvspan(float(low), float(high), color=GREY, alpha=0.15, linewidth=0, label=label)
+    spread.plot(omega, _drawable(result.spread), color="black", linewidth=1)
+    spectrum_axes(spread, result.problem)
+    spread.set(ylabel="spread", ylim=(0, None))
+    spectra.set(ylabel="ρ(ω); its model dashed")
+    spectra.margins(x=0)
+    spectra.legend(fontsize=8)
+    return figure
+
+
+def _sample(result: Result) -> Figure:
+    figure = new_figure(9, 4.5)
+    axes = figure.subplots()
+    omega, rho, error = (_drawable(result.arrays[name]) for name in ("omega", "rho", "rho_error"))
+    axes.plot(omega, rho, color=BLUE, label="average spectrum")
+    axes.fill_between(
+        omega, rho - error, rho + error, color=BLUE, alpha=0.3, linewidth=0, label="standard error"
+    )
+    spectrum_axes(axes, result.problem)
+    axes.legend()
+    return figure
+
+
+PLOTTERS: dict[str, Callable[[Result], Figure]] = {
+    "basis": _basis,
+    "spectrum": _spectrum,
+    "scan": _scan,
+    "models": _models,
+    "sample": _sample,
+}

@@ -1,0 +1,163 @@
+"""From a problem file to a Problem. docs/problem-file.md lists the keys."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from refmem.errors import InputError, check_choice
+from refmem.problem.entropy import Entropy
+from refmem.problem.grid import Grid
+from refmem.problem.kernel import Kernel
+from refmem.problem.model import Constraint, Model
+from refmem.problem.numbers import approximate
+from refmem.problem.problem import Problem
+from refmem.problem.sampling import Sampling
+from refmem.problem.settings import Alpha, Search
+
+from .catalogue import locate
+from .data_reader import read_data
+from .disk import PathLike, decode, read_bytes
+from .manifest import PROBLEM, member, read_manifest
+from .section import FILE_KEYS, RANGE_KEYS, Section, field_names, read_range
+from .tables import Sheet, read_table
+
+_PLAIN_TABLES = {"entropy": Entropy, "alpha": Alpha, "search": Search, "sampling": Sampling}
+_LIST_KEYS = (*FILE_KEYS, "column")
+# Of a grid step: a file's ω may have been rounded when it was printed.
+_AXIS_TOLERANCE = 0.01
+
+
+def load(source: PathLike) -> Problem:
+    """The problem of a problem file, a result folder or a golden case."""
+    path = locate(source)
+    if not path.is_dir():
+        return parse_problem(decode(read_bytes(path), path), path, path.parent)
+    read_manifest(path)
+    path = member(path, PROBLEM)
+    return parse_problem(decode(read_bytes(path), path), path)
+
+
+def parse_problem(text: str, name: PathLike, folder: Path | None = None) -> Problem:
+    """File names in the text are relative to `folder`; without one it must be self-contained."""
+    try:
+        # Decimals stay text until they become exact numbers.
+        document = tomllib.loads(text, parse_float=lambda decimal: decimal.replace("_", ""))
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{name}: is not a TOML problem file: {str(error)[:150]}; text and formulas go in quotes, "
+            "decimals are written like 0.5, and `refmem init DATA` starts a problem from a data file"
+        ) from None
+    try:
+        return _problem(document, folder)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _problem(document: dict[str, Any], folder: Path | None) -> Problem:
+    known = ["constraint" if name == "constraints" else name for name in field_names(Problem)]
+    for key in document:
+        check_choice(key, known, "top level")
+    if "omega" not in document:
+        raise InputError("omega: is missing; add [omega] with min, max and count")
+    fields = dict(document)
+    fields["omega"] = grid = _grid(document["omega"], folder)
+    if "kernel" in document:
+        fields["kernel"] = _kernel(document["kernel"], folder)
+    if "data" in document:
+        fields["data"], fields["kernel"] = read_data(document["data"], fields.get("kernel"), folder)
+    if "model" in document:
+        fields["model"] = _model("model", document["model"], grid, folder)
+    if "models" in document:
+        fields["models"] = tuple(_model("models", table, grid, folder) for table in _tables(fields, "models"))
+    fields["constraints"] = tuple(_constraint(table, grid, folder) for table in _tables(fields, "constraint"))
+    for name, kind in _PLAIN_TABLES.items():
+        if name in document:
+            fields[name] = kind(**Section(name, document[name], field_names(kind), folder).keys)
+    return Problem(**fields)
+
+
+def _tables(fields: dict[str, Any], name: str) -> list[Any]:
+    tables = fields.pop(name, [])
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise InputError(f"{name}: write each one under its own [[{name}]], with double brackets")
+    return tables
+
+
+def _one_of(section: Section, *keys: str) -> None:
+    given = [key for key in keys if key in section.keys]
+    if len(given) > 1:
+        raise InputError(f"{section.name}: give either {given[0]} or {given[1]}, not both")
+
+
+def _kernel(table: Any, folder: Path | None) -> Kernel:
+    section = Section("kernel", table, [*field_names(Kernel), *FILE_KEYS], folder)
+    section.require("type")
+    _one_of(section, "matrix", "file")
+    if "file" in section.keys:
+        section.keys["matrix"] = section.take_sheet().numbers()
+    return Kernel(**section.remaining())
+
+
+def _grid(table: Any, folder: Path | None) -> Grid:
+    section = Section("omega", table, [*field_names(Grid), *RANGE_KEYS, *_LIST_KEYS], folder)
+    for key in RANGE_KEYS:
+        _one_of(section, key, "values", "file")
+    if "file" in section.keys:
+        values = section.take_column(section.take_sheet())
+        # Listed weights follow the file's order, so it must then be the grid's.
+        is_rule = isinstance(section.keys.get("weights", ""), str)
+        section.keys["values"] = sorted(values) if is_rule else values
+    elif "values" not in section.keys:
+        ends = {key: section.keys.pop(key) for key in RANGE_KEYS if key in section.keys}
+        section.keys["values"] = read_range(ends, "omega")
+    return Grid(**section.remaining("column"))
+
+
+def _model(name: str, table: Any, grid: Grid, folder: Path | None) -> Model:
+    section = Section(name, table, [*field_names(Model), *_LIST_KEYS], folder)
+    _take_function(section, grid)
+    return Model(**section.remaining("column"))
+
+
+def _constraint(table: Any, grid: Grid, folder: Path | None) -> Constraint:
+    section = Section("constraint", table, [*field_names(Constraint), "values", *_LIST_KEYS], folder)
+    _take_function(section, grid)
+    if "values" in section.keys:
+        section.keys["formula"] = section.keys.pop("values")
+        if isinstance(section.keys["formula"], str | int):
+            raise InputError("constraint.values: expected a list, with a number for each grid point")
+    section.require("formula", "value")
+    return Constraint(**section.remaining("column"))
+
+
+def _take_function(section: Section, grid: Grid) -> None:
+    _one_of(section, "formula", "values", "file")
+    if "file" in section.keys:
+        section.keys["values"] = _on_grid(section, section.take_sheet(), grid)
+
+
+def read_model(path: PathLike, grid: Grid) -> Model:
+    """The model tabulated in a file."""
+    return Model(values=_on_grid(Section("model", {}, (), None), read_table(path, "model"), grid))
+
+
+def _on_grid(section: Section, sheet: Sheet, grid: Grid) -> Any:
+    """A function's values: a list, or rows of ω and the value, which must be the grid's ω."""
+    if sheet.width != 2 or len(sheet) == 1 or "column" in section.keys:
+        return section.take_column(sheet)
+    if len(sheet) != len(grid):
+        raise InputError(
+            f"{sheet.path}: has {len(sheet)} rows but the grid has {len(grid)} points; nothing is "
+            "interpolated, so tabulate it on the grid, or take the grid from it with omega.file"
+        )
+    axis = sheet.column(0)
+    order = sorted(range(len(sheet)), key=axis.__getitem__)
+    omega = [approximate(value) for value in grid.values]
+    for point, row in enumerate(order):
+        step = abs(omega[point] - omega[point - 1 if point else 1])
+        if abs(approximate(axis[row]) - omega[point]) > _AXIS_TOLERANCE * step:
+            raise InputError(
+                f"{sheet.place(row)}: ω = {approximate(axis[row]):g} is not the grid's {omega[point]:g}; "
+                f"tabulate it on the grid, or name the column of values with {section.name}.column"
+            )
+    return sheet.select(order).column(1)

@@ -1,0 +1,160 @@
+"""A Problem as a self-contained problem file. The same problem always gives the same text."""
+
+import dataclasses
+import json
+import math
+import textwrap
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from mpmath import libmp
+
+from refmem import limits
+from refmem.arithmetic import Array, Mpmath
+from refmem.arithmetic.convert import bits_for, magnitude
+from refmem.errors import InputError
+from refmem.problem.data import Data
+from refmem.problem.expression import Expression
+from refmem.problem.function import tabulate
+from refmem.problem.grid import Grid
+from refmem.problem.kernel import Kernel
+from refmem.problem.model import Constraint, Model
+from refmem.problem.numbers import Range, approximate, evaluate, spell
+from refmem.problem.problem import Problem
+
+from .disk import PathLike, write_file
+
+_WIDTH = 100
+_SPARE_DIGITS = 50
+
+
+def save_problem(problem: Problem, path: PathLike) -> None:
+    """Write a file from which `load` gives the same problem. A user's mpmath function becomes a table."""
+    if not isinstance(problem, Problem):
+        raise InputError(f"save_problem: expected a Problem, not {type(problem).__name__}")
+    write_file(path, problem_text(problem))
+
+
+def problem_text(problem: Problem) -> str:
+    problem = _tabulated(problem)
+    top, tables = {"digits": problem.digits}, []
+    for name, value in _changed(problem).items():
+        if isinstance(value, tuple):
+            header = "[[constraint]]" if name == "constraints" else f"[[{name}]]"
+            tables += [_table(header, _keys(item)) for item in value]
+        elif dataclasses.is_dataclass(value) and not isinstance(value, Expression):
+            tables.append(_table(f"[{name}]", _keys(value)))
+        else:
+            top[name] = value
+    return "\n".join(["".join(_lines(top)), *tables])
+
+
+def _changed(part: Any) -> dict[str, Any]:
+    """The fields that differ from their defaults."""
+    changed = {}
+    for field in dataclasses.fields(part):
+        default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+        value = getattr(part, field.name)
+        if field.init and value is not None and value != default:
+            changed[field.name] = value
+    return changed
+
+
+def _keys(part: Any) -> dict[str, Any]:
+    keys = _changed(part)
+    if isinstance(part, Grid):
+        points = _range_keys(part.values) if isinstance(part.values, Range) else {"values": part.values}
+        return {**points, "weights": part.weights}
+    if isinstance(part, Constraint) and isinstance(part.formula, tuple):
+        return {"values": part.formula, "value": part.value}
+    return dict(_data_keys(part, keys)) if isinstance(part, Data) else keys
+
+
+def _data_keys(data: Data, keys: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    count = len(data)
+    for key, value in keys.items():
+        if key == "error" and data.is_complex and value[:count] == value[count:]:
+            value = value[:count]
+        if key in ("value", "error") and len(value) > count:
+            names = ("re", "im") if key == "value" else ("re_error", "im_error")
+            yield from zip(names, (value[:count], value[count:]), strict=True)
+        elif key == "error" and len(set(value)) == 1:
+            yield key, value[0]
+        elif value is not False:
+            yield key, value
+
+
+def _range_keys(values: Range) -> dict[str, Any]:
+    spacing = {} if values.spacing == "uniform" else {"spacing": values.spacing}
+    return {"min": values.min, "max": values.max, "count": values.count, **spacing}
+
+
+def _table(header: str, keys: Mapping[str, Any]) -> str:
+    return "".join([f"{header}\n", *_lines(keys)])
+
+
+def _lines(keys: Mapping[str, Any]) -> list[str]:
+    return [f"{key} = {toml_value(value)}\n" for key, value in keys.items()]
+
+
+def toml_value(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str | Expression):
+        text = value if isinstance(value, str) else value.text
+        return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    if isinstance(value, Range):
+        return "{ " + ", ".join(line.rstrip() for line in _lines(_range_keys(value))) + " }"
+    if isinstance(value, tuple | list):
+        return _list([toml_value(entry) for entry in value])
+    number = Fraction(value)
+    # TOML has no fractions, and its integers have 64 bits.
+    is_bare = abs(number) < 2**63 if number.denominator == 1 else "/" not in spell(number)
+    return spell(number) if is_bare else f'"{spell(number)}"'
+
+
+def _list(entries: list[str]) -> str:
+    if sum(len(entry) + 2 for entry in entries) < _WIDTH - 15:
+        return f"[{', '.join(entries)}]"
+    step = max(1, _WIDTH // (max(map(len, entries)) + 2))
+    rows = (", ".join(entries[start : start + step]) + ",\n" for start in range(0, len(entries), step))
+    return "[\n" + textwrap.indent("".join(rows), "  ") + "]"
+
+
+def _tabulated(problem: Problem) -> Problem:
+    """The problem with tables for mpmath functions, fine enough for singular values down to the floor."""
+    digits = problem.digits - math.floor(math.log10(approximate(problem.floor))) + _SPARE_DIGITS
+
+    def values(function: Any, where: str) -> Any:
+        with Mpmath(bits_for(digits) + 16) as arithmetic:
+            points = {"omega": problem.omega.points(arithmetic)}
+            if where == "kernel":
+                points = {"x": evaluate(problem.x, arithmetic)[:, None], **points}
+            return _decimals(tabulate(function, arithmetic, where, points), digits)
+
+    def convert(part: Any) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(convert, part))
+        if not callable(getattr(part, "formula", None)):
+            return part
+        if isinstance(part, Kernel):
+            if problem.data is None:
+                return None
+            return dataclasses.replace(
+                part, type="matrix", formula=None, matrix=values(part.formula, "kernel")
+            )
+        if isinstance(part, Model):
+            return Model(values=values(part.formula, "model"), norm=part.norm)
+        return Constraint(values(part.formula, "constraint"), part.value)
+
+    changes = {name: new for name, part in _changed(problem).items() if (new := convert(part)) != part}
+    return problem.replace(**changes, estimated=True) if changes else problem
+
+
+def _decimals(values: Array, digits: int) -> Array:
+    def text(value: Any) -> str:
+        return "0" if magnitude(value) < 1 - bits_for(limits.EXPONENT) else libmp.to_str(value._mpf_, digits)
+
+    return np.asarray(np.frompyfunc(text, 1, 1)(values))

@@ -1,0 +1,135 @@
+"""Result folders: a manifest, the problem, and a table of decimals for each array."""
+
+import hashlib
+import json
+import math
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from refmem.errors import InputError
+from refmem.problem.problem import Problem
+from refmem.reference.result import STATUSES, Result, Table
+
+from .catalogue import locate
+from .disk import PathLike, decode, explained, write_folder
+from .manifest import (
+    DECIMAL,
+    FORMAT,
+    MANIFEST,
+    PROBLEM,
+    Manifest,
+    check_replaceable,
+    hashes,
+    member,
+    parse_manifest,
+    read_manifest,
+)
+from .problem_reader import load
+from .problem_writer import problem_text
+
+_LIBRARIES = {"refmem": "refmem", "python-flint": "flint", "mpmath": "mpmath", "numpy": "numpy"}
+_IS_DECIMAL = re.compile(DECIMAL).fullmatch
+
+
+def save(result: Result, folder: PathLike) -> None:
+    """Write the folder whole or not at all, and never over anything but an earlier result."""
+    if not isinstance(result, Result):
+        raise InputError(
+            f"save: expected a Result, not {type(result).__name__}; a problem takes save_problem"
+        )
+    write_folder(folder, render(result), check_replaceable)
+
+
+def render(result: Result) -> dict[str, bytes]:
+    """The files of the result's folder."""
+    files = {f"{name}.txt": _table_text(table).encode() for name, table in result.arrays.items()}
+    files[PROBLEM] = problem_text(result.problem).encode(errors="replace")
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    manifest = {
+        "format": FORMAT,
+        "kind": result.kind,
+        "status": result.status,
+        "digits": result.digits,
+        "problem": {**_summary(result.problem), "sha256": digests[PROBLEM]},
+        "values": dict(result.values),
+        "details": dict(result.details),
+        "notes": list(result.notes),
+        "arrays": {
+            name: {"shape": table.shape, "sha256": digests[f"{name}.txt"]}
+            for name, table in result.arrays.items()
+        },
+        "versions": {name: import_module(module).__version__ for name, module in _LIBRARIES.items()},
+    }
+    files[MANIFEST] = (json.dumps(manifest, indent=1, ensure_ascii=False) + "\n").encode(errors="replace")
+    parse_manifest(files[MANIFEST], MANIFEST)  # never write what could not be read back
+    return files
+
+
+def _table_text(table: Table) -> str:
+    if 0 in table.shape:
+        return ""
+    return "".join(" ".join(row) + "\n" for row in table.text.reshape(len(table), -1).tolist())
+
+
+def _summary(problem: Problem) -> dict[str, Any]:
+    alpha, kernel = problem.alpha, problem.kernel
+    return {
+        "description": problem.description,
+        "difficulty": getattr(problem, "difficulty", ""),
+        "kernel": "" if kernel is None else "matrix" if callable(kernel.formula) else kernel.type,
+        "entropy": problem.entropy.type,
+        "alpha": "" if alpha is None else "fixed" if alpha.value is not None else alpha.rule or "",
+        "space": problem.search.space,
+        "data": problem.rows,
+        "grid": len(problem.omega),
+        "constraints": len(problem.constraints),
+    }
+
+
+def load_result(source: PathLike) -> Result:
+    """The result in a folder, or of a golden case. Only hashes and shapes are checked."""
+    folder = locate(source)
+    if not folder.is_dir():
+        raise InputError(f"{source}: is a file; name the folder of a result, or a golden case")
+    manifest = read_manifest(folder)
+    if manifest["status"] not in STATUSES:
+        raise InputError(f"{folder / MANIFEST}: the status {manifest['status']!r} is not known")
+    check_hashes(folder, manifest)
+    arrays = {name: _read_array(folder, name, entry["shape"]) for name, entry in manifest["arrays"].items()}
+    return Result(
+        manifest["kind"],
+        manifest["status"],
+        load(folder),
+        manifest["values"],
+        arrays,
+        manifest["details"],
+        tuple(manifest["notes"]),
+    )
+
+
+def check_hashes(folder: Path, manifest: Manifest) -> None:
+    for name, digest in hashes(manifest).items():
+        path = member(folder, name)
+        with explained(path, "read"):
+            if not path.is_file():
+                raise InputError(f"{path}: is not a plain file")
+            with path.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != digest:
+                    raise InputError(f"{path}: has changed; its SHA-256 is not the one in the manifest")
+
+
+def _read_array(folder: Path, name: str, shape: list[int]) -> Table:
+    path = folder / f"{name}.txt"
+    with explained(path, "read"):
+        rows = [line.split() for line in decode(path.read_bytes(), path).splitlines()]
+    count, width = shape[0] if math.prod(shape) else 0, math.prod(shape[1:])
+    if len(rows) != count:
+        raise InputError(f"{path}: has {len(rows)} rows, but the manifest gives the shape {shape}")
+    for line, row in enumerate(rows, 1):
+        if len(row) != width or not all(map(_IS_DECIMAL, row)):
+            raise InputError(f"{path}, line {line}: expected {width} plain decimals, for the shape {shape}")
+    return Table(np.array(rows, dtype=object).reshape(shape))

@@ -1,0 +1,243 @@
+"""Tables of numbers as people have them: text with any common separator, or .npy. Decimals stay exact."""
+
+import csv
+import io
+import math
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from refmem import limits
+from refmem.errors import InputError, check_choice
+from refmem.problem.expression import parse_decimal
+from refmem.problem.numbers import exact
+
+from .disk import PathLike, decode, read_bytes
+
+_COMMENT = re.compile(r"#|!|//|^\s*%")
+_NUMBER = re.compile(
+    r"[+-]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[ed]?[+-]?[0-9]+)?|nan|inf|infinity)", re.I
+)
+_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[ed][+-]?[0-9]+)?", re.I)
+_LOST_EXPONENT = re.compile(r"([+-]?[0-9]*\.[0-9]+)([+-][0-9]{3})")  # Fortran prints 1.5E-100 as 1.5-100
+# (re,im) as C++ and Fortran print it, and (re+imj) as numpy does
+_COMPLEX = re.compile(
+    r"\(\s*([^\s,()]{1,99}?)(?:\s*,\s*([^\s,()]{1,99})|(?<![eE])([+-][^\s,()]{1,99})j)\s*\)"
+)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Equally long rows of cells, which become numbers only when asked for: others may hold words."""
+
+    path: PathLike
+    section: str  # of the problem file, whose keys settle what is ambiguous
+    rows: Sequence[Sequence[Any]]
+    lines: Sequence[int]
+    names: Sequence[str] = ()  # from a header line
+    unit: str = "line"
+    is_complex: bool = False  # each complex number has become two cells
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def width(self) -> int:
+        return len(self.rows[0])
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, {self.unit} {self.lines[row]}"
+
+    def select(self, rows: Sequence[int]) -> "Sheet":
+        return replace(self, rows=[self.rows[row] for row in rows], lines=[self.lines[row] for row in rows])
+
+    def number(self, row: int, column: int) -> Fraction:
+        cell = self.rows[row][column]
+        try:
+            return _number(cell, f"column {column + 1}", self.section)
+        except InputError as error:
+            raise InputError(f"{self.place(row)}, {error}") from None
+
+    def column(self, column: int) -> tuple[Fraction, ...]:
+        return tuple(self.number(row, column) for row in range(len(self)))
+
+    def numbers(self, columns: Iterable[int] | None = None) -> tuple[tuple[Fraction, ...], ...]:
+        chosen = range(self.width) if columns is None else list(columns)
+        return tuple(tuple(self.number(row, column) for column in chosen) for row in range(len(self)))
+
+
+def is_number(cell: Any) -> bool:
+    return not isinstance(cell, str) or _NUMBER.fullmatch(cell) is not None
+
+
+def _number(cell: Any, where: str, section: str) -> Fraction:
+    if isinstance(cell, str):
+        if (number := parse_decimal(cell, where)) is not None:
+            return number
+        if lost := _LOST_EXPONENT.fullmatch(cell):
+            return _number(f"{lost[1]}e{lost[2]}", where, section)
+        if _DECIMAL_COMMA.fullmatch(cell):
+            raise InputError(
+                f"{where}: {cell[:40]!r} has a decimal comma, it seems; if so, {_comma_key(section)}"
+            )
+        if cell.lower().lstrip("+-") not in ("nan", "inf", "infinity"):
+            fault = f"{cell[:40]!r} is not a number" if cell else "is empty"
+            raise InputError(f"{where}: {fault}; correct it, or put # before the line")
+    number_ = exact(cell, where)
+    assert isinstance(number_, Fraction)
+    return number_
+
+
+def _comma_key(section: str) -> str:
+    return f'set {section}.decimal = ","' if section else "write decimal points"
+
+
+def read_table(
+    path: PathLike,
+    section: str = "",
+    skip: int = 0,
+    decimal: str | None = None,
+    skip_key: str = "skip",
+    tag: str | None = None,
+) -> Sheet:
+    """`skip` lines are passed over. `decimal` is "." or ",", or None if nobody has said.
+
+    With a `tag`, only the rows that begin with it are kept, without it.
+    Messages point to the keys of the problem file's `section`, if there is one.
+    """
+    content = read_bytes(Path(path))
+    if content.startswith(np.lib.format.MAGIC_PREFIX):
+        sheet = _read_npy(content, path, section)
+        sheet = sheet.select(range(min(skip, len(sheet)), len(sheet)))
+    else:
+        sheet = _read_text(decode(content, path), path, section, skip, decimal)
+    if not sheet.rows:
+        raise InputError(
+            f"{path}: there are no rows of numbers in it" + (f" after {skip} lines" if skip else "")
+        )
+    if tag is not None:
+        tagged = [index for index, row in enumerate(sheet.rows) if row[0] == tag]
+        if not tagged:
+            check_choice(
+                tag, list(dict.fromkeys(str(row[0])[:20] for row in sheet.rows))[:9], f"{section}.tag"
+            )
+        sheet = sheet.select(tagged)
+        sheet = replace(sheet, rows=[row[1:] for row in sheet.rows])
+    _check_widths(sheet, skip_key)
+    return sheet
+
+
+def _check_size(path: PathLike, lines: int, count: float) -> None:
+    for size, most, what in ((lines, limits.TABLE_LINES, "lines"), (count, limits.TABLE_NUMBERS, "numbers")):
+        if size > most:
+            raise InputError(f"{path}: has more than the limit of {most:,} {what}; thin it")
+
+
+def _read_npy(content: bytes, path: PathLike, section: str) -> Sheet:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            array = np.load(io.BytesIO(content), allow_pickle=False)
+    except Exception as error:  # a damaged header raises whatever Python's parser does
+        raise InputError(f"{path}: cannot read it as a .npy array of numbers: {str(error)[:100]}") from None
+    if array.dtype.kind not in "iufc" or array.ndim not in (1, 2) or not array.size:
+        raise InputError(
+            f"{path}: holds {array.dtype.name} of shape {array.shape}; save numbers in one or two dimensions"
+        )
+    _check_size(path, len(array), array.size)
+    table = array.reshape(len(array), -1)
+    if array.dtype.kind == "c":
+        table = np.stack([table.real, table.imag], axis=-1).reshape(len(array), -1)
+    lines = range(1, len(array) + 1)
+    return Sheet(path, section, table.tolist(), lines, unit="row", is_complex=array.dtype.kind == "c")
+
+
+def _cells(line: str, decimal: str | None) -> list[str]:
+    """Split at semicolons, else at commas unless they stand inside numbers, else at white space."""
+    separator = ";" if ";" in line.rstrip("; \t") else "," if "," in line else None
+    if separator == "," and '"' not in line:
+        words = line.split()
+        if decimal == "," or (len(words) > 1 and not any(w[0] == "," or w[-1] == "," for w in words)):
+            separator = None
+    if separator is None:
+        cells = line.rstrip("; \t").split()
+    else:
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            cells = [line]
+    if separator or '"' in line or "'" in line:
+        cells = [cell.strip().strip("\"'").strip() for cell in cells]
+        filled = [index for index, cell in enumerate(cells) if cell]
+        cells = cells[filled[0] : filled[-1] + 1] if filled else []
+    # Swapped, so that a point, which may then group thousands, is refused.
+    return [cell.replace(".", "·").replace(",", ".") for cell in cells] if decimal == "," else cells
+
+
+def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str | None) -> Sheet:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("−", "-").rstrip("\x1a")
+    _check_size(path, text.count("\n"), 0)
+    rows: list[list[str]] = []
+    lines: list[int] = []
+    remark, count, pairs = "", 0, 0
+    for number, line in enumerate(text.split("\n")[skip:], skip + 1):
+        if comment := _COMMENT.search(line):
+            remark = remark if rows else line[comment.end() :]
+            line = line[: comment.start()]
+        if len(line) > 2 * limits.TABLE_NUMBERS:
+            _check_size(path, 0, math.inf)
+        if "(" in line:
+            line, pairs = _COMPLEX.subn(r" \1 \2\3 ", line)
+        if cells := _cells(line, decimal):
+            rows.append(cells)
+            lines.append(number)
+            if (count := count + len(cells)) > limits.TABLE_NUMBERS:
+                _check_size(path, 0, count)
+    width = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0] if rows else 0
+    start = next((index for index, row in enumerate(rows) if not _is_title(row, width)), len(rows))
+    headers = [*reversed(rows[:start]), _cells(remark, None)]
+    names = next((header for header in headers if len(header) == width), [])
+    sheet = Sheet(path, section, rows[start:], lines[start:], names, is_complex=bool(pairs))
+    if decimal is None and sheet.rows and "." not in text:
+        _check_lone_commas(sheet, text.split("\n"))
+    return sheet
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    """Mostly words. A first row with a fault in it must not pass for a title."""
+    if len(cells) == width and is_number(cells[0]):
+        return False
+    spare = len(cells) - 2 * sum(map(is_number, cells))
+    return spare > 0 or (spare == 0 and len(cells) != width)
+
+
+def _check_lone_commas(sheet: Sheet, source: list[str]) -> None:
+    """Lines like 1,5 are one number or two."""
+    lines = [source[line - 1].strip() for line in sheet.lines]
+    if all(map(is_number, lines)):
+        for row, line in enumerate(lines):
+            if "," in line:
+                other = ', else to "."' if sheet.section else ""
+                raise InputError(
+                    f"{sheet.place(row)}: {line[:40]!r} may be two numbers or one with a decimal comma; "
+                    f"if one, {_comma_key(sheet.section)}{other}"
+                )
+
+
+def _check_widths(sheet: Sheet, skip_key: str) -> None:
+    widths = [len(row) for row in sheet.rows]
+    if len(set(widths)) < 2:
+        return
+    usual = Counter(reversed(widths)).most_common(1)[0][0]
+    row = next(index for index, width in enumerate(widths) if width != usual)
+    remedy = "complete the line, or put # before it"
+    if row == 0 and sheet.section:
+        last = sheet.lines[widths.index(usual) - 1]
+        remedy = f"if it is a numeric header, set {sheet.section}.{skip_key} = {last}"
+    raise InputError(f"{sheet.place(row)}: has {widths[row]} columns where most lines have {usual}; {remedy}")
