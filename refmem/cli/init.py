@@ -40,5 +40,6 @@ def run(arguments: argparse.Namespace) -> None:
         return
     write_file(path, text)
     show(
-        f"Wrote {path}. Settle the lines marked CHECK, then run: refmem solve {shlex.quote(path)} -o result --plot"
+        f"Wrote {path}. Settle the lines marked CHECK, then run:\n"
+        f"  refmem solve {shlex.quote(path)} -o result --plot"
     )

@@ -4,14 +4,12 @@ import argparse
 
 import refmem
 
-from .common import add_jobs, add_proved_options, deliver, pool
+from .common import add_proved_options, deliver
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_proved_options(parser)
-    add_jobs(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    with pool(arguments.jobs) as executor:
-        deliver(arguments, lambda p: refmem.solve(p, arithmetic=arguments.arithmetic, executor=executor))
+    deliver(arguments, lambda problem: refmem.solve(problem, arithmetic=arguments.arithmetic))

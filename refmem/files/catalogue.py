@@ -34,6 +34,7 @@ class Case:
     data: int
     grid: int
     constraints: int
+    covariance: bool
 
     @classmethod
     def read(cls, folder: Path) -> "Case":

@@ -19,7 +19,15 @@ from .section import FILE_KEYS, Section, field_names
 from .statistics import read_covariance, read_samples
 from .tables import Sheet
 
-_FILE_OPTIONS = ("columns", "error_columns", "error_skip", "covariance_skip", "covariance_format", "tag")
+_FILE_OPTIONS = (
+    "columns",
+    "error_columns",
+    "error_skip",
+    "covariance_skip",
+    "covariance_format",
+    "symmetrize",
+    "tag",
+)
 _KEYS = (*NAMES, *FILE_KEYS, *_FILE_OPTIONS, "error_file", "range", "stride", "subtract", "x_unit")
 
 

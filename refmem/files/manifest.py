@@ -53,6 +53,7 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
     "problem": _record(
         **dict.fromkeys(("description", "difficulty", "kernel", "entropy", "alpha", "space"), _is_text),
         **dict.fromkeys(("data", "grid", "constraints"), _is_count),
+        covariance=lambda value: isinstance(value, bool),
         sha256=_is_hash,
     ),
     "values": _each(dict, _matches(DECIMAL)),

@@ -90,22 +90,18 @@ def spectrum_axes(axes: Any, problem: Problem) -> None:
     axes.set(xlabel="ω", ylabel="ρ(ω)")
     if getattr(problem.omega.values, "spacing", "") == "log":
         axes.set_xscale("log")
-    axes.margins(x=0)
+    axes.margins(x=0.02)
 
 
 def _draw_residuals(axes: Any, result: Result) -> None:
     problem, residuals = result.problem, _drawable(result.residuals)
     axes.axhspan(-1, 1, color=GREY, alpha=0.15, linewidth=0)
     size = 4 if len(residuals) < 200 else 1.5
-    if problem.data is None or problem.data.covariance is not None:
-        axes.plot(np.arange(len(residuals)) + 1, residuals, "o", color=BLUE, markersize=size)
-        axes.set(xlabel="decorrelated datum", ylabel="whitened residual")
-        return
     x = _drawable([approximate(point) for point in problem.x])
     for part, name, colour in zip(residuals.reshape(-1, len(x)), ("Re", "Im"), (BLUE, ORANGE), strict=False):
         axes.plot(x, part, "o", color=colour, markersize=size, label=name)
     axes.set(xlabel="x", ylabel="(fit − data) / error")
-    if problem.data.is_complex:
+    if len(residuals) > len(x):
         axes.legend(fontsize=8, ncols=2)
 
 
@@ -215,7 +211,6 @@ def _models(result: Result) -> Figure:
     spectrum_axes(spread, result.problem)
     spread.set(ylabel="spread", ylim=(0, None))
     spectra.set(ylabel="ρ(ω); its model dashed")
-    spectra.margins(x=0)
     spectra.legend(fontsize=8)
     return figure
 

@@ -79,7 +79,7 @@ def _summary(problem: Problem) -> dict[str, Any]:
     alpha, kernel = problem.alpha, problem.kernel
     return {
         "description": problem.description,
-        "difficulty": getattr(problem, "difficulty", ""),
+        "difficulty": problem.difficulty,
         "kernel": "" if kernel is None else "matrix" if callable(kernel.formula) else kernel.type,
         "entropy": problem.entropy.type,
         "alpha": "" if alpha is None else "fixed" if alpha.value is not None else alpha.rule or "",
@@ -87,6 +87,7 @@ def _summary(problem: Problem) -> dict[str, Any]:
         "data": problem.rows,
         "grid": len(problem.omega),
         "constraints": len(problem.constraints),
+        "covariance": problem.data is not None and problem.data.covariance is not None,
     }
 
 

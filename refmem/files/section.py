@@ -76,7 +76,7 @@ class Section:
         self.keys.pop("decimal", None)
         for key in ("skip", *file_options):
             if key in self.keys:
-                raise InputError(f"{self.name}.{key}: there is no file for it to apply to; remove it")
+                raise InputError(f"{self.name}.{key}: there is nothing for it to apply to; remove it")
         return self.keys
 
     def take_column(self, sheet: Sheet) -> tuple[Fraction, ...]:

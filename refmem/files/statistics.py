@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from refmem.errors import InputError, check_choice
-from refmem.problem.numbers import Exact, table
+from refmem.problem.numbers import Exact, combine, table
 
 from .section import Section
 from .tables import Sheet, is_number
@@ -27,6 +27,18 @@ def read_samples(section: Section) -> Sheet:
 
 def read_covariance(section: Section) -> tuple[int, Callable[[int, int], Exact], str]:
     """The size of the matrix, its entry (i, j), and where it came from."""
+    symmetrize = section.keys.pop("symmetrize", False)
+    if not isinstance(symmetrize, bool):
+        raise InputError("data.symmetrize: must be true or false")
+    size, entry, where = _entries(section)
+
+    def mean(i: int, j: int) -> Exact:
+        return combine(combine(entry(i, j), "+", entry(j, i), where), "*", Fraction(1, 2), where)
+
+    return size, mean if symmetrize else entry, where
+
+
+def _entries(section: Section) -> tuple[int, Callable[[int, int], Exact], str]:
     if not isinstance(section.keys["covariance"], str):
         rows = table(section.keys.pop("covariance"), "data.covariance")
         _check_square(len(rows), len(rows[0]), "data.covariance")

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -44,6 +45,7 @@ class Sheet:
     names: Sequence[str] = ()  # from a header line
     unit: str = "line"
     is_complex: bool = False  # each complex number has become two cells
+    decimal: str | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,6 +63,10 @@ class Sheet:
     def number(self, row: int, column: int) -> Fraction:
         cell = self.rows[row][column]
         try:
+            if self.decimal == "," and isinstance(cell, str):
+                if "." in cell:
+                    raise InputError(f'column {column + 1}: {cell[:40]!r} has a point, but decimal is ","')
+                cell = cell.replace(",", ".")
             return _number(cell, f"column {column + 1}", self.section)
         except InputError as error:
             raise InputError(f"{self.place(row)}, {error}") from None
@@ -158,26 +164,33 @@ def _read_npy(content: bytes, path: PathLike, section: str) -> Sheet:
     return Sheet(path, section, table.tolist(), lines, unit="row", is_complex=array.dtype.kind == "c")
 
 
+def _separator(line: str, decimal: str | None) -> str | None:
+    """Semicolons or bars, else commas unless they stand inside numbers, else None for white space."""
+    for separator in ";|":
+        if separator in line.rstrip("; \t"):
+            return separator
+    if "," not in line:
+        # The names in a header between tabs may have spaces in them.
+        return "\t" if "\t" in line and not is_number(line.split()[-1]) else None
+    words = [word.strip('"') for word in line.split()]
+    if any(map(_DECIMAL_COMMA.fullmatch, words)) and (len(words) > 1 or decimal == ","):
+        return None
+    return ","
+
+
 def _cells(line: str, decimal: str | None) -> list[str]:
-    """Split at semicolons, else at commas unless they stand inside numbers, else at white space."""
-    separator = ";" if ";" in line.rstrip("; \t") else "," if "," in line else None
-    if separator == "," and '"' not in line:
-        words = line.split()
-        if decimal == "," or (len(words) > 1 and not any(w[0] == "," or w[-1] == "," for w in words)):
-            separator = None
-    if separator is None:
-        cells = line.rstrip("; \t").split()
-    else:
-        try:
+    if not (line := line.strip()):
+        return []
+    separator = _separator(line, decimal)
+    cells = line.rstrip(";").split()
+    if separator is not None:
+        with suppress(csv.Error):
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            cells = [line]
     if separator or '"' in line or "'" in line:
         cells = [cell.strip().strip("\"'").strip() for cell in cells]
         filled = [index for index, cell in enumerate(cells) if cell]
         cells = cells[filled[0] : filled[-1] + 1] if filled else []
-    # Swapped, so that a point, which may then group thousands, is refused.
-    return [cell.replace(".", "·").replace(",", ".") for cell in cells] if decimal == "," else cells
+    return cells
 
 
 def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str | None) -> Sheet:
@@ -203,7 +216,7 @@ def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str 
     start = next((index for index, row in enumerate(rows) if not _is_title(row, width)), len(rows))
     headers = [*reversed(rows[:start]), _cells(remark, None)]
     names = next((header for header in headers if len(header) == width), [])
-    sheet = Sheet(path, section, rows[start:], lines[start:], names, is_complex=bool(pairs))
+    sheet = Sheet(path, section, rows[start:], lines[start:], names, is_complex=bool(pairs), decimal=decimal)
     if decimal is None and sheet.rows and "." not in text:
         _check_lone_commas(sheet, text.split("\n"))
     return sheet

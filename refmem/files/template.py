@@ -10,7 +10,7 @@ import numpy as np
 
 from refmem.errors import InputError
 from refmem.problem.kernel import MATSUBARA
-from refmem.problem.numbers import approximate, exact, positive
+from refmem.problem.numbers import Range, approximate, exact, positive
 
 from .columns import ERRORS, suggestions
 from .problem_writer import toml_value
@@ -68,7 +68,8 @@ def first_problem(data: Path, folder: Path, kernel: str | None = None, beta: Any
     sheet, options = _read(data)
     is_samples = sheet.width > _WIDEST_TABLE or not is_number(sheet.rows[0][0])
     guess = _guess_samples(sheet) if is_samples else _guess_table(sheet, kernel)
-    name = Path(os.path.relpath(os.path.realpath(data), os.path.realpath(folder))).as_posix()
+    relative = Path(os.path.relpath(os.path.realpath(data), os.path.realpath(folder)))
+    name = (data if data.is_absolute() else relative).as_posix()
     lines = [_line("type", kernel or guess.kernel, "" if kernel else "CHECK")]
     if beta is not None:
         lines.append(_line("beta", positive(beta, "--beta")))
@@ -100,7 +101,7 @@ def _read(data: Path) -> tuple[Sheet, list[str]]:
 
 def _guess_samples(sheet: Sheet) -> _Guess:
     count = sheet.width - (not is_number(sheet.rows[0][0]))
-    axis = f"x = {{ min = 0, max = {count - 1}, count = {count} }}  # CHECK: a sample is a row"
+    axis = _line("x", Range(0, count - 1, count), "CHECK: a point for each column")
     cut = ["eigenvalue_cut = 1e-12  # CHECK: too few samples for a full covariance"] * (len(sheet) <= count)
     return _Guess("cosh", count, lines=[axis, *cut])
 
@@ -108,16 +109,13 @@ def _guess_samples(sheet: Sheet) -> _Guess:
 def _guess_table(sheet: Sheet, kernel: str | None) -> _Guess:
     table = np.array([[approximate(number) for number in row] for row in sheet.numbers()]).clip(-1e150, 1e150)
     if sheet.width == 1 + sheet.is_complex:
-        axis = f"{'n' if sheet.is_complex else 'x'} = {{ min = 0, max = {len(sheet) - 1}, count = {len(sheet)} }}"
-        guess = _Guess("fermionic-matsubara" if sheet.is_complex else "fermionic", len(sheet))
-        guess.lines, columns = [f"{axis}  # CHECK: the file has no axis"], []
+        key = "n" if sheet.is_complex else "x"
+        axis = _line(key, Range(0, len(sheet) - 1, len(sheet)), "CHECK: the file has no axis")
+        guess = _Guess("fermionic-matsubara", 10) if sheet.is_complex else _Guess("laplace")
+        guess.lines, columns = [axis], []
     else:
         guess = _guess_kernel(sheet, table[:, 0], kernel)
-        layouts = suggestions(sheet.width, (kernel or guess.kernel) == "fermionic-matsubara")
-        # Errors are never negative, and are smaller than the values.
-        columns = min(layouts, key=lambda names: np.abs(table[:, np.isin(names, ERRORS)]).sum())
-        if (kernel or guess.kernel) != "fermionic-matsubara" and sheet.width == 5:
-            columns = [{"x": "x", "re": "value", "re_error": "error"}.get(name, "-") for name in columns]
+        columns = _guess_columns(table, (kernel or guess.kernel) == "fermionic-matsubara")
         guess.lines.append(_line("columns", columns, 'CHECK: also re, im, re_error, im_error, n, and "-"'))
         guess.is_negative = "value" in columns and table[:, columns.index("value")].sum() < 0
     is_error = np.isin(columns, ERRORS)
@@ -126,6 +124,20 @@ def _guess_table(sheet: Sheet, kernel: str | None) -> _Guess:
     elif (errors := table[:, : len(columns)][:, is_error]).min() == 0 < errors.max():
         guess.lines.append(f"min_error = {errors[errors > 0].min():.3e}  # CHECK: some errors are zero")
     return guess
+
+
+def _guess_columns(table: Any, is_complex: bool) -> list[str]:
+    """Errors are never negative, and are well below the values."""
+    size = np.abs(table).sum(axis=0)
+
+    def fits(names: list[str]) -> bool:
+        is_error = np.isin(names, ERRORS)
+        return bool((table[:, is_error] >= 0).all() and (size[is_error] < size[1:].max() / 2).all())
+
+    layouts = suggestions(table.shape[1], is_complex)
+    names = next(filter(fits, layouts), ["-" if name in ERRORS else name for name in layouts[0]])
+    real = {"re": "value", "re_error": "error", "im": "-", "im_error": "-"}
+    return names if is_complex else [real.get(name, name) for name in names]
 
 
 def _guess_kernel(sheet: Sheet, x: Any, kernel: str | None) -> _Guess:

@@ -1,6 +1,7 @@
 """Measured data with their errors, covariance or Monte Carlo samples."""
 
 import math
+from collections.abc import Sized
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -83,8 +84,10 @@ class Data:
             raise InputError("data.opposite_sign: must be true or false")
         assign(
             self,
-            x=None if x is None else numbers(x, "data.x"),
-            n=None if n is None else tuple(whole(k, "data.n", -(10**9), 10**9) for k in numbers(n, "data.n")),
+            x=None if x is None else numbers(x, "data.x", limits.DATA_POINTS),
+            n=None
+            if n is None
+            else tuple(whole(k, "data.n", -(10**9), 10**9) for k in numbers(n, "data.n", limits.DATA_POINTS)),
             opposite_sign=opposite_sign,
         )
         if not 1 <= len(self) <= limits.DATA_POINTS:
@@ -122,7 +125,7 @@ class Data:
                 return None
             if not is_list(both) and key == "error":
                 both = [both] * len(self)
-            column = tuple(numbers(_split_complex(both), f"data.{key}"))
+            column = tuple(numbers(_split_complex(both), f"data.{key}", 2 * limits.DATA_POINTS))
             if len(column) != 2 * len(self):
                 check_length(column, len(self), f"data.{key}", "x")
             return column
@@ -174,7 +177,8 @@ class Data:
                     raise InputError(
                         f"data.covariance: is not symmetric: entry ({i + 1}, {j + 1}) is "
                         f"{approximate(matrix[i][j])!r} and ({j + 1}, {i + 1}) is "
-                        f"{approximate(matrix[j][i])!r}; give (C + Cᵀ)/2"
+                        f"{approximate(matrix[j][i])!r}; give (C + Cᵀ)/2, which "
+                        "data.symmetrize = true does in a problem file"
                     )
         return matrix
 
@@ -205,6 +209,13 @@ class Data:
         covariance = tuple(tuple(Fraction(int(entry), divisor) for entry in row) for row in products)
         return tuple(Fraction(total, count * scale) for total in sums), covariance
 
+    def deviations(self, arithmetic: Arithmetic) -> Array:
+        """√C_ii."""
+        if self.covariance is None:
+            return evaluate(self.error or (), arithmetic)
+        variances = evaluate(tuple(row[i] for i, row in enumerate(self.covariance)), arithmetic)
+        return np.asarray(arithmetic.sqrt(variances))
+
     def covariance_matrix(self, arithmetic: Arithmetic) -> Array:
         """C, also where only errors were given."""
         if self.covariance is not None:
@@ -215,7 +226,7 @@ class Data:
 
 def _split_complex(values: Any) -> Any:
     """Real parts, then imaginary parts, if any entry is complex."""
-    if not is_list(values):
+    if not is_list(values) or (isinstance(values, Sized) and len(values) > 2 * limits.DATA_POINTS):
         return values
     entries = list(values)
     if not any(

@@ -3,8 +3,8 @@
 import ast
 import operator
 import re
-import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -27,6 +27,11 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "Pow": operator.pow,
 }
 _DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eEdD]([+-]?[0-9]+))?")
+_SPELLINGS = str.maketrans(
+    {"^": "**", "−": "-", "π": "pi", "ω": "omega", "β": "beta", "α": "alpha", "τ": "x"}
+)
+# What Python's parser would drop as a comment, or warn about.
+_FOREIGN = re.compile(r"[#'\"\\]|(?<!\w)[0-9]\w*\.?(?:i[fns]|or|and|else|for|not)")
 _LARGEST_FOLDED_BITS = 200_000
 
 # A rational number, a name, or (operation, operands...).
@@ -41,10 +46,13 @@ def parse_decimal(text: str, where: str) -> Fraction | None:
     if match is None:
         return None
     sign, whole, decimals, power = match.groups("")
-    exponent = mpz(power or 0)
-    if abs(exponent) > limits.EXPONENT:
+    digits = (whole + decimals).lstrip("0")
+    if not digits:
+        return Fraction(0)
+    shift = int(mpz(power or 0)) - len(decimals)
+    if abs(shift + len(digits) - 1) > limits.EXPONENT:
         raise InputError(f"{where}: the exponent of {text[:40]} is past ±{limits.EXPONENT}; change the units")
-    mantissa, shift = int(mpz(sign + whole + decimals)), int(exponent) - len(decimals)
+    mantissa = int(mpz(sign + digits))
     return Fraction(mantissa * 10**shift) if shift >= 0 else Fraction(mantissa, 10**-shift)
 
 
@@ -63,14 +71,14 @@ class Expression:
 def parse(text: str, where: str, variables: Sequence[str] = ()) -> Expression:
     if len(text) > limits.EXPRESSION_LENGTH:
         raise InputError(f"{where}: a formula may have at most {limits.EXPRESSION_LENGTH} characters")
-    source = " ".join(text.replace("^", "**").replace("−", "-").split())
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            syntax = ast.parse(source, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    source = " ".join(text.translate(_SPELLINGS).split())
+    syntax = None
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        syntax = None if _FOREIGN.search(source) else ast.parse(source, mode="eval").body
+    if syntax is None:
         raise InputError(
             f"{where}: cannot read {text[:60]!r} as a number or formula; write it like 1.5e-3 or 2*pi/3"
-        ) from None
+        )
     return Expression(text, _Translator(source.encode(), where, variables).node(syntax, 0))
 
 

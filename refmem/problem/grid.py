@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from refmem import limits
-from refmem.arithmetic import Arithmetic, Array
+from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.errors import InputError, check_choice
 
 from .numbers import (
+    CHECK_BITS,
     Numbers,
     Range,
     approximate,
@@ -34,14 +35,14 @@ class Grid:
     weights: str | Numbers = "trapezoid"
 
     def __post_init__(self) -> None:
-        assign(self, values=numbers(self.values, "omega.values"))
+        assign(self, values=numbers(self.values, "omega.values", limits.GRID_POINTS))
         if not 1 <= len(self) <= limits.GRID_POINTS:
             raise InputError(f"omega: a grid has 1 to {limits.GRID_POINTS} points, not {len(self)}")
         self._check_order()
         if isinstance(self.weights, str):
             self._check_rule(self.weights)
             return
-        weights = numbers(self.weights, "omega.weights")
+        weights = numbers(self.weights, "omega.weights", limits.GRID_POINTS)
         check_length(weights, len(self), "omega.weights", "the grid")
         assign(
             self, weights=tuple(positive(w, f"omega.weights, entry {i}") for i, w in enumerate(weights, 1))
@@ -65,12 +66,15 @@ class Grid:
             raise InputError(
                 "omega.weights: a grid of one point has no step; give more points or list the weight"
             )
-        if rule == "rectangle" and not (isinstance(self.values, Range) and self.values.spacing == "uniform"):
-            steps = np.diff([approximate(value) for value in self.values])
-            if np.ptp(steps) > _STEP_TOLERANCE * steps.mean():
-                raise InputError(
-                    'omega.weights: "rectangle" needs an even grid; use "trapezoid" or list them'
-                )
+        if rule == "rectangle" and not self._is_nearly_even():
+            raise InputError('omega.weights: "rectangle" needs an even grid; use "trapezoid" or list them')
+
+    def _is_nearly_even(self) -> bool:
+        if isinstance(self.values, Range):
+            return self.values.spacing == "uniform" or len(self) == 2
+        with Balls(CHECK_BITS) as balls:
+            steps = np.diff(self.points(balls))
+            return bool((abs(steps / steps[0] - 1) < _STEP_TOLERANCE).all())
 
     def __len__(self) -> int:
         return len(self.values)

@@ -1,7 +1,9 @@
 """Exact numbers, and lists of them."""
 
 import math
-from collections.abc import Iterable, Iterator
+import operator
+import re
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -22,45 +24,67 @@ Exact: TypeAlias = Fraction | Expression
 
 # Irrational inputs that agree to this many bits count as equal when a problem is checked.
 CHECK_BITS = 512
-_LARGEST_BITS = bits_for(limits.EXPONENT + 1)
+_OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_RATIO = re.compile(r"(-?[0-9]+)/([1-9][0-9]*)")
+_LONGEST_BITS = bits_for(limits.NUMBER_LENGTH - 10)
+_SHORT_BITS = bits_for(limits.EXPONENT)
 
 
 def exact(value: Any, where: str) -> Exact:
     """The exact value of an int, float, Decimal, Fraction, mpmath number or formula."""
-    if isinstance(value, Fraction | Expression):
+    if isinstance(value, Fraction):
+        return value if _is_short(value) else _within_limits(value, where)
+    if isinstance(value, Expression):
         return value
     if isinstance(value, str | Decimal):
         text = str(value).strip()
         if text.lower().lstrip("+-") in ("nan", "inf", "infinity"):
             raise InputError(f"{where}: {text} is not a finite number; correct it or leave it out")
         number = parse_decimal(text, where)
+        if number is None and (ratio := _RATIO.fullmatch(text)):  # it may be longer than a formula
+            return exact(Fraction(int(mpz(ratio[1])), int(mpz(ratio[2]))), where)
         return _constant(parse(text, where), where) if number is None else number
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
-        _check_size(int(value), where)
-        return Fraction(int(value))
+        return exact(Fraction(int(value)), where)
     if isinstance(value, float | np.floating):
         if not np.isfinite(value):
             raise InputError(f"{where}: {value} is not a finite number; correct it or leave it out")
         return Fraction(*value.as_integer_ratio())
     if hasattr(value, "_mpf_"):
         _check_size(value, where)
-        return to_fraction(value)
+        return exact(to_fraction(value), where)
     raise InputError(f"{where}: expected a real number, not {repr(value)[:60]}")
 
 
+def _length(number: Fraction) -> int:
+    return number.numerator.bit_length() + number.denominator.bit_length()
+
+
+def _is_short(value: Any) -> bool:
+    return isinstance(value, Fraction) and _length(value) < _SHORT_BITS
+
+
+def _within_limits(number: Fraction, where: str) -> Fraction:
+    _check_size(number, where)
+    if _length(number) > _LONGEST_BITS and len(spell(number)) > limits.NUMBER_LENGTH:
+        raise InputError(f"{where}: a number may have at most {limits.NUMBER_LENGTH} characters; round it")
+    return number
+
+
 def _check_size(value: Any, where: str) -> None:
-    size = magnitude(value)
-    if size != -math.inf and abs(size) > _LARGEST_BITS:
+    size = magnitude(value) * math.log10(2) + 1e-9  # so that a power of ten is not rounded to below itself
+    if size != -math.inf and not -limits.EXPONENT <= size < limits.EXPONENT + 1:
         raise InputError(f"{where}: expected a finite real number with an exponent within ±{limits.EXPONENT}")
 
 
 def _constant(expression: Expression, where: str) -> Exact:
     if isinstance(expression.tree, Fraction):
-        _check_size(expression.tree, where)
-        return expression.tree
+        return exact(expression.tree, where)
     with Balls(CHECK_BITS) as balls:
         value = expression.evaluate(balls)
         _check_size(value if value.is_finite() else math.inf, where)
+        if value.rel_accuracy_bits() < CHECK_BITS // 8 and magnitude(value.rad()) > -CHECK_BITS // 2:
+            raise InputError(f"{where}: {expression.text[:60]!r} loses too many digits; simplify it")
     return expression
 
 
@@ -95,9 +119,7 @@ def positive(value: Any, where: str) -> Exact:
 def whole(value: Any, where: str, least: int, most: int) -> int:
     number = exact(value, where)
     if not (isinstance(number, Fraction) and number.denominator == 1 and least <= number <= most):
-        raise InputError(
-            f"{where}: must be a whole number from {least} to {most}, not {approximate(number):g}"
-        )
+        raise InputError(f"{where}: must be a whole number from {least} to {most}, not {spell(number)[:40]}")
     return int(number)
 
 
@@ -108,13 +130,14 @@ def spell(number: Exact) -> str:
     top, bottom = mpz(number.numerator), mpz(number.denominator)
     places = max(remove(bottom, 2)[1], remove(bottom, 5)[1])
     scaled, remainder = divmod(top * mpz(10) ** places, bottom)
-    return f"{top}/{bottom}" if remainder else str(Decimal(f"{scaled}e{-places}")).lower()
+    decimal = "" if remainder else str(Decimal(f"{scaled}e{-places}")).lower()
+    return decimal if 0 < len(decimal) <= limits.NUMBER_LENGTH else f"{top}/{bottom}"
 
 
 def combine(left: Exact, operation: str, right: Exact, where: str) -> Exact:
-    """The exact product ("*") or difference ("-")."""
+    """The exact sum ("+"), difference ("-") or product ("*")."""
     if isinstance(left, Fraction) and isinstance(right, Fraction):
-        return left * right if operation == "*" else left - right
+        return Fraction(_OPERATIONS[operation](left, right))
     if operation == "*" and 0 in (left, right):
         return Fraction(0)
     return exact(f"({spell(left)}){operation}({spell(right)})", where)
@@ -182,23 +205,35 @@ Numbers: TypeAlias = Range | tuple[Exact, ...]
 def is_list(values: Any) -> bool:
     if isinstance(values, np.ndarray):
         return values.ndim > 0
-    return isinstance(values, Iterable) and not isinstance(values, str | bytes | dict)
+    return isinstance(values, Iterable) and not isinstance(values, str | bytes | dict | set)
 
 
-def numbers(values: Any, where: str) -> Numbers:
+def numbers(values: Any, where: str, most: int = limits.TABLE_NUMBERS) -> Numbers:
     """A Range as it is; any other sequence as a tuple of exact numbers."""
-    if isinstance(values, Range):
-        return values
     if not is_list(values):
         raise InputError(f"{where}: expected a list of numbers, not {repr(values)[:60]}")
+    if isinstance(values, Sized) and len(values) > most:
+        raise InputError(f"{where}: {len(values):,} numbers are past the limit of {most:,}")
+    if isinstance(values, Range):
+        return values
     return tuple(
-        value if isinstance(value, Fraction) else exact(value, f"{where}, entry {row}")
+        value if _is_short(value) else exact(value, f"{where}, entry {row}")
         for row, value in enumerate(values, 1)
+    )
+
+
+def _count(rows: Any) -> int:
+    return (
+        int(rows.size)
+        if isinstance(rows, np.ndarray)
+        else sum(len(row) for row in rows if isinstance(row, Sized) and is_list(row))
     )
 
 
 def table(rows: Any, where: str) -> tuple[tuple[Exact, ...], ...]:
     """A list of equally long rows of exact numbers."""
+    if isinstance(rows, np.ndarray | list | tuple) and _count(rows) > limits.TABLE_NUMBERS:
+        raise InputError(f"{where}: has more than the limit of {limits.TABLE_NUMBERS:,} numbers")
     rows = rows.tolist() if hasattr(rows, "tolist") else rows
     if not is_list(rows):
         raise InputError(f"{where}: expected a list of rows, not {repr(rows)[:60]}")
