@@ -10,6 +10,13 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULES = {
+    "audit.basis": ["audit_svd"],
+    "audit.export": ["export"],
+    "audit.oracle": ["Oracle"],
+    "audit.selection": ["select_cases"],
+    "audit.shift": ["sweep_omega_min"],
+    "audit.spectrum": ["audit_spectrum"],
+    "audit.sweep": ["sweep_bryan", "sweep_svd"],
     "errors": ["InputError", "NoAnswer", "RefmemError"],
     "files.golden": ["generate", "verify"],
     "files.plots": ["plot"],
@@ -28,9 +35,15 @@ _MODULES = {
     "reference.basis": ["svd"],
     "reference.mock": ["mock_data", "model_spectrum"],
     "reference.peaks": ["Delta", "Gaussian"],
+    "reference.measures": [
+        *("assess", "gk_entropy", "order_for_shape", "renyi_entropy", "shannon_entropy", "tsallis_entropy")
+    ],
+    "reference.models": ["compare_models"],
+    "reference.scan": ["scan"],
     "reference.result": ["Result", "Table"],
     "reference.spectrum": ["solve"],
     "reference.tj_model": ["tj_hole"],
+    "sampling.average": ["sample"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -43,7 +43,7 @@ def to_ball(value: Any) -> arb:
         return arb(value)
     if isinstance(value, Fraction):
         return arb(value.numerator) / value.denominator
-    if isinstance(value, np.integer):
+    if isinstance(value, np.integer | np.bool_):
         return arb(int(value))
     return arb(float(value)) if _is_special(value) else arb(_mantissa_exponent(value))
 

@@ -21,6 +21,7 @@ DOUBLE_DIGITS = 17  # balls are at least this narrow, so that they also round to
 ZERO_EXPONENT = -300
 _HALF = arb(0.5 + math.pi * 1e-9)
 _MINUS_INFINITY = arb.neg_inf()
+_VANISHING = arb(10.0**ZERO_EXPONENT * (1 - 1e-12))
 
 
 def target_bits(digits: int) -> int:
@@ -38,10 +39,11 @@ class Enclosure:
 
     balls: Array
     style: str = "significant"
+    least_digits: int = 0
 
     def missing_bits(self, digits: int) -> float:
         """By how many bits the balls are too wide; at most zero if they can be printed."""
-        target = target_bits(digits)
+        target = target_bits(max(digits, self.least_digits))
         with Balls(64):
             if self.style == "column":
                 return max((_missing_in_column(column, target) for column in self._columns()), default=0)
@@ -55,6 +57,7 @@ class Enclosure:
 
     def decimals(self, digits: int) -> Array:
         """An array of strings, of the balls' shape."""
+        digits = max(digits, self.least_digits)
         with Balls(target_bits(digits) + 32):
             if self.style == "column":
                 columns = [_column(column, digits) for column in self._columns()]
@@ -70,7 +73,7 @@ def _power_of_ten(exponent: int, digits: int) -> arb:
 
 
 def _vanishes(ball: arb) -> bool:
-    return bool(abs(ball) < _power_of_ten(ZERO_EXPONENT, DOUBLE_DIGITS))
+    return bool(abs(ball) < _VANISHING)
 
 
 def _missing(ball: arb, size: arb, target: int, may_vanish: bool) -> float:

@@ -99,6 +99,22 @@ class Formulas:
             return self.arithmetic.full(len(field), 1)
         return np.asarray(field * self.excess + 1)
 
+    def stiffness_at(self, log_ratio: Array) -> Array:
+        """The same from ln u, which is accurate near the pole and the edge."""
+        return (
+            self.stiffness(log_ratio)
+            if self.shannon
+            else np.asarray(self.arithmetic.exp(log_ratio * self.excess))
+        )
+
+    def scale(self, field: Array, relative: bool = False) -> Array:
+        """The change of a that matters: to the fit, or, if `relative`, to the digits of each u."""
+        if self.shannon or self.compact:
+            return self.arithmetic.full(len(field), 1) if relative else np.asarray(abs(field) + 1)
+        return np.asarray(
+            self.stiffness(field) + (0 if relative else np.maximum(-field, field * 0) * self.eta)
+        )
+
     def slope(self, field: Array, ratio: Array) -> Array:
         """du/da."""
         if self.shannon:

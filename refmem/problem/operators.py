@@ -134,3 +134,50 @@ class Resolvent(Operator):
     def dense(self) -> Array:
         entries = self.lorentzian.entries
         return np.concatenate([entries * self.omega, entries * self.x[:, None]])
+
+
+class Diagonal(Operator):
+    def __init__(self, factors: Array) -> None:
+        self.factors = factors
+
+    def apply(self, vector: Array) -> Array:
+        return np.asarray((vector.T * self.factors).T)
+
+    adjoint = apply
+
+    def dense(self) -> Array:
+        return np.diag(self.factors)
+
+
+class Product(Operator):
+    """left · right, where `right` is diagonal or `left` maps 2-D arrays."""
+
+    def __init__(self, left: Operator, right: Operator) -> None:
+        self.left, self.right = left, right
+
+    def apply(self, vector: Array) -> Array:
+        return self.left.apply(self.right.apply(vector))
+
+    def adjoint(self, vector: Array) -> Array:
+        return self.right.adjoint(self.left.adjoint(vector))
+
+    def dense(self) -> Array:
+        if isinstance(self.right, Diagonal):
+            return np.asarray(self.left.dense() * self.right.factors)
+        return self.left.apply(self.right.dense())
+
+
+class Stack(Operator):
+    """The `rows` rows of `top` over those of `bottom`."""
+
+    def __init__(self, top: Operator, bottom: Operator, rows: int) -> None:
+        self.top, self.bottom, self.rows = top, bottom, rows
+
+    def apply(self, vector: Array) -> Array:
+        return np.concatenate([self.top.apply(vector), self.bottom.apply(vector)])
+
+    def adjoint(self, vector: Array) -> Array:
+        return np.asarray(self.top.adjoint(vector[: self.rows]) + self.bottom.adjoint(vector[self.rows :]))
+
+    def dense(self) -> Array:
+        return np.concatenate([self.top.dense(), self.bottom.dense()])

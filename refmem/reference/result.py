@@ -1,6 +1,6 @@
 """What `svd`, `solve` and `sample` return, and what a result folder holds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -61,6 +61,16 @@ class Table:
 
     def __getitem__(self, index: Any) -> Any:
         return np.frompyfunc(to_mpf, 1, 1)(self.text[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.mpf)
+
+    @staticmethod
+    def join(tables: "list[Table]") -> "Table":
+        """Side by side, along the last axis."""
+        joined = Table(np.hstack([table.text for table in tables]))
+        joined.float64 = _frozen(np.hstack([table.float64 for table in tables]))
+        return joined
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Table) and np.array_equal(self.text, other.text)

@@ -1,0 +1,85 @@
+"""compare_models(): which parts of a spectrum the data decide, and which the model."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpz
+
+from refmem.arithmetic import Array, Balls
+from refmem.arithmetic.decimals import Enclosure, target_bits
+from refmem.errors import InputError
+from refmem.problem.problem import Problem
+
+from .precision import require_digits, until_proved
+from .result import STATUSES, Result, Table
+from .spectrum import solve
+
+_TOLERANCE = 0.1
+_BACKGROUND = 100  # below the highest peak over this, a spectrum counts as empty
+
+
+def compare_models(
+    problem: Problem,
+    models: Sequence[Any] | None = None,
+    *,
+    arithmetic: str = "flint",
+    executor: Executor | None = None,
+) -> Result:
+    """Solve under each of `models` (by default `problem.models`).
+
+    spread = (max ρ − min ρ)/(max ρ + peak/100) at each ω, and `stable` lists the ranges where it is below 0.1.
+    """
+    problem = problem if models is None else problem.replace(models=tuple(models))
+    if len(problem.models) < 2:
+        raise InputError("models: give at least two models to compare")
+    digits = problem.digits
+
+    def attempt(bits: int) -> Result:
+        # The spread is a difference of spectra, which therefore need more digits than are printed.
+        variants = [
+            problem.replace(model=model, models=(), digits=bits * 3 // 10) for model in problem.models
+        ]
+        results = list(
+            (map if executor is None else executor.map)(partial(solve, arithmetic=arithmetic), variants)
+        )
+        with Balls(bits + 64):
+            rho, model = (
+                np.array([_balls(r.arrays[name].text) for r in results]).T for name in ("rho", "model")
+            )
+            high, low = (np.array([reduce(pick, row) for row in rho]) for pick in (arb.max, arb.min))
+            spread = (high - low) / (high + reduce(arb.max, high) / _BACKGROUND)
+            tables = {
+                "omega": Enclosure(_balls(results[0].omega.text), "column"),
+                "rho": Enclosure(rho),
+                "model": Enclosure(model),
+                "spread": Enclosure(spread, "column"),
+                "alphas": Enclosure(_balls([result.values["alpha"] for result in results])),
+                "chi2_curve": Enclosure(_balls([result.values["chi2"] for result in results])),
+            }
+        require_digits(tables, digits)
+        arrays = {name: Table(table, digits) for name, table in tables.items()}
+        edges = np.flatnonzero(np.diff(arrays["spread"].float64 < _TOLERANCE, prepend=False, append=False))
+        omega = arrays["omega"].float64.tolist()
+        stable = [[omega[first], omega[past - 1]] for first, past in edges.reshape(-1, 2)]
+        ranges = ", ".join(f"[{first:.4g}, {last:.4g}]" for first, last in stable)
+        note = f"The spectrum stays put, within {_TOLERANCE:.0%}, " + (
+            f"for ω in {ranges}." if stable else "nowhere."
+        )
+        status = max((result.status for result in results), key=STATUSES.index)
+        return Result("models", status, problem, {}, arrays, {"stable": stable}, (note,))
+
+    return until_proved(attempt, target_bits(digits) + 40)
+
+
+def _balls(texts: Any) -> Array:
+    """Each decimal, give or take one unit of its last digit."""
+
+    def ball(text: str) -> arb:
+        mantissa, exponent = text.split("e")
+        unit = arb(10) ** (int(exponent) - len(mantissa.partition(".")[2]))
+        return arb(fmpz(mantissa.replace(".", "")), 1) * unit
+
+    return np.array([ball(text) for text in texts])

@@ -1,0 +1,175 @@
+"""The best spectrum in a restricted search space, and how far its Q falls short of the full optimum."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+from flint import arb
+
+from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
+from refmem.arithmetic.ball import upper_bound
+from refmem.arithmetic.convert import magnitude, to_float
+from refmem.arithmetic.decimals import Enclosure
+from refmem.errors import InputError
+from refmem.problem.numbers import Numbers, approximate, evaluate, numbers
+from refmem.problem.objectives import Span, SpanPoint
+from refmem.problem.problem import Problem
+from refmem.problem.settings import Search
+from refmem.proof import Unproved
+from refmem.proof.minimum import enclose_minimum
+from refmem.solvers.minimise import descend, polish, project
+
+from . import space
+from .answer import Answer
+from .workspace import Workspace
+
+_DOUBLE_STEPS = 1500
+_MULTIPLE_STEPS = 150
+_LARGEST_DOUBLE_COEFFICIENT_BITS = 24
+_GROWTH_TOLERANCE = 1e-3
+_PROOF_ATTEMPTS = 3
+
+
+class Restricted:
+    """Gives the answer at any accuracy from the full optimum, at whose α it works. It searches only once."""
+
+    def __init__(self, workspace: Workspace, full: Callable[[int], Answer]) -> None:
+        problem = workspace.problem
+        if problem.constraints:
+            raise InputError(
+                "search.space: a restricted space cannot be combined with constraints; remove either"
+            )
+        if problem.alpha is not None and problem.alpha.rule == "bryan":
+            raise InputError('search.space: a restricted space needs one α, not the "bryan" average')
+        self.workspace, self.problem, self.full = workspace, problem, full
+        self.size = problem.search.size if isinstance(problem.search.size, int) else 0
+        self.given: Numbers | None = problem.search.coefficients
+        self.found: Array | None = None
+        self.failures = 0
+
+    def __call__(self, accuracy: int) -> Answer:
+        full = self.full(accuracy + 32)
+        with Balls(full.arrays.arithmetic.bits) as balls:
+            if self.problem.search.space == "fourier":
+                self.size = self.size or self._grow(full)
+                functions = space.fourier(self.problem, self.size, balls)
+            else:
+                basis = space.singular(self.problem, 0, self.workspace.finder, balls.bits)
+                rank, most = len(basis.singular_values), min(self.problem.rows, len(self.problem.omega))
+                whole = self.given is None and (not self.size or self.size >= most)
+                if self.size > rank and not (whole and rank == most):
+                    basis = space.singular(self.problem, self.size, self.workspace.finder, balls.bits)
+                functions = basis.functions[:, : self.size or None]
+                if whole:
+                    return self._whole(balls, full, functions)
+            span = Span(full.arrays.dual, balls.matrix(functions), full.alpha)
+            if self.given is None:
+                local = self._local(full, span)
+                if local is not None:
+                    return self._answer(full, span, local, "local")
+            assert self.given is not None
+            return self._answer(full, span, evaluate(self.given, balls), "bounded")
+
+    def _whole(self, balls: Balls, full: Answer, functions: Array) -> Answer:
+        """ln(ρ/m) = Kᵀy lies in the range of Kᵀ, so the full optimum is the optimum of this space."""
+        coefficients = balls.full(max(self.size, functions.shape[1]), 0)
+        coefficients[: functions.shape[1]] = balls.matmul(functions.T, full.log_ratio)
+        return dataclasses.replace(
+            full,
+            values={"gap": arb(0)},
+            tables=full.tables | {"coefficients": Enclosure(coefficients, "column")},
+            notes=(*full.notes, "This space holds the range of the kernel, and with it the full optimum."),
+        )
+
+    def _local(self, full: Answer, span: Span) -> Array | None:
+        """Balls around a strict local optimum; failing that, the best coefficients found become the given ones."""
+        if self.found is None:
+            self.found = self._search(full, span.functions.entries).coefficients
+        try:
+            with self.workspace.finder(span.arithmetic.bits) as own:
+                guess = polish(self._span(own, full, span.functions.entries), self.found)
+            box = enclose_minimum(span, guess)
+            self.found = guess
+            return box
+        except ArithmeticError as failure:
+            self.failures += 1
+            if isinstance(failure, Unproved) and self.failures < _PROOF_ATTEMPTS:
+                raise
+        found = span.arithmetic.array(self.found)
+        self.given = numbers(Enclosure(found, "column").decimals(self._exact_digits(found)), "coefficients")
+        return None
+
+    def _exact_digits(self, coefficients: Array) -> int:
+        """Coefficients are written with enough digits that rounding them does not move the spectrum."""
+        return max(self.problem.digits, 24 + math.ceil(max(magnitude(upper_bound(coefficients)), 0) * 0.31))
+
+    def _span(self, arithmetic: Arithmetic, full: Answer, functions: Array) -> Span:
+        matrix = arithmetic.matrix(arithmetic.midpoints(arithmetic.array(functions)))
+        return Span(
+            self.workspace.arrays(arithmetic).dual,
+            matrix,
+            arithmetic.midpoints(arithmetic.number(full.alpha)),
+        )
+
+    def _search(self, full: Answer, functions: Array) -> SpanPoint:
+        """The better of two descents: from the model, and from the projection of the full optimum."""
+        arithmetic: Arithmetic = DOUBLE
+        depth = magnitude(upper_bound(full.log_ratio))
+        with DOUBLE:
+            in_range = np.isfinite(self.workspace.dual(DOUBLE.bits).entries).all()
+        if not in_range or (self.problem.search.space == "svd" and depth > _LARGEST_DOUBLE_COEFFICIENT_BITS):
+            arithmetic = self.workspace.finder(192 + 2 * math.ceil(max(depth, 0)))
+        with arithmetic:
+            span = self._span(arithmetic, full, functions)
+            starts = [arithmetic.full(functions.shape[1], 0)]
+            field = arithmetic.midpoints(arithmetic.array(full.log_ratio))
+            with suppress(ArithmeticError):
+                starts.append(project(span, field, span.dual.measure * arithmetic.exp(field)))
+            ends = []
+            for start in starts:
+                with suppress(ArithmeticError):
+                    ends.append(
+                        descend(span, start, _DOUBLE_STEPS if arithmetic is DOUBLE else _MULTIPLE_STEPS)
+                    )
+            return min(ends or [span.at(starts[0])], key=lambda end: end.cost)
+
+    def _grow(self, full: Answer) -> int:
+        """The first odd size at which one more sine and cosine raise Q by less than the tolerance."""
+        given = self.problem.search.tolerance
+        tolerance = _GROWTH_TOLERANCE if given is None else approximate(given)
+        size, cost = 1, math.inf
+        for larger in range(1, len(self.problem.omega) + 1, 2):
+            with DOUBLE:
+                lower = to_float(self._search(full, space.fourier(self.problem, larger, DOUBLE)).cost)
+            if not cost - lower >= tolerance:
+                break
+            size, cost = larger, lower
+        return size
+
+    def _answer(self, full: Answer, span: Span, coefficients: Array, status: str) -> Answer:
+        point, search = span.at(coefficients), self.problem.search
+        recorded = Search(
+            search.space,
+            self.size,
+            space.period(self.problem) if search.space == "fourier" else None,
+            coefficients=self.given,
+        )
+        problem: Problem = full.problem.replace(search=recorded)
+        digits = self._exact_digits(coefficients) if status == "bounded" else 0
+        note = "No strict local optimum is proved: this is the spectrum of the coefficients written."
+        return Answer(
+            full.arrays,
+            problem,
+            point.ratio,
+            point.field,
+            point.residuals / -full.alpha,
+            full.alpha,
+            chi2=span.arithmetic.dot(point.residuals, point.residuals),
+            entropy=span.dual.entropy_at(point.field, point.ratio),
+            status=status,
+            values={"gap": full.alpha * full.entropy - full.chi2 / 2 + point.cost},
+            tables=full.tables | {"coefficients": Enclosure(coefficients, "column", digits)},
+            notes=(note,) if status == "bounded" else (),
+        )

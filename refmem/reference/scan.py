@@ -1,0 +1,100 @@
+"""scan(): the optimum at each α of a grid, each starting from the one before."""
+
+import dataclasses
+import math
+from concurrent.futures import Executor
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from refmem.arithmetic import Balls
+from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.decimals import Enclosure, target_bits
+from refmem.errors import InputError
+from refmem.problem.numbers import Exact, Numbers, Range, compare, evaluate
+from refmem.problem.problem import Problem
+from refmem.problem.settings import Alpha
+from refmem.progress import report
+from refmem.proof.optimum import Optimum
+
+from .precision import require_digits, until_proved
+from .result import Result, Table
+from .workspace import Workspace
+
+_CHUNK = 8  # values of α for each task of an executor
+
+
+def default_grid(workspace: Workspace) -> Range:
+    """Decades from 1e-3 to 1e9 in the model's own units, and higher if the model is still far from fitting."""
+    misfit = magnitude(workspace.model_chi2) * math.log10(2)
+    low = workspace.natural_decade - 3
+    high = workspace.natural_decade + math.ceil(min(max(9, misfit + 2 - 1e-6), 200))
+    return Range(Fraction(10) ** low, Fraction(10) ** high, high - low + 1, "log")
+
+
+def _downwards(grid: Numbers) -> range:
+    """Large α is the easy end."""
+    order = range(len(grid))
+    return order[::-1] if compare(grid[0], grid[-1]) < 0 else order
+
+
+def optima(workspace: Workspace, grid: Numbers, accuracy: int) -> list[Optimum]:
+    found = {}
+    for done, index in enumerate(_downwards(grid)):
+        report(f"α {done + 1} of {len(grid)}")
+        found[index] = workspace.optimum(grid[index], accuracy)
+    return [found[index] for index in range(len(grid))]
+
+
+def scan(
+    problem: Problem, alphas: Any = None, *, arithmetic: str = "flint", executor: Executor | None = None
+) -> Result:
+    """Proved spectra, χ², S and Q over `alphas`: by default `problem.alpha.grid`, or else a grid of decades."""
+    if problem.data is None:
+        raise InputError("data: without data α changes nothing; use solve")
+    if problem.search.space != "full":
+        raise InputError("search.space: a scan is over the full space; remove [search]")
+    workspace = Workspace(problem, arithmetic)
+    if alphas is None:
+        alphas = (problem.alpha and problem.alpha.grid) or default_grid(workspace)
+    problem = dataclasses.replace(problem, alpha=Alpha(grid=alphas))
+    assert problem.alpha is not None and problem.alpha.grid is not None
+    grid = problem.alpha.grid
+    if executor is None:
+        arrays = _tables(workspace, grid)
+    else:
+        chunks = [tuple(grid)[start : start + _CHUNK] for start in range(0, len(grid), _CHUNK)]
+        parts = list(executor.map(partial(_task, problem, arithmetic), chunks))
+        arrays = {name: Table.join([part[name] for part in parts]) for name in parts[0]}
+    with Balls(2 * target_bits(problem.digits)) as balls:
+        axes = {
+            "alphas": Enclosure(evaluate(grid, balls), "nonzero"),
+            "omega": Enclosure(problem.omega.points(balls), "column"),
+        }
+    arrays = {name: Table(axis, problem.digits) for name, axis in axes.items()} | arrays
+    return Result("scan", "estimated" if problem.is_estimated else "proved", problem, {}, arrays)
+
+
+def _task(problem: Problem, arithmetic: str, grid: Numbers) -> dict[str, Table]:
+    return _tables(Workspace(problem, arithmetic), grid)
+
+
+def _tables(workspace: Workspace, grid: Numbers) -> dict[str, Table]:
+    digits = workspace.problem.digits
+
+    def column(alpha: Exact, accuracy: int) -> np.ndarray[Any, Any]:
+        optimum = workspace.optimum(alpha, accuracy)
+        with optimum.dual.arithmetic as balls:
+            rho = workspace.arrays(balls).model * optimum.ratio
+            numbers = np.concatenate([[optimum.chi2, optimum.entropy, optimum.q], rho])
+        require_digits({"the spectrum": Enclosure(numbers)}, digits)
+        return numbers
+
+    columns = np.empty((3 + len(workspace.problem.omega), len(grid)), dtype=object)
+    for done, index in enumerate(_downwards(grid)):
+        report(f"α {done + 1} of {len(grid)}")
+        columns[:, index] = until_proved(partial(column, grid[index]), target_bits(digits) + 4)
+    parts = {"rho": columns[3:], "chi2_curve": columns[0], "entropy_curve": columns[1], "q_curve": columns[2]}
+    return {name: Table(Enclosure(balls), digits) for name, balls in parts.items()}

@@ -1,0 +1,59 @@
+"""The functions that span a restricted search space."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from refmem.arithmetic import Arithmetic, Array, Balls
+from refmem.arithmetic.convert import to_floats
+from refmem.arithmetic.decimals import Enclosure
+from refmem.errors import InputError
+from refmem.problem.numbers import Exact, exact, spell, value_of
+from refmem.problem.problem import Problem
+from refmem.proof import Unproved
+
+from .basis import Basis, enclose_basis, starting_bits
+from .precision import until_proved
+
+
+def period(problem: Problem) -> Exact:
+    """By default the grid's length plus one (mean) step."""
+    if problem.search.period is not None:
+        return problem.search.period
+    grid, count = problem.omega.values, len(problem.omega)
+    if count == 1:
+        raise InputError("search.period: a grid of one point has no length; give the period")
+    return exact(f"(({spell(grid[-1])}) - ({spell(grid[0])}))*{count}/{count - 1}", "search.period")
+
+
+def fourier(problem: Problem, size: int, arithmetic: Arithmetic) -> Array:
+    """1, then sin and cos of 2πj(ω − ω_min)/period for j = 1, 2, …"""
+    omega = problem.omega.points(arithmetic)
+    phase = (omega - omega[0]) * (2 * arithmetic.pi / value_of(period(problem), arithmetic))
+    columns = [arithmetic.function("sin" if k % 2 else "cos")(phase * ((k + 1) // 2)) for k in range(size)]
+    return np.array(columns).T
+
+
+def singular(problem: Problem, size: int, finder: Callable[[int], Arithmetic], accuracy: int) -> Basis:
+    """The basis to `accuracy` bits, extended if `size` is past the rank."""
+
+    def attempt(bits: int) -> Basis:
+        basis = enclose_basis(problem, finder, bits, size)
+        missing = Enclosure(basis.functions, "column").missing_bits(accuracy * 3 // 10)
+        if not missing <= 0:
+            raise Unproved("the basis is not accurate enough", missing)
+        return basis
+
+    return until_proved(attempt, starting_bits(problem, accuracy + 64))
+
+
+def functions(problem: Problem) -> Array:
+    """The search space's functions as columns of doubles; for the full space, Bryan's."""
+    size = problem.search.size
+    if size == "grow":
+        raise InputError('search.size: "grow" fixes no functions; use the problem of the result instead')
+    assert not isinstance(size, str)
+    if problem.search.space == "fourier" and size is not None:
+        with Balls(128) as balls:
+            return to_floats(fourier(problem, size, balls))
+    return to_floats(singular(problem, size or 0, Balls, 64).functions[:, :size])

@@ -1,0 +1,126 @@
+"""One problem's arrays at each precision, with the optimiser and the prover that work on them."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cached_property, partial
+
+from flint import arb
+
+from refmem.arithmetic import DOUBLE, Arithmetic, Balls
+from refmem.arithmetic.convert import magnitude
+from refmem.errors import InputError
+from refmem.problem.checks import check_finite
+from refmem.problem.dual import Discretised, Dual
+from refmem.problem.numbers import Exact, value_of
+from refmem.problem.problem import Problem
+from refmem.proof.optimum import Optimum, Prover
+from refmem.solvers.optimum import Guess, Optimiser
+
+from .feasibility import check_feasible, check_independent, check_sign
+from .precision import arithmetic_named, until_proved
+from .whitening import Whitening
+
+Alpha = Exact | arb
+
+_ALPHA_SPARE_BITS = 2048
+_KEPT_PRECISIONS = 6
+_LIMIT_BITS = 128
+
+
+class Workspace:
+    def __init__(self, problem: Problem, arithmetic: str = "flint") -> None:
+        data = problem.data
+        if data is not None and data.value is None:
+            raise InputError("data.value: a spectrum needs data; give value (or re and im), or samples")
+        if data is not None and data.error is None and data.covariance is None:
+            raise InputError("data.error: a spectrum needs errors; give error, covariance or samples")
+        self.problem = problem
+        self.finder: Callable[[int], Arithmetic] = arithmetic_named(arithmetic)
+        self._whitening = Whitening(data)
+        self._arrays: dict[tuple[type, int], Discretised] = {}
+        self._prover: Prover | None = None
+        self._suspicious = bool(problem.constraints)
+        self.optimiser = Optimiser(self.dual, self._check_constraints)
+        if problem.kernel is not None and problem.kernel.formula is not None and data is not None:
+            with Balls(256) as balls:
+                check_finite(problem, self.arrays(balls).kernel.dense(), "kernel")
+        check_independent(problem)
+        if data is not None and not data.opposite_sign:
+            check_sign(problem, self.arrays(DOUBLE))
+
+    def arrays(self, arithmetic: Arithmetic) -> Discretised:
+        key = type(arithmetic), arithmetic.bits
+        if key not in self._arrays:
+            if len(self._arrays) >= _KEPT_PRECISIONS:
+                del self._arrays[next(iter(self._arrays))]
+            with arithmetic:
+                self._arrays[key] = Discretised(
+                    self.problem, arithmetic, self._whitening.operator(arithmetic)
+                )
+        return self._arrays[key]
+
+    def dual(self, bits: int) -> Dual:
+        """The problem as the solvers see it."""
+        return self.arrays(DOUBLE if bits == DOUBLE.bits else self.finder(bits)).dual
+
+    @property
+    def data_rows(self) -> int:
+        """The number of real data, or of the covariance's eigenvalues that are kept."""
+        return self.arrays(DOUBLE).dual.data_rows
+
+    @cached_property
+    def natural_decade(self) -> int:
+        """α scales as 1/Σμ with the units; this is the nearest power of ten."""
+        with Balls(64) as balls:
+            weights, model = self.problem.omega.quadrature(balls), self.problem.model_values(balls)
+            return -round(magnitude(self.problem.entropy.measure(weights, model).sum()) * math.log10(2))
+
+    @cached_property
+    def _without_data(self) -> Optimum:
+        """The limit α → ∞: the model, bent as far as the constraints demand."""
+        alone = Workspace(self.problem.replace(data=None, search="full"))
+        return until_proved(partial(alone.optimum, Fraction(1)), _LIMIT_BITS)
+
+    @cached_property
+    def model_chi2(self) -> arb:
+        optimum = self._without_data
+        with Balls(optimum.dual.arithmetic.bits) as balls:
+            dual = self.arrays(balls).dual
+            residuals = (dual.operator.apply(dual.measure * optimum.ratio) - dual.target)[: dual.data_rows]
+            return balls.dot(residuals, residuals)
+
+    @property
+    def model_entropy_vanishes(self) -> bool:
+        """Whether the model meets the constraints as it is."""
+        with self._without_data.dual.arithmetic:
+            return not self._without_data.entropy < 0
+
+    def _check_constraints(self) -> None:
+        """The first trouble may mean that the constraints cannot be met, which no precision would mend."""
+        if self._suspicious:
+            self._suspicious = False
+            check_feasible(self.problem, self.finder)
+
+    def guess(self, alpha: Alpha, accuracy: int, ceiling: int = 0) -> Guess:
+        if not (self.problem.rows or self.problem.constraints):
+            return Guess(Balls(64).full(0, 0), accuracy + 64)
+        return self.optimiser.solve(as_ball(alpha, max(accuracy, ceiling)).mid(), accuracy, ceiling)
+
+    def prove(self, guess: Guess, alpha: Alpha) -> Optimum:
+        with Balls(guess.bits) as balls:
+            dual = self.arrays(balls).dual
+            if self._prover is None or self._prover.dual is not dual:
+                self._prover = Prover(dual)
+            return self._prover.optimum(guess.multipliers, as_ball(alpha, guess.bits))
+
+    def optimum(self, alpha: Alpha, accuracy: int, ceiling: int = 0) -> Optimum:
+        """Find, then prove."""
+        return self.prove(self.guess(alpha, accuracy, ceiling), alpha)
+
+
+def as_ball(alpha: Alpha, accuracy: int) -> arb:
+    if isinstance(alpha, arb):
+        return alpha
+    with Balls(2 * accuracy + _ALPHA_SPARE_BITS) as balls:
+        return value_of(alpha, balls)

@@ -1,0 +1,104 @@
+"""The linear algebra in which double precision and multiple precision differ.
+
+Doubles cannot afford to square a condition number and use QR. With more bits, Cholesky is much the faster.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.linalg import lapack, qr
+
+from refmem.arithmetic import Arithmetic, Array, Double, Matrix, Scalar
+from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
+
+_FIRST_SKETCH = 40
+_OVERSAMPLING = 5
+_CHOLESKY_MARGIN_BITS = 24
+
+
+class Hessian(ABC):
+    """H = B diag(h) Bᵀ + αJ, factorised; J is the identity on the first `rows` rows."""
+
+    @abstractmethod
+    def solve(self, vector: Array) -> Array: ...
+
+    @abstractmethod
+    def inverse_factor(self) -> Array:
+        """The lower triangular W with W H Wᵀ = 1."""
+
+
+class _ByQR(Hessian):
+    def __init__(self, matrix: Matrix, curvature: Array, alpha: Scalar, rows: int) -> None:
+        size, count = matrix.entries.shape
+        stacked = np.zeros((size, count + size))
+        np.multiply(matrix.entries, np.sqrt(curvature), out=stacked[:, :count])
+        stacked[range(rows), range(count, count + rows)] = np.sqrt(alpha)
+        self.upper = np.asfortranarray(lapack.dgeqrf(stacked.T, overwrite_a=True)[0][:size])
+
+    def solve(self, vector: Array) -> Array:
+        return np.asarray(lapack.dpotrs(self.upper, vector)[0])
+
+    def inverse_factor(self) -> Array:
+        return np.triu(lapack.dtrtri(self.upper)[0]).T
+
+
+class _ByCholesky(Hessian):
+    def __init__(self, matrix: Matrix, curvature: Array, alpha: Scalar, rows: int) -> None:
+        self.arithmetic = arithmetic = matrix.arithmetic
+        hessian = matrix.apply((matrix.entries * arithmetic.midpoints(curvature)).T)
+        hessian[range(rows), range(rows)] += alpha
+        self.factor = arithmetic.matrix(inverse_cholesky(arithmetic, arithmetic.midpoints(hessian)))
+
+    def solve(self, vector: Array) -> Array:
+        midpoints = self.arithmetic.midpoints
+        return np.asarray(midpoints(self.factor.adjoint(midpoints(self.factor.apply(midpoints(vector))))))
+
+    def inverse_factor(self) -> Array:
+        return self.factor.entries
+
+
+def factorise(matrix: Matrix, curvature: Array, alpha: Scalar, rows: int) -> Hessian:
+    return (_ByQR if isinstance(matrix.arithmetic, Double) else _ByCholesky)(matrix, curvature, alpha, rows)
+
+
+def resolution(arithmetic: Arithmetic) -> Scalar:
+    """The part of a column that `column_space` may miss."""
+    if isinstance(arithmetic, Double):
+        return arithmetic.eps * 4
+    return arithmetic.number(2) ** ((_CHOLESKY_MARGIN_BITS - arithmetic.bits) // 2)
+
+
+def column_space(matrix: Matrix, lengths: Array) -> Array:
+    """Orthonormal columns that span those of `matrix`, each relative to its own length.
+
+    They come from a random sketch, which grows until it is wider than the rank (Halko et al., 2011).
+    """
+    arithmetic, (rows, count) = matrix.arithmetic, matrix.entries.shape
+    scales = arithmetic.number(1) / np.where(lengths > 0, lengths, arithmetic.number(1))
+    random = np.random.default_rng(0)
+    width = _FIRST_SKETCH
+    while True:
+        if width >= count:
+            sketch = matrix.entries * scales
+        else:
+            sketch = matrix.apply(arithmetic.array(random.random((count, width)) - 0.5) * scales[:, None])
+        basis = _orthonormal(arithmetic, arithmetic.midpoints(sketch))
+        if basis.shape[1] + _OVERSAMPLING <= width or width >= count or basis.shape[1] == rows:
+            return basis
+        width *= 2
+
+
+def _orthonormal(arithmetic: Arithmetic, columns: Array) -> Array:
+    if isinstance(arithmetic, Double):
+        basis, upper, _ = qr(columns, mode="economic", pivoting=True, check_finite=False)
+        return np.asarray(basis[:, abs(upper.diagonal()) >= abs(upper[0, 0]) * resolution(arithmetic)])
+    gram = arithmetic.midpoints(arithmetic.matrix(columns.T).gram())
+    _, pivots = pivoted_cholesky(arithmetic, gram, max(gram.diagonal()) * resolution(arithmetic) ** 2)
+    if not pivots:
+        return arithmetic.identity(len(columns))[:, :1]
+    rough = arithmetic.matmul(
+        inverse_cholesky(arithmetic, gram[np.ix_(pivots, pivots)]), columns[:, pivots].T
+    )
+    stored = arithmetic.matrix(arithmetic.midpoints(rough))
+    second = inverse_cholesky(arithmetic, arithmetic.midpoints(stored.gram()))
+    return np.asarray(arithmetic.midpoints(stored.adjoint(second.T)))

@@ -1,0 +1,71 @@
+"""The dual problem cut down to the kernel's numerical rank: a cheap start, and a preconditioner."""
+
+import dataclasses
+
+import numpy as np
+
+from refmem.arithmetic import Array, Scalar
+from refmem.problem.dual import Dual
+
+from . import Stalled
+from .linear import Hessian, column_space, factorise, resolution
+
+_LEAST_ROWS_TO_CUT = 25
+
+
+class Reduced:
+    """A ≈ Q B on the data's rows. `dual` has B for A; multipliers outside Q follow from the data alone."""
+
+    def __init__(self, full: Dual) -> None:
+        self.arithmetic = arithmetic = full.arithmetic
+        self.full_rows = rows = full.data_rows
+        entries, target = arithmetic.midpoints(full.entries), arithmetic.midpoints(full.target)
+        kernel = entries[:rows]
+        squares = (kernel * kernel).sum(axis=0) if rows else arithmetic.full(entries.shape[1], 0)
+        self.lengths = arithmetic.midpoints(arithmetic.sqrt(squares))
+        if not all(
+            arithmetic.finite(part).all() for part in (self.lengths, entries[rows:], target, full.measure)
+        ):
+            raise Stalled("the problem is outside the range of this arithmetic")
+        self.basis = None
+        self.noise = arithmetic.eps  # of the columns, relative to their length
+        if rows >= _LEAST_ROWS_TO_CUT:
+            stored = arithmetic.matrix(kernel)
+            basis = column_space(stored, self.lengths)
+            if basis.shape[1] < rows:
+                self.basis, self.noise = arithmetic.matrix(basis), resolution(arithmetic)
+                entries = np.concatenate([arithmetic.midpoints(stored.adjoint(basis).T), entries[rows:]])
+                rows = basis.shape[1]
+        target, self.outside = self.split(target)
+        self.matrix = arithmetic.matrix(entries)
+        self.dual = dataclasses.replace(
+            full,
+            operator=self.matrix,
+            target=target,
+            data_rows=rows,
+            measure=arithmetic.midpoints(full.measure),
+        )
+
+    def split(self, vector: Array) -> tuple[Array, Array]:
+        """A vector of the full problem as its reduced form and the part outside Q."""
+        if self.basis is None:
+            return vector, vector[:0]
+        midpoints = self.arithmetic.midpoints
+        inside = self.basis.adjoint(vector[: self.full_rows])
+        outside = midpoints(vector[: self.full_rows] - self.basis.apply(inside))
+        # Twice: what is left of Q in the outside part would be multiplied by the condition number.
+        outside = midpoints(outside - self.basis.apply(self.basis.adjoint(outside)))
+        return np.concatenate([midpoints(inside), vector[self.full_rows :]]), outside
+
+    def join(self, reduced: Array, outside: Array) -> Array:
+        if self.basis is None:
+            return reduced
+        rows = self.dual.data_rows
+        data = self.arithmetic.midpoints(self.basis.apply(reduced[:rows]) + outside)
+        return np.concatenate([data, reduced[rows:]])
+
+    def hessian(self, curvature: Array, alpha: Scalar) -> Hessian:
+        return factorise(self.matrix, curvature, alpha, self.dual.data_rows)
+
+    def chi2(self, multipliers: Array, alpha: Scalar) -> Scalar:
+        return self.dual.chi2(multipliers, alpha) + self.arithmetic.dot(self.outside, self.outside)
