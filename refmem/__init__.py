@@ -44,6 +44,7 @@ _MODULES = {
     "reference.spectrum": ["solve"],
     "reference.tj_model": ["tj_hole"],
     "sampling.average": ["sample"],
+    "sampling.exact": ["amplitude_probability", "mean_weights", "sampling_limit"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -22,6 +22,10 @@ COMMANDS = {
     "solve": "the maximum-entropy spectrum, proved",
     "scan": "the spectrum for each α of a grid, proved",
     "models": "the spectrum under several default models, and where it stays put",
+    "audit": "compare double-precision codes with the proved basis or spectrum",
+    "sweep": "how many bits a problem needs, and how its basis moves with ω_min",
+    "export": "write cases as doubles, kernel matrix included, for codes in other languages",
+    "sample": "the average spectrum of N delta functions, by Monte Carlo",
     "golden": "list, generate or verify golden files",
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as shells report these signals

@@ -3,26 +3,57 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from refmem import limits
-from refmem.errors import check_choice
+from refmem.errors import InputError, check_choice
 
-from .numbers import Exact, assign, positive, whole
+from .entropy import Entropy
+from .numbers import Exact, approximate, assign, exact, positive, spell, whole
+
+MOST_DELTAS = 20_000
+MOST_CHAINS = 64
+LEAST_DRAWS = 512
+_SHAPES = (0.01, 1e6)
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """The average spectrum method: what varies, among how many delta functions."""
+    """What varies among `count` delta functions, under χ² ≤ `target` (by default the number of data).
+
+    The weights have a Dirichlet distribution of this `shape`. The `chains` run until they have mixed and the
+    L1 noise of the average on 64 bins, over its norm, is below `noise`, or until each has made `draws` draws.
+    """
 
     vary: str = "both"
     count: int = 256
     shape: Exact = Fraction(1)
     seed: int = 0
+    target: Exact | None = None
+    chains: int = 4
+    noise: Exact = Fraction(5, 1000)
+    draws: int = 100_000
 
     def __post_init__(self) -> None:
         check_choice(self.vary, ("both", "weights", "positions"), "sampling.vary")
         assign(
             self,
-            count=whole(self.count, "sampling.count", 2, limits.GRID_POINTS),
+            count=whole(self.count, "sampling.count", 2, MOST_DELTAS),
             shape=positive(self.shape, "sampling.shape"),
             seed=whole(self.seed, "sampling.seed", 0, 2**63 - 1),
+            target=None if self.target is None else positive(self.target, "sampling.target"),
+            chains=whole(self.chains, "sampling.chains", 2, MOST_CHAINS),
+            noise=positive(self.noise, "sampling.noise"),
+            draws=whole(self.draws, "sampling.draws", LEAST_DRAWS, 10**9),
         )
+        if not _SHAPES[0] <= approximate(self.shape) <= _SHAPES[1]:
+            raise InputError(
+                f"sampling.shape: must be from {_SHAPES[0]:g} to {_SHAPES[1]:g}; for equal weights, the limit "
+                'of a large shape, set vary = "positions"'
+            )
+
+    @property
+    def entropy(self) -> Entropy:
+        """The entropy whose maximiser the average tends to as `count` grows."""
+        if self.vary != "both":
+            return Entropy("gk" if self.vary == "weights" else "shannon")
+        shape = spell(self.shape)
+        order = exact(f"({shape})/(1 + ({shape}))", "sampling.shape")
+        return Entropy("renyi", order)

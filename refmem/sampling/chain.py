@@ -1,0 +1,102 @@
+"""One Markov chain: its start, its mix of moves, and the averages that it collects."""
+
+import math
+from threading import Event
+
+import numpy as np
+
+from refmem.arithmetic import Array
+from refmem.errors import NoAnswer
+from refmem.problem.numbers import approximate
+
+from . import moves
+from .ensemble import Ensemble
+
+BINS = 64
+_BLOCK = 12  # delta functions that trade weight together
+_LEAST_MOVES, _DESCENT_MOVES = 128, 512
+_PATIENCE = 2000  # steps in which the descent must gain a tenth of what is left
+
+
+def bin_starts(points: int) -> Array:
+    """The first grid point of each of at most 64 bins, which hold equally many as far as can be."""
+    return np.unique(np.arange(BINS) * points // BINS)
+
+
+class Chain:
+    """It starts from a draw of the prior, so different chains share nothing but the problem."""
+
+    def __init__(self, ensemble: Ensemble, seed: np.random.SeedSequence, stop: Event | None = None) -> None:
+        self.ensemble, self.stop = ensemble, stop or Event()
+        self.rng = rng = np.random.default_rng(seed)
+        self.vary, count = ensemble.settings.vary, ensemble.settings.count
+        self.shape = approximate(ensemble.settings.shape)
+        self.sites, self.weights = np.arange(count), np.full(count, 1 / count)
+        if self.vary != "weights":
+            self.sites = rng.choice(len(ensemble.prior), count, p=ensemble.prior)
+        if self.vary != "positions":
+            self.weights = np.maximum(rng.dirichlet(np.full(count, self.shape)), moves.SMALLEST_WEIGHT)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Drop the rounding errors that the moves have gathered."""
+        self.weights /= self.weights.sum()
+        self.residual = self.weights @ self.ensemble.columns[self.sites]
+
+    @property
+    def chi2(self) -> float:
+        return float(self.residual @ self.residual)
+
+    def _width(self) -> int:
+        """Of a window: any scale from a few delta functions to the whole grid."""
+        grid = len(self.ensemble.columns)
+        least = min(grid, max(3, 8 * grid / len(self.sites)))
+        return min(grid, round(least * math.pow(1.25 * grid / least, self.rng.random())))
+
+    def move(self, limit: float, count: int) -> None:
+        """A few times `count` moves. Those that keep moments are not ergodic without the others."""
+        rng, columns, prior = self.rng, self.ensemble.columns, self.ensemble.prior
+        sites, weights, residual = self.sites, self.weights, self.residual
+        if self.vary != "weights":
+            moves.shift(rng, columns, prior, sites, weights, residual, limit, 4 * count)
+        if self.vary == "positions":
+            moves.part(rng, columns, prior, sites, residual, limit, self._width(), 4 * count)
+            return
+        for _ in range(2):
+            width = self._width()
+            moves.exchange(
+                rng, columns, sites, weights, residual, limit, self.shape, width, _BLOCK, 2 * count
+            )
+        if self.shape < 1:
+            shares = rng.dirichlet([self.shape] * 2, 4 * count)
+            moves.resplit(rng, columns, sites, weights, residual, limit, self._width(), shares)
+
+    def descend(self) -> None:
+        """Reach χ² ≤ target by moving under a limit that follows χ² down."""
+        target, count = self.ensemble.limit, len(self.sites)
+        while self.chi2 > target:
+            excess = self.chi2 - target
+            for _ in range(max(_PATIENCE, count)):
+                if self.chi2 <= target or self.stop.is_set():
+                    return
+                self.move(self.chi2, min(max(count, _LEAST_MOVES), _DESCENT_MOVES))
+                self.refresh()
+            if self.chi2 - target > 0.9 * excess:
+                raise NoAnswer(
+                    f"sampling: a chain of {count} delta functions stalled at χ² = {self.chi2:.6g}, above the "
+                    f"target {target:g}; raise sampling.count or sampling.target, or refine the grid"
+                )
+
+    def collect(self, blocks: int, length: int) -> tuple[Array, Array]:
+        """For each block of `length` draws, the mean of the grid's masses and the mean square of the bins'."""
+        starts = bin_starts(len(self.ensemble.prior))
+        means, squares = np.zeros((blocks, len(self.ensemble.prior))), np.zeros((blocks, len(starts)))
+        for draw in range(blocks * length):
+            if self.stop.is_set():
+                break
+            self.move(self.ensemble.limit, max(len(self.sites), _LEAST_MOVES))
+            self.refresh()
+            masses = self.ensemble.masses(self.sites, self.weights)
+            means[draw // length] += masses
+            squares[draw // length] += np.add.reduceat(masses, starts) ** 2
+        return means / length, squares / length
