@@ -63,7 +63,6 @@ class _Task:
     kind: str
     problem: str
     arithmetic: str
-    tolerance: Any = None
 
 
 def _task(path: Path, problem: Problem, arithmetic: str) -> _Task:
@@ -71,8 +70,7 @@ def _task(path: Path, problem: Problem, arithmetic: str) -> _Task:
         return _Task(name_of(path), _kind(problem), problem_text(problem), arithmetic)
     manifest = read_manifest(path)
     check_choice(manifest["kind"], _FUNCTIONS, f"{path / MANIFEST}: kind")
-    tolerance = manifest["details"].get("tolerance")
-    return _Task(name_of(path), manifest["kind"], problem_text(problem), arithmetic, tolerance)
+    return _Task(name_of(path), manifest["kind"], problem_text(problem), arithmetic)
 
 
 def _kind(problem: Problem) -> str:
@@ -90,10 +88,6 @@ def _compute(task: _Task) -> dict[str, bytes] | RefmemError:
     options: dict[str, Any] = {} if task.kind == "sample" else {"arithmetic": task.arithmetic}
     try:
         problem = parse_problem(task.problem, task.name)
-        if task.kind == "models":
-            options["models"] = problem.models
-            if task.tolerance is not None:
-                options["tolerance"] = task.tolerance
         return render(getattr(refmem, _FUNCTIONS[task.kind])(problem, **options))
     except RefmemError as error:
         return error

@@ -22,9 +22,18 @@ from .section import FILE_KEYS, RANGE_KEYS, Section, field_names, read_range
 from .tables import Sheet, read_table
 
 _PLAIN_TABLES = {"entropy": Entropy, "alpha": Alpha, "search": Search, "sampling": Sampling}
+_TOP_KEYS = ("digits", "floor", "description", "difficulty")
 _LIST_KEYS = (*FILE_KEYS, "column")
 # Of a grid step: a file's ω may have been rounded when it was printed.
 _AXIS_TOLERANCE = 0.01
+
+
+class Tabulated(Problem):
+    """`estimated = true`: its tables stand for a user's mpmath function, so its results are not proved."""
+
+    @property
+    def is_estimated(self) -> bool:
+        return True
 
 
 def load(source: PathLike) -> Problem:
@@ -55,8 +64,14 @@ def parse_problem(text: str, name: PathLike, folder: Path | None = None) -> Prob
 
 def _problem(document: dict[str, Any], folder: Path | None) -> Problem:
     known = ["constraint" if name == "constraints" else name for name in field_names(Problem)]
-    for key in document:
-        check_choice(key, known, "top level")
+    for key, value in document.items():
+        check_choice(key, [*known, "estimated"], "top level")
+        for misplaced in _TOP_KEYS if isinstance(value, dict) else ():
+            if misplaced in value:
+                raise InputError(f"[{key}]: {misplaced} does not belong here; move it above the first table")
+    estimated = document.pop("estimated", False)
+    if not isinstance(estimated, bool):
+        raise InputError("estimated: must be true or false")
     if "omega" not in document:
         raise InputError("omega: is missing; add [omega] with min, max and count")
     fields = dict(document)
@@ -73,7 +88,7 @@ def _problem(document: dict[str, Any], folder: Path | None) -> Problem:
     for name, kind in _PLAIN_TABLES.items():
         if name in document:
             fields[name] = kind(**Section(name, document[name], field_names(kind), folder).keys)
-    return Problem(**fields)
+    return (Tabulated if estimated else Problem)(**fields)
 
 
 def _tables(fields: dict[str, Any], name: str) -> list[Any]:

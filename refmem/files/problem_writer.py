@@ -38,8 +38,10 @@ def save_problem(problem: Problem, path: PathLike) -> None:
 
 
 def problem_text(problem: Problem) -> str:
-    problem = _tabulated(problem)
     top, tables = {"digits": problem.digits}, []
+    if problem.is_estimated or any(callable(model.formula) for model in problem.models):
+        top["estimated"] = True
+        problem = _tabulated(problem)
     for name, value in _changed(problem).items():
         if isinstance(value, tuple):
             header = "[[constraint]]" if name == "constraints" else f"[[{name}]]"
@@ -149,8 +151,7 @@ def _tabulated(problem: Problem) -> Problem:
             return Model(values=values(part.formula, "model"), norm=part.norm)
         return Constraint(values(part.formula, "constraint"), part.value)
 
-    changes = {name: new for name, part in _changed(problem).items() if (new := convert(part)) != part}
-    return problem.replace(**changes, estimated=True) if changes else problem
+    return problem.replace(**{name: convert(part) for name, part in _changed(problem).items()})
 
 
 def _decimals(values: Array, digits: int) -> Array:

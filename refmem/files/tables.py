@@ -22,7 +22,10 @@ from refmem.problem.numbers import exact
 
 from .disk import PathLike, decode, read_bytes
 
-_COMMENT = re.compile(r"#|!|//|^\s*%")
+_MISSING = r"#(?:N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!)"  # a spreadsheet's, which are not comments
+_COMMENT = re.compile(rf"(?!{_MISSING})#|(?<!\S)(?:!|//)|^\s*%")
+# Not a number, but not a heading either: a missing value, Fortran's overflow, or a digit with no word.
+_DAMAGED = re.compile(rf"{_MISSING}|n/?a|null|none|\*+|(?=.*\d)[\W\ded]+", re.I)
 _NUMBER = re.compile(
     r"[+-]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[ed]?[+-]?[0-9]+)?|nan|inf|infinity)", re.I
 )
@@ -173,9 +176,8 @@ def _separator(line: str, decimal: str | None) -> str | None:
         # The names in a header between tabs may have spaces in them.
         return "\t" if "\t" in line and not is_number(line.split()[-1]) else None
     words = [word.strip('"') for word in line.split()]
-    if any(map(_DECIMAL_COMMA.fullmatch, words)) and (len(words) > 1 or decimal == ","):
-        return None
-    return ","
+    is_spaced = len(words) > 1 and not any(word.startswith(",") or word.endswith(",") for word in words)
+    return None if (is_spaced or decimal == ",") and any(map(is_number, words)) else ","
 
 
 def _cells(line: str, decimal: str | None) -> list[str]:
@@ -224,7 +226,7 @@ def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str 
 
 def _is_title(cells: list[str], width: int) -> bool:
     """Mostly words. A first row with a fault in it must not pass for a title."""
-    if len(cells) == width and is_number(cells[0]):
+    if len(cells) == width and (is_number(cells[0]) or _DAMAGED.fullmatch(cells[0][:100])):
         return False
     spare = len(cells) - 2 * sum(map(is_number, cells))
     return spare > 0 or (spare == 0 and len(cells) != width)

@@ -1,5 +1,6 @@
 """Mistakes that show only when the parts of a problem are put together."""
 
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +13,13 @@ from refmem.errors import InputError
 
 from .data import Data, RowError
 from .kernel import IMAGINARY_TIME, Kernel
-from .numbers import CHECK_BITS, Numbers, Range, approximate, check_length, evaluate
+from .numbers import CHECK_BITS, Exact, Numbers, Range, approximate, check_length, combine, compare, evaluate
 
 if TYPE_CHECKING:
     from .problem import Problem
 
 # A last τ that was printed from doubles may overshoot β by its rounding.
-_TAU_TOLERANCE = 1e-6
+_TAU_TOLERANCE = Fraction(1, 10**6)
 
 
 def check_problem(problem: "Problem") -> None:
@@ -45,6 +46,13 @@ def check_problem(problem: "Problem") -> None:
             _refuse_first(problem, ~(model > 0), "model", "is not positive", "add a small positive constant")
         for index, row in enumerate(problem.constraint_rows(balls), 1):
             check_finite(problem, row, f"constraint {index}")
+    if len(problem.models) > limits.MODELS:
+        raise InputError(f"models: there may be at most {limits.MODELS}")
+    for index, other in enumerate(problem.models, 1):
+        try:
+            problem.replace(model=other, models=(), data=None, constraints=())
+        except InputError as error:
+            raise InputError(f"model {index}{str(error).removeprefix('model')}") from None
 
 
 def _check_data(problem: "Problem", kernel: Kernel, data: Data) -> None:
@@ -67,7 +75,7 @@ def _check_data(problem: "Problem", kernel: Kernel, data: Data) -> None:
     if kernel.type in ("laplace", "cosh"):
         ends = [approximate(problem.omega.values[end]) for end in (0, -1)]
         times = [
-            *_extremes(problem.x).values(),
+            *map(approximate, _extremes(problem.x).values()),
             *([approximate(kernel.beta)] if kernel.type == "cosh" and kernel.beta else []),
         ]
         growth = max(-omega * time for omega in ends for time in times) / np.log(10)
@@ -77,18 +85,22 @@ def _check_data(problem: "Problem", kernel: Kernel, data: Data) -> None:
         _check_poles(problem, kernel)
 
 
-def _extremes(x: Numbers) -> dict[int, float]:
+def _extremes(x: Numbers) -> dict[int, Exact]:
     """The points by row; of a range, only its ends."""
-    return {row: approximate(x[row]) for row in ((0, len(x) - 1) if isinstance(x, Range) else range(len(x)))}
+    return {row: x[row] for row in ((0, len(x) - 1) if isinstance(x, Range) else range(len(x)))}
 
 
 def check_points(kernel: Kernel, x: Numbers) -> None:
     if kernel.type in IMAGINARY_TIME and kernel.beta is not None:
-        beta = approximate(kernel.beta)
+        low, high = (
+            combine(kernel.beta, "*", end, "kernel.beta") for end in (-_TAU_TOLERANCE, 1 + _TAU_TOLERANCE)
+        )
         for row, tau in _extremes(x).items():
-            if not -_TAU_TOLERANCE * beta <= tau <= (1 + _TAU_TOLERANCE) * beta:
-                remedy = "correct kernel.beta, or leave the row out with data.range"
-                raise RowError("x", row, f"τ = {tau:.9g} is outside [0, β = {beta:.9g}]; {remedy}")
+            if compare(tau, low) < 0 or compare(tau, high) > 0:
+                fault = f"τ = {approximate(tau):.9g} is outside [0, β = {approximate(kernel.beta):.9g}]"
+                raise RowError(
+                    "x", row, f"{fault}; correct kernel.beta, or leave the row out with data.range"
+                )
 
 
 def _check_poles(problem: "Problem", kernel: Kernel) -> None:
