@@ -1,6 +1,7 @@
 """refmem svd"""
 
 import argparse
+from itertools import zip_longest
 from typing import Any
 
 import refmem
@@ -26,11 +27,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _describe(result: Any) -> None:
-    rows = zip(result.singular_values.text, result.sign_changes.text, result.last_zero.float64, strict=False)
+    columns = (result.singular_values.text, result.sign_changes.text, result.last_zero.float64)
+    rows = zip_longest(*columns, fillvalue="-")  # an extended basis goes on past the singular values
     show_table(
         ("function", "singular value", "sign changes", "last zero ≈"),
         [
-            (index, value, changes, "" if changes == "0" else f"{zero:.6g}")
+            (index, value, changes, "" if changes in ("0", "-") else f"{zero:.6g}")
             for index, (value, changes, zero) in enumerate(rows, 1)
         ],
     )

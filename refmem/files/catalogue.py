@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from refmem.errors import InputError
 
-from .disk import PathLike, explained
-from .manifest import MANIFEST, PROBLEM, read_manifest
+from .disk import MANIFEST, PROBLEM, PathLike, explained
+from .manifest import read_manifest
 
 if TYPE_CHECKING:
     from refmem.problem.problem import Problem

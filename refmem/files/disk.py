@@ -14,7 +14,11 @@ from refmem.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+MANIFEST, PROBLEM = "manifest.json", "problem.toml"
+
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_WORD_MASK = bytes(ord(" " if chr(byte) in " \t\r\n,;|" else "w") for byte in range(256))
+_BLOCK = 2**20
 
 
 @contextmanager
@@ -33,8 +37,7 @@ def read_bytes(path: Path, most: int = limits.FILE_BYTES) -> bytes:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise InputError(f"{path}: is a folder, a pipe or a device; name a plain file")
-        if status.st_size > most:
-            raise InputError(f"{path}: its {status.st_size:,} bytes are past the limit of {most:,}")
+        check_count(path, status.st_size, most, "bytes")
         return path.read_bytes()
 
 
@@ -44,25 +47,42 @@ def decode(content: bytes, path: PathLike) -> str:
     return content.decode("utf-8-sig", errors="replace")
 
 
+def check_count(path: PathLike, count: int, most: int, what: str) -> None:
+    if count > most:
+        raise InputError(f"{path}: its {count:,} {what} are past the limit of {most:,}")
+
+
+def check_input_size(content: bytes, path: PathLike) -> None:
+    """Refuse a table or problem file that is too large, without parsing it."""
+    check_count(path, len(content), limits.FILE_BYTES, "bytes")
+    words = sum(
+        content[start : start + _BLOCK + 1].translate(_WORD_MASK).count(b" w")
+        for start in range(0, len(content), _BLOCK)
+    )
+    check_count(path, words, limits.TABLE_NUMBERS, "numbers and words")
+
+
+def decode_input(content: bytes, path: PathLike) -> str:
+    check_input_size(content, path)
+    return decode(content, path)
+
+
 def check_parent(path: Path) -> None:
-    """Refuse a place where nothing could be created."""
+    """Refuse a place where nothing could be created, or where it would spoil a result folder."""
     with explained(path, "write"):
         parent = next(folder for folder in path.absolute().parents if folder.exists())
         if not (parent.is_dir() and os.access(parent, os.W_OK | os.X_OK)):
             raise InputError(f"{path}: cannot write it, because {parent} is not a writable folder")
+        if (parent / MANIFEST).exists() and (parent / PROBLEM).exists():
+            raise InputError(f"{path}: would be a stray file in a result folder; put it beside the folder")
 
 
 def check_file_target(path: PathLike) -> None:
-    """Refuse a file that cannot be written, or that would become a stray one in a result folder."""
+    """Refuse, before long work, a file that could not be written."""
     target = Path(os.path.realpath(path))
     with explained(path, "write"):
         if target.exists() and not target.is_file():
             raise InputError(f"{path}: is a folder, a pipe or a device; name a plain file")
-        if any(
-            (folder / "manifest.json").exists() and (folder / "problem.toml").exists()
-            for folder in target.parents[:1]
-        ):
-            raise InputError(f"{path}: would be a stray file in a result folder; put it beside the folder")
     check_parent(target)
 
 

@@ -17,9 +17,8 @@ from refmem.errors import InputError, RefmemError, check_choice
 from refmem.problem.problem import Problem
 
 from .catalogue import expand, name_of
-from .disk import PathLike, write_folder
+from .disk import MANIFEST, PathLike, write_folder
 from .manifest import (
-    MANIFEST,
     Manifest,
     NewerFormat,
     check_replaceable,

@@ -9,10 +9,9 @@ from typing import Any, TypeAlias
 
 from refmem.errors import InputError
 
-from .disk import PathLike, check_parent, decode, explained, read_bytes
+from .disk import MANIFEST, PROBLEM, PathLike, check_parent, decode, explained, read_bytes
 
 FORMAT = 1
-MANIFEST, PROBLEM = "manifest.json", "problem.toml"
 DECIMAL = r"(?:-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]{1,18})?|-?inf|nan)"
 
 Manifest: TypeAlias = dict[str, Any]
@@ -28,8 +27,8 @@ def _matches(pattern: str) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, str) and re.fullmatch(pattern, value) is not None
 
 
-def _each(kind: type, test: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    return lambda items: type(items) is kind and all(map(test, items.values() if kind is dict else items))
+def _each(kind: Any, test: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda items: isinstance(items, kind) and all(map(test, items.values() if kind is dict else items))
 
 
 def _record(**tests: Callable[[Any], bool]) -> Callable[[Any], bool]:
@@ -124,8 +123,6 @@ def check_replaceable(path: PathLike) -> None:
         if folder == Path.cwd() or not folder.name:
             raise InputError(f"{folder}: a result replaces its whole folder, so name one inside this")
         check_parent(folder)
-        if os.path.exists(folder.parent / MANIFEST) and os.path.exists(folder.parent / PROBLEM):
-            raise InputError(f"{path}: would be a stray folder inside another result; put it beside that")
         while folder.exists():
             before = folder.stat().st_ino, folder.stat().st_ctime_ns
             try:

@@ -1,7 +1,9 @@
 """Pictures of results, on matplotlib's Figure alone: no window, no backend, no global state."""
 
 import io
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,13 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from refmem.errors import InputError, check_choice
+from refmem.errors import InputError, RefmemError, check_choice
 from refmem.problem.model import Model
 from refmem.problem.numbers import approximate
 from refmem.problem.problem import Problem
+from refmem.problem.settings import Search
 from refmem.reference.result import Result, Table
+from refmem.reference.scan import scan
 
 from .disk import PathLike, check_file_target, write_file
 
@@ -75,8 +79,13 @@ def decades(table: Table) -> Any:
 
 def label_decades(axis: Any) -> None:
     """For an axis along which `decades` are drawn."""
+
+    def label(power: float, _: Any) -> str:
+        factor = f"{10 ** (power % 1):.3g}×" if power % 1 else ""
+        return f"{10**power:.3g}" if -2 < power < 3 else f"{factor}$10^{{{math.floor(power)}}}$"
+
     axis.set_major_locator(MaxNLocator(6, integer=True))
-    axis.set_major_formatter(FuncFormatter(lambda power, _: f"$10^{{{power:g}}}$"))
+    axis.set_major_formatter(FuncFormatter(label))
 
 
 def _drawable(values: Any) -> Any:
@@ -105,10 +114,24 @@ def _draw_residuals(axes: Any, result: Result) -> None:
         axes.legend(fontsize=8, ncols=2)
 
 
-def _draw_alpha_curve(axes: Any, result: Result) -> None:
-    """χ²(α) as far as the result holds it, with the chosen point."""
+def _alpha_curve(result: Result) -> Result | None:
+    """The result's own χ²(α) if its rule needed one, or else a short scan around its α."""
     if "chi2_curve" in result.arrays:
-        axes.plot(decades(result.alphas), decades(result.chi2_curve), ".-", color=BLUE, markersize=4)
+        return result
+    if "alpha" in result.values:
+        with suppress(RefmemError):  # the picture can do without it
+            middle = round(float(decades(Table([result.values["alpha"]]))[0]))
+            alphas = [f"1e{power}" for power in range(middle - 2, middle + 5)]
+            return scan(result.problem.replace(search=Search(), digits=4), alphas)
+    return None
+
+
+def _draw_alpha_curve(axes: Any, result: Result) -> None:
+    if (curve := _alpha_curve(result)) is not None:
+        label = None if result.problem.search.space == "full" else "full space"
+        axes.plot(
+            decades(curve.alphas), decades(curve.chi2_curve), ".-", color=BLUE, markersize=4, label=label
+        )
     if result.values.keys() >= {"alpha", "chi2"}:
         chosen = decades(Table([result.values["alpha"], result.values["chi2"]]))
         rule = result.problem.alpha and result.problem.alpha.rule
@@ -131,7 +154,8 @@ def _spectrum(result: Result) -> Figure:
     has_residuals = len(result.arrays.get("residuals", ())) > 0
     lower = ["residuals", "alpha"] if has_residuals else []
     figure = new_figure(9, 6.5 if lower else 4.5)
-    panels = figure.subplot_mosaic([["rho"] * 2, ["rho"] * 2, lower] if lower else [["rho"]])  # type: ignore[arg-type]
+    layout: Any = [["rho"] * 2, ["rho"] * 2, lower] if lower else [["rho"]]
+    panels = figure.subplot_mosaic(layout)
     omega = _drawable(result.omega)
     panels["rho"].plot(omega, _drawable(result.rho), color=BLUE, label="spectrum")
     panels["rho"].plot(omega, _drawable(result.model), "--", color=GREY, label="model")
@@ -188,7 +212,8 @@ def _scan(result: Result) -> Figure:
 
 
 def _model_name(index: int, model: Model) -> str:
-    shape = getattr(model.formula, "text", "flat" if model.formula is model.values is None else "tabulated")
+    is_flat = model.formula is None and model.values is None
+    shape = getattr(model.formula, "text", "flat" if is_flat else "tabulated")
     norm = "" if model.norm is None else f", norm {approximate(model.norm):g}"
     return f"{index}: {plain(shape, 40)}{norm}"
 

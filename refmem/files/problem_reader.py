@@ -16,8 +16,8 @@ from refmem.problem.settings import Alpha, Search
 
 from .catalogue import locate
 from .data_reader import read_data
-from .disk import PathLike, decode, read_bytes
-from .manifest import PROBLEM, member, read_manifest
+from .disk import PROBLEM, PathLike, decode_input, read_bytes
+from .manifest import member, read_manifest
 from .section import FILE_KEYS, RANGE_KEYS, Section, field_names, read_range
 from .tables import Sheet, read_table
 
@@ -40,10 +40,10 @@ def load(source: PathLike) -> Problem:
     """The problem of a problem file, a result folder or a golden case."""
     path = locate(source)
     if not path.is_dir():
-        return parse_problem(decode(read_bytes(path), path), path, path.parent)
+        return parse_problem(decode_input(read_bytes(path), path), path, path.parent)
     read_manifest(path)
     path = member(path, PROBLEM)
-    return parse_problem(decode(read_bytes(path), path), path)
+    return parse_problem(decode_input(read_bytes(path), path), path)
 
 
 def parse_problem(text: str, name: PathLike, folder: Path | None = None) -> Problem:

@@ -15,12 +15,10 @@ from refmem.problem.problem import Problem
 from refmem.reference.result import STATUSES, Result, Table
 
 from .catalogue import locate
-from .disk import PathLike, decode, explained, write_folder
+from .disk import MANIFEST, PROBLEM, PathLike, check_input_size, decode, explained, write_folder
 from .manifest import (
     DECIMAL,
     FORMAT,
-    MANIFEST,
-    PROBLEM,
     Manifest,
     check_replaceable,
     hashes,
@@ -65,7 +63,9 @@ def render(result: Result) -> dict[str, bytes]:
         "versions": {name: import_module(module).__version__ for name, module in _LIBRARIES.items()},
     }
     files[MANIFEST] = (json.dumps(manifest, indent=1, ensure_ascii=False) + "\n").encode(errors="replace")
-    parse_manifest(files[MANIFEST], MANIFEST)  # never write what could not be read back
+    # Never write what could not be read back.
+    parse_manifest(files[MANIFEST], MANIFEST)
+    check_input_size(files[PROBLEM], PROBLEM)
     return files
 
 

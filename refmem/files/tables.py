@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 import warnings
 from collections import Counter
@@ -20,14 +19,14 @@ from refmem.errors import InputError, check_choice
 from refmem.problem.expression import parse_decimal
 from refmem.problem.numbers import exact
 
-from .disk import PathLike, decode, read_bytes
+from .disk import PathLike, check_count, decode_input, read_bytes
 
 _MISSING = r"#(?:N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!)"  # a spreadsheet's, which are not comments
 _COMMENT = re.compile(rf"(?!{_MISSING})#|(?<!\S)(?:!|//)|^\s*%")
 # Not a number, but not a heading either: a missing value, Fortran's overflow, or a digit with no word.
 _DAMAGED = re.compile(rf"{_MISSING}|n/?a|null|none|\*+|(?=.*\d)[\W\ded]+", re.I)
 _NUMBER = re.compile(
-    r"[+-]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[ed]?[+-]?[0-9]+)?|nan|inf|infinity)", re.I
+    r"[+-]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:(?:[ed][+-]?|[+-])[0-9]+)?|nan|inf|infinity)", re.I
 )
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[ed][+-]?[0-9]+)?", re.I)
 _LOST_EXPONENT = re.compile(r"([+-]?[0-9]*\.[0-9]+)([+-][0-9]{3})")  # Fortran prints 1.5E-100 as 1.5-100
@@ -126,7 +125,7 @@ def read_table(
         sheet = _read_npy(content, path, section)
         sheet = sheet.select(range(min(skip, len(sheet)), len(sheet)))
     else:
-        sheet = _read_text(decode(content, path), path, section, skip, decimal)
+        sheet = _read_text(decode_input(content, path), path, section, skip, decimal)
     if not sheet.rows:
         raise InputError(
             f"{path}: there are no rows of numbers in it" + (f" after {skip} lines" if skip else "")
@@ -143,12 +142,6 @@ def read_table(
     return sheet
 
 
-def _check_size(path: PathLike, lines: int, count: float) -> None:
-    for size, most, what in ((lines, limits.TABLE_LINES, "lines"), (count, limits.TABLE_NUMBERS, "numbers")):
-        if size > most:
-            raise InputError(f"{path}: has more than the limit of {most:,} {what}; thin it")
-
-
 def _read_npy(content: bytes, path: PathLike, section: str) -> Sheet:
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -159,7 +152,8 @@ def _read_npy(content: bytes, path: PathLike, section: str) -> Sheet:
         raise InputError(
             f"{path}: holds {array.dtype.name} of shape {array.shape}; save numbers in one or two dimensions"
         )
-    _check_size(path, len(array), array.size)
+    check_count(path, len(array), limits.TABLE_LINES, "rows")
+    check_count(path, array.size, limits.TABLE_NUMBERS, "numbers")
     table = array.reshape(len(array), -1)
     if array.dtype.kind == "c":
         table = np.stack([table.real, table.imag], axis=-1).reshape(len(array), -1)
@@ -197,23 +191,19 @@ def _cells(line: str, decimal: str | None) -> list[str]:
 
 def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str | None) -> Sheet:
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("−", "-").rstrip("\x1a")
-    _check_size(path, text.count("\n"), 0)
+    check_count(path, text.count("\n"), limits.TABLE_LINES, "lines")
     rows: list[list[str]] = []
     lines: list[int] = []
-    remark, count, pairs = "", 0, 0
+    remark, pairs = "", 0
     for number, line in enumerate(text.split("\n")[skip:], skip + 1):
         if comment := _COMMENT.search(line):
             remark = remark if rows else line[comment.end() :]
             line = line[: comment.start()]
-        if len(line) > 2 * limits.TABLE_NUMBERS:
-            _check_size(path, 0, math.inf)
         if "(" in line:
             line, pairs = _COMPLEX.subn(r" \1 \2\3 ", line)
         if cells := _cells(line, decimal):
             rows.append(cells)
             lines.append(number)
-            if (count := count + len(cells)) > limits.TABLE_NUMBERS:
-                _check_size(path, 0, count)
     width = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0] if rows else 0
     start = next((index for index, row in enumerate(rows) if not _is_title(row, width)), len(rows))
     headers = [*reversed(rows[:start]), _cells(remark, None)]

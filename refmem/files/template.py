@@ -91,7 +91,7 @@ def _read(data: Path) -> tuple[Sheet, list[str]]:
     faults = []
     for options in ({}, {"skip": 1}, {"decimal": ","}):
         try:
-            sheet = read_table(data, "data", **options)  # type: ignore[arg-type]
+            sheet = read_table(data, "data", **options)
             sheet.numbers(column for column in range(sheet.width) if column or is_number(sheet.rows[0][0]))
             return sheet, [_line(key, value, "CHECK") for key, value in options.items()]
         except InputError as fault:

@@ -50,7 +50,7 @@ def test_complex_npy_without_an_axis(read, tmp_path):
     np.save(tmp_path / "g.npy", [3 - 1j, 2.5 - 2j])
     np.save(tmp_path / "e.npy", [0.5, 0.25])
     keys = 'file = "g.npy"\nerror_file = "e.npy"\nsubtract = 2.1\n'
-    with pytest.raises(InputError, match="n = { min = 0, max = 1, count = 2 }"):
+    with pytest.raises(InputError, match=r"n = \{ min = 0, max = 1, count = 2 \}"):
         read(keys, MATSUBARA)
     data = read(keys + "n = { min = 0, max = 1, count = 2 }", MATSUBARA).data
     assert data == Data(n=[0, 1], re=["0.9", "0.4"], im=[-1, -2], error=[0.5, 0.25])

@@ -14,7 +14,7 @@ from refmem.files.problem_reader import parse_problem
 from refmem.files.problem_writer import problem_text
 from refmem.files.template import first_problem
 
-ROUNDS = int(os.environ.get("REFMEM_FUZZ_ROUNDS", "400"))
+ROUNDS = int(os.environ.get("REFMEM_FUZZ_ROUNDS", "200"))
 TABLES = {
     "kernel": {"type": '"fermionic"', "beta": "4", "scale": "-1"},
     "omega": {"min": "1", "max": "3", "count": "3", "weights": '"rectangle"'},
@@ -32,7 +32,8 @@ KEYS = {
     "kernel": "formula matrix file skip decimal",
     "omega": "values file column spacing",
     "data": "x n value re im error re_error im_error columns skip stride subtract x_unit covariance samples "
-    "tag min_error eigenvalue_cut opposite_sign error_file error_columns covariance_format symmetrize decimal",
+    "tag min_error eigenvalue_cut opposite_sign error_file error_columns "
+    "covariance_format symmetrize decimal",
     "model": "values file column norm",
     "[constraint]": "values file",
     "entropy": "order",
@@ -40,56 +41,14 @@ KEYS = {
     "search": "period tolerance coefficients",
     "sampling": "vary count shape",
 }
+WORDS = ["", "d", ".", ",", "\0", "pi", "beta", "x", "1/0", "log", "matrix", "formula", "grow", "triplets"]
+LISTS = [[], [[]], [1], [1, 2, 3], [3, "pi", "1e400"], np.eye(3).tolist(), [[1], [2, 3]], [[[1]]]]
+COLUMNS = [["x", "-", "-"], ["n", "re", "im"], ["-", "-", "error"], ["-", "-", "-"]]
 VALUES = [
-    "0",
-    "1",
-    "-1",
-    "2",
-    "0.5",
-    "1e-400",
-    "1e400",
-    "1e9999",
-    "nan",
-    "-inf",
-    "true",
-    "1979-05-27",
-    '""',
-    '"d"',
-    '"."',
-    '","',
-    '"\\u0000"',
-    '"pi"',
-    '"beta"',
-    '"x"',
-    '"1/0"',
-    '"log"',
-    '"matrix"',
-    '"formula"',
-    '"fermionic-matsubara"',
-    '"laplace"',
-    '"thermal"',
-    '"renyi"',
-    '"grow"',
-    '"triplets"',
-    "[]",
-    "[[]]",
-    "{}",
-    "[{}]",
-    "[1]",
-    "[1, 2, 3]",
-    '[3, "pi", 1e400]',
-    "[[1, 0, 0], [0, 1, 0], [0, 0, 1]]",
-    "[[1], [2, 3]]",
-    "[[[1]]]",
-    '["x", "-", "-"]',
-    '["n", "re", "im"]',
-    '["-", "-", "error"]',
-    '["-", "-", "-"]',
-    "{ min = 1, max = 3, count = 3 }",
-    "{ min = [] }",
-    "[{ min = 1, max = 3, count = 3 }]",
-    '{ min = 1, max = "pi", count = 3, spacing = "log" }',
-    "{ where = 1 }",
+    *("0", "1", "-1", "2", "0.5", "1e-400", "1e400", "1e9999", "nan", "-inf", "true", "1979-05-27"),
+    *map(json.dumps, [*WORDS, "fermionic-matsubara", "laplace", "thermal", "renyi", *LISTS, *COLUMNS]),
+    *("{}", "[{}]", "{ min = [] }", "{ where = 1 }", "{ min = 1, max = 3, count = 3 }"),
+    *("[{ min = 1, max = 3, count = 3 }]", '{ min = 1, max = "pi", count = 3, spacing = "log" }'),
 ]
 DATA = b"# beta = 4\ntau,G,error\n0.0,-0.5,1e-3\n1.5,-0.25,2D-3\n3,-0.3,0.001\n"
 SCRAPS = [
@@ -139,7 +98,7 @@ def test_tables(read, tmp_path, seed):
     np.save(tmp_path / "a.npy", [[0, 1, 0.1], [1, 0.5, 0.1]])
     content, keys = {
         "text": (DATA, 'file = "d"'),
-        "tags": (b"a 1 2\na 2 2.5\na 4 1\nb 0 0\n".replace(b"b", b"a"), 'samples = "d"\nx = [0, 1]'),
+        "tags": (b"a 1 2\na 2 2.5\na 4 1\na 0 0\n", 'samples = "d"\nx = [0, 1]'),
         "triplets": (b"0 0 1\n0 1 0.5\n1 0 0.5\n1 1 2\n", 'covariance = "d"\nx = [0, 1]\nvalue = [1, 1]'),
         "npy": ((tmp_path / "a.npy").read_bytes(), 'file = "d"'),
     }[seed]

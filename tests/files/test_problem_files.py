@@ -96,7 +96,7 @@ def test_grid_model_and_kernel_from_files(load):
     problem = load(text, m="omega m\n2 0.2\n1 0.1\n", k="1 2 3\n7 8\n")
     assert (problem.omega.values, problem.model.values) == ((1, 2), (F(1, 10), F(1, 5)))
     assert problem.kernel.matrix == ((7, 8),)
-    with pytest.raises(InputError, match="line 2: ω = 2.5 is not the grid's 2"):
+    with pytest.raises(InputError, match=r"line 2: ω = 2\.5 is not the grid's 2"):
         load(OMEGA + '[model]\nfile = "m"', m="1 1\n2.5 1\n3 1")
 
 

@@ -81,6 +81,8 @@ def test_a_lone_comma_is_settled_either_way(table):
         (CLEAN.encode("utf-16"), "save it as plain text in UTF-8"),
         ("x y z\n", "no rows of numbers"),
         ("\n" * (limits.TABLE_LINES + 1), "limit"),
+        ("0," * (limits.TABLE_NUMBERS + 2), "numbers and words are past the limit"),
+        ("1\n" + "1" * 10**6 + "x", "at most 40000 characters"),
         (npy(np.array([{}]), allow_pickle=True), "cannot read it as a .npy"),
         (npy(np.zeros((2, 2, 2))), "one or two dimensions"),
         (npy(np.arange(9.0))[:-5], "cannot read it as a .npy"),

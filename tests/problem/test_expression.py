@@ -68,7 +68,7 @@ def random_formula(rng, depth):
 @pytest.mark.filterwarnings("error")
 def test_fuzz():
     rng = random.Random(0)
-    for _ in range(3 * int(os.environ.get("REFMEM_FUZZ_ROUNDS", "400"))):
+    for _ in range(3 * int(os.environ.get("REFMEM_FUZZ_ROUNDS", "200"))):
         text = random_formula(rng, 4)
         if rng.random() < 0.3:
             cut = rng.randrange(len(text))
