@@ -45,8 +45,8 @@ class Sampling:
         )
         if not _SHAPES[0] <= approximate(self.shape) <= _SHAPES[1]:
             raise InputError(
-                f"sampling.shape: must be from {_SHAPES[0]:g} to {_SHAPES[1]:g}; for equal weights, the limit "
-                'of a large shape, set vary = "positions"'
+                f"sampling.shape: must be from {_SHAPES[0]:g} to {_SHAPES[1]:g}; for equal weights "
+                'set vary = "positions"'
             )
 
     @property

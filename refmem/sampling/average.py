@@ -66,41 +66,43 @@ def sample(problem: Problem) -> Result:
         finally:
             stop.set()
     if not run.mixed:
+        found = run.diagnostics
         raise NoAnswer(
-            f"sampling: the chains have not mixed in {run.draws} draws each: R-hat is {run.diagnostics.r_hat:.3f} "
-            f"(at most {LARGEST_R_HAT} is needed) and the effective sample size {run.diagnostics.ess:.0f} (at "
-            f"least {LEAST_ESS}); raise sampling.draws, or loosen the problem with a larger sampling.target, "
-            "sampling.count or a finer grid"
+            f"sampling: the chains have not mixed in {run.draws} draws each: R-hat is {found.r_hat:.3f} (at "
+            f"most {LARGEST_R_HAT} is needed) and the effective sample size {found.ess:.0f} (at least "
+            f"{LEAST_ESS}); raise sampling.draws, or loosen the problem: a larger sampling.target or "
+            "sampling.count, or a finer grid"
         )
     return _result(problem, ensemble, run)
 
 
 def _run(executor: Executor, chains: list[Chain], settings: Sampling) -> Run:
     """No decision here reads a clock, so a seed repeats the run."""
-    length, count = 2 * LEAST_DRAWS // _BLOCKS, _BLOCKS // 2
-    means, squares = [], []
+
+    def collect(blocks: int, length: int) -> tuple[Array, Array]:
+        means, squares = zip(*executor.map(methodcaller("collect", blocks, length), chains), strict=True)
+        return np.array(means), np.array(squares)
+
+    length = 2 * LEAST_DRAWS // _BLOCKS
+    means, squares = collect(_BLOCKS // 2, length)
     while True:
-        new_means, new_squares = zip(
-            *executor.map(methodcaller("collect", count, length), chains), strict=True
-        )
-        means = [np.concatenate([*means, np.array(new_means)], axis=1)]
-        squares = [np.concatenate([*squares, np.array(new_squares)], axis=1)]
-        _, blocks, points = means[0].shape
-        kept = slice(blocks // _WARM_UP, None)
-        binned = np.add.reduceat(means[0][:, kept], bin_starts(points), axis=2)
-        found = Diagnostics.of(binned, squares[0][:, kept])
-        run = Run(means[0][:, kept], blocks * length, found)
+        _, blocks, points = means.shape
+        draws, kept = blocks * length, slice(blocks // _WARM_UP, None)
+        found = Diagnostics.of(np.add.reduceat(means[:, kept], bin_starts(points), axis=2), squares[:, kept])
+        run = Run(means[:, kept], draws, found)
         progress.report(
-            f"{run.draws} draws: effective size {found.ess:.0f}, R-hat {found.r_hat:.3f}, noise {found.noise:.2g}"
+            f"{draws} draws: ESS {found.ess:.0f}, R-hat {found.r_hat:.3f}, noise {found.noise:.2g}"
         )
         if blocks == _BLOCKS:
-            means, squares = ([(a[:, ::2] + a[:, 1::2]) / 2] for a in (*means, *squares))
+            means, squares = ((array[:, ::2] + array[:, 1::2]) / 2 for array in (means, squares))
             length *= 2
-        count = min(_BLOCKS_A_ROUND, (settings.draws - run.draws) // length)
+        more = min(_BLOCKS_A_ROUND, _BLOCKS - means.shape[1], (settings.draws - draws) // length)
         # Less than a quarter of the pace that is needed, an eighth of the way in.
-        hopeless = 8 * run.draws >= settings.draws and 4 * found.ess * settings.draws < LEAST_ESS * run.draws
-        if not count or hopeless or (run.mixed and found.noise <= approximate(settings.noise)):
+        hopeless = 8 * draws >= settings.draws and 4 * found.ess * settings.draws < LEAST_ESS * draws
+        if not more or hopeless or (run.mixed and found.noise <= approximate(settings.noise)):
             return run
+        pairs = zip((means, squares), collect(more, length), strict=True)
+        means, squares = (np.concatenate(pair, axis=1) for pair in pairs)
 
 
 def _to_place_of(value: float, error: float) -> str:
@@ -122,9 +124,7 @@ def _result(problem: Problem, ensemble: Ensemble, run: Run) -> Result:
     rho_error = np.maximum(rho_error, 1e-14 * rho)
     notes = []
     if found.noise > approximate(settings.noise):
-        notes.append(
-            f"The noise is still above sampling.noise = {approximate(settings.noise):g}; raise sampling.draws."
-        )
+        notes.append("The noise is still above sampling.noise; raise sampling.draws.")
     if not problem.constraints:
         notes.append(f"No constraint fixes the norm, so the spectra have the model's, {ensemble.norm:g}.")
     return Result(

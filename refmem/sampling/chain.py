@@ -14,7 +14,7 @@ from .ensemble import Ensemble
 
 BINS = 64
 _BLOCK = 12  # delta functions that trade weight together
-_LEAST_MOVES, _DESCENT_MOVES = 128, 512
+_LEAST_MOVES, _DESCENT_MOVES = 32, 512
 _PATIENCE = 2000  # steps in which the descent must gain a tenth of what is left
 
 
@@ -83,12 +83,12 @@ class Chain:
                 self.refresh()
             if self.chi2 - target > 0.9 * excess:
                 raise NoAnswer(
-                    f"sampling: a chain of {count} delta functions stalled at χ² = {self.chi2:.6g}, above the "
-                    f"target {target:g}; raise sampling.count or sampling.target, or refine the grid"
+                    f"sampling: a chain of {count} delta functions stalled at χ² = {self.chi2:.6g}, above "
+                    f"the target {target:g}; raise sampling.count or sampling.target, or refine the grid"
                 )
 
     def collect(self, blocks: int, length: int) -> tuple[Array, Array]:
-        """For each block of `length` draws, the mean of the grid's masses and the mean square of the bins'."""
+        """For each block of `length` draws: the mean masses on the grid, and the bins' mean squares."""
         starts = bin_starts(len(self.ensemble.prior))
         means, squares = np.zeros((blocks, len(self.ensemble.prior))), np.zeros((blocks, len(starts)))
         for draw in range(blocks * length):

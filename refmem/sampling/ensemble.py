@@ -110,7 +110,7 @@ def constrained_norm(problem: Problem) -> float | None:
         for index, row in enumerate(problem.constraint_rows(balls)):
             if (row != row[0]).any() or not row[0] != 0:
                 raise InputError(
-                    f"constraint {index + 1}: sampling keeps only the norm exactly; remove this constraint, or "
+                    f"constraint {index + 1}: sampling keeps only the norm exactly; remove this one, or "
                     "give it as a datum with an error"
                 )
             norm = float(value_of(problem.constraints[index].value, balls) / row[0])

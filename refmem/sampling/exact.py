@@ -139,8 +139,8 @@ def _sum_over_occupations(balls: Balls, f: Array, d: Array, count: int, alpha: S
 
 
 def sampling_limit(problem: Problem, *, arithmetic: str = "flint") -> Result:
-    """What `sample(problem)` tends to for many delta functions, proved: the spectrum of the same norm, with χ²
-    within the same target, that maximises `problem.sampling.entropy`."""
+    """What `sample(problem)` tends to for many delta functions, proved: the spectrum of the same norm, with
+    χ² within the same target, that maximises `problem.sampling.entropy`."""
     ensemble = Ensemble(problem)
     constraints = problem.constraints or (Constraint("1", problem.model.norm or _model_norm(problem)),)  # type: ignore[arg-type]
     limit = problem.replace(

@@ -176,7 +176,7 @@ def along_line(
     size: int,
     image: Array,
 ) -> None:
-    """Draw weights[members] + t · direction, of which the first `size` count; the residual moves by t · image.
+    """Draw weights[members] + t · direction, of which the first `size` count; t · image joins the residual.
 
     For shape 1, t is uniform on the chord that is feasible. Otherwise the chord is shrunk to a slice of the
     density (Neal, Slice sampling, 2003).
