@@ -21,6 +21,10 @@ class NoAnswer(RefmemError):
     exit_status = 3
 
 
+class GaveUp(NoAnswer):
+    """An answer may exist, but none was proved within the limit on precision."""
+
+
 def check_choice(value: object, choices: Iterable[str], where: str) -> None:
     """Refuse a value that is not one of `choices`, suggesting the nearest."""
     names = list(choices)

@@ -3,7 +3,9 @@
 from flint import arb
 
 from refmem.arithmetic import Array, Balls
+from refmem.arithmetic.ball import each, upper_bound
 
+from . import require
 from .whitening import enclose_inverse_cholesky
 
 
@@ -22,12 +24,18 @@ class Information:
         self.missed = (kernel * kernel).sum(axis=0) - (reduced * reduced).sum(axis=0)
 
     def sums(self, curvature: Array, alpha: arb) -> tuple[arb, arb]:
-        """Σ λ/(α + λ) and Σ ln(1 + λ/α)."""
+        """Σ λ/(α + λ) and Σ ln(1 + λ/α).
+
+        If no h_l/α is off its midpoint by more than a fraction ε, neither is any λ, and no term moves by 2ε.
+        """
         balls, scaled = self.balls, curvature / alpha
-        size = len(self.reduced.entries)
+        size, error, live = len(self.reduced.entries), self.missed @ scaled, scaled > 0
+        wobble = upper_bound(each("rad")(scaled[live]) / scaled[live])
+        require(wobble < 0.5, "the curvature is not known")
+        error = abs(error) + 2 * size * wobble
+        scaled[live] = balls.midpoints(scaled[live])
         matrix = self.reduced.apply((self.reduced.entries * scaled).T) + balls.identity(size)
         factor = enclose_inverse_cholesky(balls, matrix)
-        error = self.missed @ scaled
         good = size - (factor * factor).sum()
         log_determinant = -2 * balls.log(factor.diagonal()).sum()
         return balls.give_or_take(good, error), balls.give_or_take(log_determinant, error)

@@ -9,18 +9,19 @@ from flint import arb
 from refmem.arithmetic import Balls
 from refmem.arithmetic.ball import each
 from refmem.arithmetic.convert import magnitude
-from refmem.errors import NoAnswer
+from refmem.errors import GaveUp
 from refmem.progress import report
 from refmem.proof import Unproved, require
 from refmem.proof.optimum import Optimum
-from refmem.solvers.optimum import Rough
+from refmem.solvers.optimum import Guess, Rough
+from refmem.solvers.secant import Secant
 
 from .workspace import Workspace
 
 _DECADE = math.log(10)
 _WALK_STEPS = 120
 _SECANT_STEPS = 60
-_GAIN_BITS = 75
+_GAIN_BITS = 64
 
 
 class AlphaEquation(ABC):
@@ -28,6 +29,8 @@ class AlphaEquation(ABC):
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self._secant: Secant | None = None
+        self._margin = 0
 
     @abstractmethod
     def estimate(self, rough: Rough) -> float: ...
@@ -69,47 +72,47 @@ class AlphaEquation(ABC):
             self.check_reachable(rough, values[there])
             here = there
         else:
-            raise NoAnswer("alpha.rule: no α satisfies it; give alpha.value")
+            raise GaveUp("alpha.rule: no α was found that satisfies it; give alpha.value")
         root = brentq(estimate, here, there, xtol=1e-11, disp=False)
         slopes = ((estimate(root + width) - estimate(root)) / width for width in (1e-4, 0.1))
         return root, next((slope for slope in slopes if slope > 0), 1.0)
 
     def optimum(self, accuracy: int) -> Optimum:
         """The optimum for every α of an interval at whose ends f has opposite signs."""
-        workspace = self.workspace
-        log_alpha, first_slope = self.rough_root
-        flatness = max(math.ceil(-math.log2(first_slope)), 0) + 8
-        with Balls(64):
-            alpha, slope = arb(log_alpha).exp().mid(), arb(first_slope)
-        width_bits = accuracy + self._amplification(alpha, accuracy)
-        final = width_bits + flatness
-        current, previous = _GAIN_BITS, None
-        for _ in range(_SECANT_STEPS):
-            optimum = workspace.optimum(alpha, min(current + flatness, final), final)
+        if self._secant is None:
+            self._secant = Secant(*self.rough_root)
+        secant = self._secant
+        width_bits = accuracy + self._amplification(secant.alpha, accuracy)
+        for _ in range(_SECANT_STEPS + accuracy // _GAIN_BITS):
+            if secant.known_bits < width_bits + 2:
+                bits = min(secant.wanted_bits, width_bits + 4)
+                secant.step(self._value(secant.alpha, bits, width_bits, secant.slope)[0], bits)
+                continue
+            with Balls(2 * width_bits + 64):
+                width = secant.alpha * arb(2) ** -width_bits
+                low, high = (secant.alpha - width).mid(), (secant.alpha + width).mid()
+                interval = low.union(high)
+            below, _ = self._value(low, width_bits + 4, width_bits, secant.slope)
+            above, guess = self._value(high, width_bits + 4, width_bits, secant.slope)
+            if below < 0 < above:
+                return self.workspace.prove(guess, interval)
+            require(below > 0 or above < 0, "the sign of the rule's equation is not known")
+            secant.known_bits = width_bits - _GAIN_BITS
+        raise Unproved("α is not bracketed")
+
+    def _value(self, alpha: arb, bits: float, ceiling: int, slope: arb) -> tuple[arb, Guess]:
+        """f(α), closely enough to place the root to `bits` bits; what that takes is learnt on the way."""
+        for _ in range(3):
+            accuracy = max(math.ceil(bits + self._margin), _GAIN_BITS)
+            guess = self.workspace.guess(alpha, accuracy, ceiling + self._margin + 8)
+            optimum = self.workspace.prove(guess, alpha)
             with optimum.dual.arithmetic:
-                value = self.enclose(optimum).mid()
-                if previous is not None and (secant := (value - previous[0]) / previous[1]) > 0:
-                    slope = secant.mid()
-                step = min(max((-value / slope).mid(), arb(-1)), arb(1))
-                alpha = (alpha * step.exp()).mid()
-            known = -magnitude(step)
-            expected = known + (min(-magnitude(previous[1]), _GAIN_BITS) if previous else 0)
-            if current >= width_bits and expected > width_bits + 8:
-                break
-            previous = (value, step) if known < current - 8 else None
-            current = max(current, int(min(known, current) + min(known + 16, 2 * _GAIN_BITS)), _GAIN_BITS)
-        with Balls(2 * final):
-            width = alpha * arb(2) ** -width_bits
-            ends, interval = [(alpha - width).mid(), (alpha + width).mid()], arb(alpha, 2 * width)
-        signs = []
-        for end in ends:
-            optimum = workspace.optimum(end, final)
-            with optimum.dual.arithmetic:
-                signs.append(self.enclose(optimum))
-        if not (signs[0] < 0 < signs[1]):
-            raise Unproved("α is not bracketed")
-        require(all(map(interval.contains, ends)), "α is not bracketed")
-        return workspace.prove(workspace.guess(ends[1], final), interval)
+                value = self.enclose(optimum)
+            excess = magnitude(value.rad()) - magnitude(slope) + bits
+            if excess < 0:
+                return value, guess
+            self._margin += math.ceil(min(excess + 4, accuracy))
+        raise Unproved("the rule's equation is not enclosed")
 
     def _amplification(self, alpha: arb, accuracy: int) -> int:
         """The bits by which the proof's bound on ρ is wider than the relative uncertainty of α."""

@@ -29,14 +29,19 @@ class Answer:
     ratio: Array
     log_ratio: Array
     multipliers: Array  # whitened
+    residuals: Array  # whitened
     alpha: arb
-    chi2: arb
     entropy: arb
     status: str = "proved"
     values: dict[str, arb] = field(default_factory=dict)
     tables: dict[str, Enclosure] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+    @property
+    def chi2(self) -> arb:
+        with self.arrays.arithmetic as balls:
+            return balls.dot(self.residuals, self.residuals)
 
 
 def log_of_ratio(dual: Dual, ratio: Array, logarithms: Array) -> Array:
@@ -52,8 +57,8 @@ def at_optimum(workspace: Workspace, optimum: Optimum) -> Answer:
             optimum.ratio,
             log_of_ratio(optimum.dual, optimum.ratio, optimum.dual.entropy.log_ratio(optimum.field)),
             optimum.multipliers,
+            optimum.multipliers[: optimum.dual.data_rows] * -optimum.alpha,
             optimum.alpha,
-            optimum.chi2,
             optimum.entropy,
         )
 
@@ -73,9 +78,11 @@ def finish(answer: Answer) -> Result:
             "model": Enclosure(arrays.model),
         }
         if problem.data is not None:
-            fit = arrays.kernel.apply(arrays.weights * rho)
-            tables["fit"] = Enclosure(fit, "column")
-            tables["residuals"] = Enclosure((fit - arrays.data) / problem.data.deviations(balls), "column")
+            sigma, residuals = problem.data.deviations(balls), answer.residuals
+            if problem.data.covariance is not None:
+                residuals = (arrays.kernel.apply(arrays.weights * rho) - arrays.data) / sigma
+            tables["fit"] = Enclosure(arrays.data + residuals * sigma, "column")
+            tables["residuals"] = Enclosure(residuals, "column")
         tables |= answer.tables
         q = answer.alpha * answer.entropy - answer.chi2 / 2
         values = {

@@ -11,13 +11,13 @@ from flint import arb, fmpz
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.decimals import Enclosure, target_bits
 from refmem.errors import InputError
+from refmem.problem.numbers import approximate, positive
 from refmem.problem.problem import Problem
 
 from .precision import require_digits, until_proved
 from .result import STATUSES, Result, Table
 from .spectrum import solve
 
-_TOLERANCE = 0.1
 _BACKGROUND = 100  # below the highest peak over this, a spectrum counts as empty
 
 
@@ -25,17 +25,19 @@ def compare_models(
     problem: Problem,
     models: Sequence[Any] | None = None,
     *,
+    tolerance: Any = "0.1",
     arithmetic: str = "flint",
     executor: Executor | None = None,
 ) -> Result:
     """Solve under each of `models` (by default `problem.models`).
 
-    spread = (max ρ − min ρ)/(max ρ + peak/100) at each ω, and `stable` lists the ranges where it is below 0.1.
+    spread = (max ρ − min ρ)/(max ρ + peak/100) at each ω, and `stable` lists the ranges where it is below
+    `tolerance`.
     """
     problem = problem if models is None else problem.replace(models=tuple(models))
     if len(problem.models) < 2:
         raise InputError("models: give at least two models to compare")
-    digits = problem.digits
+    digits, limit = problem.digits, approximate(positive(tolerance, "tolerance"))
 
     def attempt(bits: int) -> Result:
         # The spread is a difference of spectra, which therefore need more digits than are printed.
@@ -61,15 +63,15 @@ def compare_models(
             }
         require_digits(tables, digits)
         arrays = {name: Table(table, digits) for name, table in tables.items()}
-        edges = np.flatnonzero(np.diff(arrays["spread"].float64 < _TOLERANCE, prepend=False, append=False))
+        edges = np.flatnonzero(np.diff(arrays["spread"].float64 < limit, prepend=False, append=False))
         omega = arrays["omega"].float64.tolist()
         stable = [[omega[first], omega[past - 1]] for first, past in edges.reshape(-1, 2)]
         ranges = ", ".join(f"[{first:.4g}, {last:.4g}]" for first, last in stable)
-        note = f"The spectrum stays put, within {_TOLERANCE:.0%}, " + (
+        note = f"The spectrum stays put, within {limit:g} of its size, " + (
             f"for ω in {ranges}." if stable else "nowhere."
         )
         status = max((result.status for result in results), key=STATUSES.index)
-        return Result("models", status, problem, {}, arrays, {"stable": stable}, (note,))
+        return Result("models", status, problem, {}, arrays, {"stable": stable, "tolerance": limit}, (note,))
 
     return until_proved(attempt, target_bits(digits) + 40)
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from refmem import limits
 from refmem.arithmetic import ARITHMETICS, Arithmetic
 from refmem.arithmetic.decimals import Enclosure
-from refmem.errors import NoAnswer, check_choice
+from refmem.errors import GaveUp, check_choice
 from refmem.proof import Unproved
 
 Answer = TypeVar("Answer")
@@ -29,7 +29,7 @@ def until_proved(attempt: Callable[[int], Answer], bits: int) -> Answer:
             return attempt(bits)
         except Unproved as failure:
             if bits >= limit:
-                raise NoAnswer(f"no answer could be proved with {bits} bits: {failure.reason}") from None
+                raise GaveUp(f"no answer could be proved with {bits} bits: {failure.reason}") from None
             # An estimate that keeps falling short is no longer trusted.
             failures += 1
             trusted = math.isfinite(failure.missing_bits) and failures < 4

@@ -69,9 +69,7 @@ class Historic(AlphaEquation):
         self._reachable = False
 
     def __call__(self, accuracy: int) -> Answer:
-        answer = at_optimum(self.workspace, self.optimum(accuracy))
-        with answer.arrays.arithmetic as balls:
-            return dataclasses.replace(answer, problem=self.problem, chi2=value_of(self.target, balls))
+        return dataclasses.replace(at_optimum(self.workspace, self.optimum(accuracy)), problem=self.problem)
 
     def estimate(self, rough: Rough) -> float:
         chi2 = rough.model.chi2(rough.point.multipliers, rough.alpha)
@@ -223,7 +221,6 @@ class Bryan:
             alphas = evaluate(self.grid, balls)
             ratio = weights @ np.array([optimum.ratio for optimum in found])
             multipliers = np.array([optimum.multipliers for optimum in found])
-            residuals = (weights * alphas) @ multipliers[:, : dual.data_rows]
             cut_off = max(weights[0], weights[-1]) > 1e-3
             return Answer(
                 self.workspace.arrays(balls),
@@ -231,8 +228,8 @@ class Bryan:
                 ratio,
                 log_of_ratio(dual, ratio, balls.log(ratio)),
                 weights @ multipliers,
+                residuals=-(weights * alphas) @ multipliers[:, : dual.data_rows],
                 alpha=weights @ alphas,
-                chi2=residuals @ residuals,
                 entropy=dual.measure @ dual.entropy.density(ratio),
                 tables=_curve(alphas, found) | {"probability": Enclosure(weights)},
                 notes=("An end of alpha.grid has a share above 0.001, so the average depends on that end.",)

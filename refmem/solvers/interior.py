@@ -13,14 +13,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from refmem.arithmetic import Array, Scalar
-from refmem.arithmetic.convert import magnitude, to_float, to_floats
+from refmem.arithmetic.convert import magnitude, to_floats
 from refmem.progress import report
 
 from . import Stalled
 from .reduced import Reduced
 
 _NEAR = 0.1
-_PATIENCE = 40  # steps in which τ must fall by half
+_PATIENCE = 20  # steps in which τ must fall by half
 _SAFE_NOISE = 1e-3
 
 
@@ -39,15 +39,18 @@ class OutOfPrecision(Stalled):
         self.iterate = iterate
 
 
-def cold_start(model: Reduced, alpha: Scalar) -> Iterate:
-    """Near the central path, at a τ so large that the data and the constraints hardly matter."""
+def cold_start(model: Reduced, alpha: Scalar, boost: int = 0) -> Iterate:
+    """Near the central path, at a τ so large that the data and the constraints hardly matter.
+
+    A start that is too low jams against the boundary; `boost` raises τ by that many bits.
+    """
     dual, arithmetic = model.dual, model.arithmetic
     rows, count = dual.data_rows, len(dual.measure)
     data = dual.target[:rows]
     tau = (arithmetic.dot(data, data) / alpha + dual.measure.sum()) / count
     for row, value in zip(model.matrix.entries[rows:], dual.target[rows:], strict=True):
         tau += abs(value) / abs(row).sum()
-    one = arithmetic.number(1)
+    one, tau = arithmetic.number(1), tau * arithmetic.number(2) ** boost
     free = dual.measure + tau
     if dual.entropy.compact:
         # Here the entropy holds x down long before the barrier's own τ does.
@@ -56,55 +59,63 @@ def cold_start(model: Reduced, alpha: Scalar) -> Iterate:
     return Iterate(weights, arithmetic.midpoints(tau / weights), arithmetic.full(len(dual.target), 0))
 
 
-def candidates(model: Reduced, alpha: Scalar, start: Iterate) -> Iterator[Array]:
+class _Linearisation:
+    """Newton's equations at an iterate. Changes of x and s are relative, so that doubles can hold them."""
+
+    def __init__(self, model: Reduced, alpha: Scalar, iterate: Iterate) -> None:
+        self.dual, self.alpha, self.iterate = model.dual, alpha, iterate
+        dual, arithmetic = model.dual, model.arithmetic
+        log_ratio = arithmetic.log(iterate.weights / dual.measure)
+        self.stiffness = dual.entropy.stiffness_at(log_ratio)
+        self.scale = arithmetic.midpoints(self.stiffness + iterate.slack)
+        noise = model.noise * arithmetic.norm(iterate.multipliers[: dual.data_rows])
+        if to_floats(model.lengths / self.scale * noise).max() > _SAFE_NOISE:
+            raise OutOfPrecision(iterate)
+        self.curvature = arithmetic.midpoints(iterate.weights / self.scale)
+        self.hessian = model.hessian(self.curvature, alpha)
+        field = dual.operator.adjoint(iterate.multipliers)
+        self.mismatch = arithmetic.midpoints(field - dual.entropy.field(log_ratio))
+
+    def direction(self, shrink: Array | None = None) -> tuple[Array, Array, Array]:
+        """δz, Aᵀδz and δx/x, for products x s that are to be multiplied by `shrink` (by default, zero)."""
+        dual, arithmetic, iterate = self.dual, self.dual.arithmetic, self.iterate
+        pull = self.mismatch if shrink is None else self.mismatch + iterate.slack * arithmetic.array(shrink)
+        image = dual.operator.apply(iterate.weights + self.curvature * pull)
+        step = -self.hessian.solve(dual.gradient(image, iterate.multipliers, self.alpha))
+        change = arithmetic.midpoints(dual.operator.adjoint(step))
+        return step, change, arithmetic.midpoints((change + pull) / self.scale)
+
+
+def candidates(model: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Array]:
     """Follow the path, and yield multipliers whenever Newton's method looks likely to take over."""
-    dual, arithmetic = model.dual, model.arithmetic
-    x, s, z = start.weights, start.slack, start.multipliers
+    arithmetic = model.arithmetic
     history: list[float] = []
     while True:
-        tau = arithmetic.midpoints(x @ s) / len(x)
+        x, s, z = iterate.weights, iterate.slack, iterate.multipliers
+        products = x * s
+        tau = arithmetic.midpoints(products.sum()) / len(x)
         history.append(magnitude(tau))
         report(f"interior point at {arithmetic.bits} bits: step {len(history)}")
-        if not np.isfinite(history[-1]) or (
-            len(history) > _PATIENCE and history[-1] > history[-_PATIENCE] - 1
-        ):
+        stuck = len(history) > _PATIENCE and history[-1] > history[-_PATIENCE] - 1
+        if stuck or not np.isfinite(history[-1]):
             raise Stalled("the interior-point method makes no progress")
-        log_ratio = arithmetic.log(x / dual.measure)
-        wanted, stiffness = dual.entropy.field(log_ratio), dual.entropy.stiffness_at(log_ratio)
-        scale = arithmetic.midpoints(stiffness + s)
-        if (
-            to_floats(model.lengths / scale * (model.noise * arithmetic.norm(z[: dual.data_rows]))).max()
-            > _SAFE_NOISE
-        ):
-            raise OutOfPrecision(Iterate(x, s, z))
-        curvature = arithmetic.midpoints(x / scale)
-        hessian = model.hessian(curvature, alpha)
-        mismatch = arithmetic.midpoints(dual.operator.adjoint(z) - wanted)
-
-        def direction(push: Array, x: Array = x, z: Array = z) -> tuple[Array, Array, Array]:
-            """δz, Aᵀδz and δx/x, if the linearised product x s is to become x · push."""
-            pull = mismatch + push  # noqa: B023
-            dz = -hessian.solve(dual.gradient(dual.operator.apply(x + curvature * pull), z, alpha))  # noqa: B023
-            change = arithmetic.midpoints(dual.operator.adjoint(dz))
-            return dz, change, arithmetic.midpoints((change + pull) / scale)  # noqa: B023
-
-        dz, change, dx = direction(s * 0)
-        if abs(to_floats(change / scale)).max() < _NEAR:
+        equations = _Linearisation(model, alpha, iterate)
+        dz, change, dx = equations.direction()
+        if abs(to_floats(change / equations.scale)).max() < _NEAR:
             yield arithmetic.midpoints(z + dz)
-        relative = to_floats(dx)
-        reach = min(1.0, _longest_step(relative, 0), _longest_step(-1 - relative, 0))
-        shares = to_floats(x * s / tau)
-        centring = min(np.mean(shares * (1 + reach * relative) * (1 - reach * (1 + relative))) ** 3, 1)
-        goal = s * arithmetic.array(max(centring, 1e-12) / shares + reach * reach * relative * (1 + relative))
-        dz, _, dx = direction(goal)
-        ds = arithmetic.midpoints(goal / s - dx - 1)
+        shares, rate = to_floats(products / tau), to_floats(dx)
+        reach = min(1.0, _longest_step(rate, 0), _longest_step(-1 - rate, 0))
+        centring = min(max(np.mean(shares * (1 + reach * rate) * (1 - reach * (1 + rate))) ** 3, 1e-12), 1)
+        shrink = centring / shares + reach * reach * rate * (1 + rate)
+        dz, _, dx = equations.direction(shrink)
+        ds = arithmetic.midpoints(arithmetic.array(shrink) - dx - 1)
         keep = min(max(centring ** (1 / 3), 1e-4), 0.01)
         # Where the entropy outweighs the barrier, its linearisation holds for a modest shrinking only.
-        least = np.maximum(keep, 0.2 * to_floats(stiffness / scale))
+        least = np.maximum(keep, 0.2 * to_floats(equations.stiffness / equations.scale))
         length = min(1.0, _longest_step(to_floats(dx), least), _longest_step(to_floats(ds), keep))
-        length = arithmetic.number(to_float(length))
-        x, s = (arithmetic.midpoints(old * (rate * length + 1)) for old, rate in ((x, dx), (s, ds)))
-        z = arithmetic.midpoints(z + dz * length)
+        factor = arithmetic.number(length)
+        x, s = (arithmetic.midpoints(old * (rate * factor + 1)) for old, rate in ((x, dx), (s, ds)))
+        iterate = Iterate(x, s, arithmetic.midpoints(z + dz * factor))
 
 
 def _longest_step(rates: Array, least: Array | float) -> float:

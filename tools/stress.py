@@ -1,0 +1,184 @@
+"""Draw problems across all kernels, entropies and rules, and see that each ends proved or without an answer.
+
+python tools/stress.py 0 2000 --check 10
+"""
+
+import argparse
+import random
+import signal
+import time
+from collections import Counter
+from fractions import Fraction
+
+import mpmath as mp
+import naive
+import numpy as np
+
+import refmem
+from refmem.arithmetic import Balls
+from refmem.arithmetic.decimals import Enclosure
+from refmem.errors import GaveUp
+
+ORDERS = ["0.5", "0.1", "0.9", "1e-30", "1 - 1e-30", "1.5", "2", "3"]
+
+
+def _size(rng, least, most):
+    """Weighted to small sizes."""
+    return round(least * (most / least) ** (rng.random() ** 2.2))
+
+
+def _decades(rng, low, high):
+    return Fraction(f"{10 ** rng.uniform(low, high):.2e}")
+
+
+def _skeleton(rng):
+    """The kernel, the grid and the data's points."""
+    name = rng.choice([*naive.KERNELS, "formula", "matrix"])
+    rows, count = _size(rng, 1, 300) + rng.choice([0, 0, 3, 8]), _size(rng, 2, 2000) + rng.choice([0, 10, 40])
+    rows, count = min(rows, 300), min(count, 2000)
+    beta, high = _decades(rng, -3, 3), Fraction(rng.randint(1, 30))
+    low = rng.choice([-high, Fraction(0), -_decades(rng, -1, 1.477)])
+    if name in ("laplace", "cosh"):
+        beta = min(beta, 200 / max(-low, Fraction(1, 5)))  # the kernel grows to exp(200) at most
+    if name in ("thermal", "bosonic-matsubara"):
+        low = high / 1000 if name == "thermal" else Fraction(0)
+    omega = refmem.Range(low, high, count)
+    if rng.random() < 0.15:
+        omega = refmem.Range(high / 1000, high, count, "log")
+    options = {}
+    if name == "formula":
+        options["formula"] = rng.choice(
+            ["exp(-(x/beta - omega/30)^2*40)", "cos(x*omega/beta)", "1/(1 + x*omega^2)"]
+        )
+    if name == "matrix":
+        options["matrix"] = [[rng.randint(-3, 9) for _ in range(count)] for _ in range(rows)]
+    kernel = refmem.Kernel(name, beta=beta, scale=rng.choice([1, 1, 1, -1]), **options)
+    if "matsubara" in name:
+        return refmem.Problem(kernel, omega, refmem.Data(n=range(rows)))
+    x = refmem.Range(0, beta, rows) if rows > 1 else [beta / 2]
+    if rng.random() < 0.3:
+        x = sorted(beta * Fraction(rng.randint(0, 1000), 1000) for _ in range(rows))
+    return refmem.Problem(kernel, omega, refmem.Data(x))
+
+
+def _truth(rng, omega, weights):
+    """A few Gaussians and delta peaks, of unit norm."""
+    rho = np.zeros(len(omega))
+    for _ in range(rng.randint(1, 3)):
+        centre = rng.choice(list(omega[omega >= min(0, omega[-1])]))
+        width = np.ptp(omega) * rng.choice([1e-9, 0.02, 0.1, 0.3])
+        peak = np.exp(-(((omega - centre) / width) ** 2))
+        rho += peak / (weights @ peak) * rng.uniform(0.2, 1)
+    return rho / (weights @ rho)
+
+
+def draw(seed):
+    rng = random.Random(seed)
+    problem = _skeleton(rng)
+    unit = Fraction(10) ** rng.choice([0, 0, rng.randint(-30, 30)])
+    noise = Fraction(10) ** -rng.randint(1, 12)
+    with Balls(256) as balls:
+        omega, weights = problem.omega.points(balls), problem.omega.quadrature(balls)
+        mass = (
+            weights
+            * balls.array(_truth(rng, omega.astype(float), weights.astype(float)))
+            * balls.number(unit)
+        )
+        ideal = problem.kernel_operator(balls).apply(mass)
+        largest = max(balls.midpoints(abs(ideal))) + balls.number(unit / 10**200)
+        size = abs(ideal) + largest / 10**12 if rng.random() < 0.5 else np.full(len(ideal), largest)
+        error = size * balls.number(noise)
+        misfit = 1000 if rng.random() < 0.12 else 1  # data that no spectrum fits
+        value = ideal + error * balls.array([misfit * rng.gauss(0, 1) for _ in ideal])
+        moments = np.array([mass.sum(), (mass @ omega * 99 + mass.sum() * omega.mean()) / 100])
+        value, error, moments = (Enclosure(balls.midpoints(a)).decimals(20) for a in (value, error, moments))
+    uncertainty = {"error": error}
+    if len(value) <= 30 and rng.random() < 0.15:
+        sigma, link = list(map(Fraction, error)), Fraction(rng.choice(["0.3", "0.9", "0.999"]))
+        rows = [[a * b * link ** abs(i - j) for j, b in enumerate(sigma)] for i, a in enumerate(sigma)]
+        uncertainty = {"covariance": rows}
+    entropy = rng.choice(["shannon"] * 5 + ["gk", "br", "renyi", "renyi", "renyi"])
+    rule = rng.choice([None] * 12 + ["historic"] * 4 + ["classic"] * 2 + ["bryan", "chi2kink"])
+    scale = 1 if entropy == "br" else unit
+    alpha = refmem.Alpha(rule=rule) if rule else refmem.Alpha(_decades(rng, -8, 12) / scale)
+    if rule == "bryan":
+        alpha = refmem.Alpha(rule=rule, grid=refmem.Range(1 / (100 * scale), 1000 / scale, 6, "log"))
+    constraints = list(zip(("1", "omega"), moments, strict=True))[: rng.choice([0, 0, 0, 0, 1, 2])]
+    shape = rng.choice([None, None, "exp(-omega^2/20)", "1/(1 + omega^2)"])
+    return problem.replace(
+        data=refmem.Data(problem.data.x, value, n=problem.data.n, opposite_sign=True, **uncertainty),
+        model=refmem.Model(shape, norm=unit * rng.choice([1, 1, 1, 100, Fraction(1, 100)])),
+        constraints=constraints,
+        entropy=refmem.Entropy(entropy, rng.choice(ORDERS) if entropy == "renyi" else None),
+        alpha=alpha,
+        digits=_size(rng, 5, 500),
+    )
+
+
+def check(result):
+    """By the conditions for the optimum in plain mpmath, and against 20 more digits."""
+    problem = result.problem
+    if problem.alpha.rule != "bryan":
+        assert naive.optimality_defect(result) < 1, "the conditions for the optimum fail"
+    finer = refmem.solve(problem.replace(digits=problem.digits + 20))
+    with mp.workdps(problem.digits + 40):
+        for coarse, fine in zip([result.alpha, *result.rho], [finer.alpha, *finer.rho], strict=True):
+            assert abs(coarse - fine) <= abs(fine) * mp.mpf(10) ** (1 - problem.digits), "digits differ"
+
+
+def outcome(problem, checked):
+    """ "proved", or the first words of the reason why there is no answer; anything else raises."""
+    try:
+        result = refmem.solve(problem)
+    except GaveUp:
+        raise
+    except refmem.NoAnswer as reason:
+        return " ".join(str(reason).split()[:4])
+    if checked:
+        check(result)
+    return result.status
+
+
+def _describe(problem):
+    alpha, entropy = problem.alpha, problem.entropy
+    return (
+        f"{problem.kernel.type} {problem.rows} × {len(problem.omega)}, order {float(entropy.eta):g}, "
+        f"α {alpha.rule or 'fixed'}, {len(problem.constraints)} constraints, {problem.digits} digits"
+    )
+
+
+def _time_out(*_):
+    raise TimeoutError
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("count", type=int)
+    parser.add_argument("--check", type=int, default=10, help="check every so-manieth result independently")
+    parser.add_argument("--seconds", type=int, default=600, help="after which a problem counts as hung")
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGPROF, _time_out)
+    tally, times = Counter(), []
+    for seed in range(arguments.first, arguments.first + arguments.count):
+        problem, start = draw(seed), time.process_time()
+        signal.setitimer(signal.ITIMER_PROF, arguments.seconds)
+        try:
+            verdict = outcome(problem, seed % arguments.check == 0)
+        except Exception as failure:
+            verdict = "FAILED"
+            print(f"seed {seed}: {failure!r}: {_describe(problem)}", flush=True)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        tally[verdict] += 1
+        times.append((time.process_time() - start, seed))
+    print(*(f"{count:6} {verdict}" for verdict, count in tally.most_common()), sep="\n")
+    times.sort()
+    print(
+        f"median {times[len(times) // 2][0]:.2f} s; slowest:",
+        *(f"{t:.0f} s (seed {s})" for t, s in times[-5:]),
+    )
+    raise SystemExit(tally["FAILED"] > 0)
+
+
+if __name__ == "__main__":
+    main()
