@@ -19,6 +19,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a formula in omega, a file of values, or 'flat'; repeat it (default: the problem's [[models]])",
     )
     parser.add_argument("--norm", metavar="X", help="rescale each --model to this norm")
+    parser.add_argument(
+        "--tolerance",
+        type=float,
+        default=0.1,
+        metavar="X",
+        help="the spread that counts as staying put (default: 0.1)",
+    )
     add_jobs(parser)
 
 
@@ -27,7 +34,9 @@ def run(arguments: argparse.Namespace) -> None:
         models = [_model(text, arguments.norm, problem) for text in arguments.model or ()] or problem.models
         if len(models) < 2:
             raise InputError("models: give two or more, each with --model or under [[models]] in the problem")
-        return refmem.compare_models(problem, models, arithmetic=arguments.arithmetic, executor=executor)
+        return refmem.compare_models(
+            problem, models, tolerance=arguments.tolerance, arithmetic=arguments.arithmetic, executor=executor
+        )
 
     with pool(arguments.jobs) as executor:
         deliver(arguments, compute)

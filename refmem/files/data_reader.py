@@ -1,6 +1,7 @@
 """The [data] table: gather the columns from the problem and its files, choose the rows, build the Data."""
 
 import dataclasses
+from collections import defaultdict
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cmp_to_key
@@ -12,7 +13,7 @@ from refmem.errors import InputError, check_choice
 from refmem.problem.checks import check_points
 from refmem.problem.data import Data, RowError
 from refmem.problem.kernel import MATSUBARA, Kernel
-from refmem.problem.numbers import Exact, approximate, combine, compare, exact, is_list, numbers, table
+from refmem.problem.numbers import Exact, approximate, combine, compare, exact, is_list, numbers, spell, table
 
 from .columns import AXES, ERRORS, NAMES, VALUES, check_numeric_header, default_columns, named_columns
 from .section import FILE_KEYS, Section, field_names
@@ -125,15 +126,34 @@ def _add_file(section: Section, columns: _Columns, kernel: Kernel) -> None:
 def _add_error_file(section: Section, columns: _Columns) -> None:
     sheet = section.take_sheet("error_file", "error_skip")
     if "error_columns" in section.keys:
-        names = named_columns(section.keys.pop("error_columns"), sheet, "error_columns", ERRORS)
+        names = named_columns(section.keys.pop("error_columns"), sheet, "error_columns", ("x", *ERRORS))
     elif sheet.width == 1 + sheet.is_complex:
         names = ["re_error", "im_error"] if sheet.is_complex else ["error"]
     else:
-        example = '["-", "re_error", "im_error"]' if sheet.width == 3 else '["-", "error"]'
+        example = '["-", "re_error", "im_error"]' if sheet.width == 3 else '["x", "error"]'
         raise InputError(
             f"{sheet.path}: has {sheet.width} columns; set data.error_columns, such as {example}"
         )
+    if "x" in names and "x" in columns:
+        sheet = _matched(sheet, names.index("x"), columns.pick("x", None))
+        names = ["-" if name == "x" else name for name in names]
     columns.add(sheet, names)
+
+
+def _matched(sheet: Sheet, column: int, points: Any) -> Sheet:
+    """The rows of a second file, in the order in which the data have their x."""
+    rows: dict[Exact, list[int]] = defaultdict(list)
+    for row, x in enumerate(sheet.column(column)):
+        rows[x].append(row)
+    order = []
+    for point in numbers(points, "data.x"):
+        if not rows[point]:
+            raise InputError(
+                f"{sheet.path}: has no row for x = {spell(point)[:40]}; to pair the rows by their order, "
+                'name that column "-" in data.error_columns'
+            )
+        order.append(rows[point].pop(0))
+    return sheet.select(order)
 
 
 def _axis(columns: _Columns, kernel: Kernel, samples_width: int | None) -> tuple[str, int]:

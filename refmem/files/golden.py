@@ -62,6 +62,7 @@ class _Task:
     kind: str
     problem: str
     arithmetic: str
+    tolerance: Any = None  # of a comparison of models, which its problem does not hold
 
 
 def _task(path: Path, problem: Problem, arithmetic: str) -> _Task:
@@ -69,7 +70,13 @@ def _task(path: Path, problem: Problem, arithmetic: str) -> _Task:
         return _Task(name_of(path), _kind(problem), problem_text(problem), arithmetic)
     manifest = read_manifest(path)
     check_choice(manifest["kind"], _FUNCTIONS, f"{path / MANIFEST}: kind")
-    return _Task(name_of(path), manifest["kind"], problem_text(problem), arithmetic)
+    return _Task(
+        name_of(path),
+        manifest["kind"],
+        problem_text(problem),
+        arithmetic,
+        manifest["details"].get("tolerance"),
+    )
 
 
 def _kind(problem: Problem) -> str:
@@ -85,6 +92,8 @@ def _compute(task: _Task) -> dict[str, bytes] | RefmemError:
     """An error is returned, so that the other cases go on."""
     progress.report(task.name)
     options: dict[str, Any] = {} if task.kind == "sample" else {"arithmetic": task.arithmetic}
+    if task.kind == "models" and task.tolerance is not None:
+        options["tolerance"] = task.tolerance
     try:
         problem = parse_problem(task.problem, task.name)
         return render(getattr(refmem, _FUNCTIONS[task.kind])(problem, **options))

@@ -1,5 +1,6 @@
 """From a problem file to a Problem. docs/problem-file.md lists the keys."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from .tables import Sheet, read_table
 
 _PLAIN_TABLES = {"entropy": Entropy, "alpha": Alpha, "search": Search, "sampling": Sampling}
 _TOP_KEYS = ("digits", "floor", "description", "difficulty")
+_ENDLESS_KEY = re.compile(r"""(?:\. *+[\w"'-]++ *+){100}""")  # tomllib takes quadratic time over one
 _LIST_KEYS = (*FILE_KEYS, "column")
 # Of a grid step: a file's ω may have been rounded when it was printed.
 _AXIS_TOLERANCE = 0.01
@@ -48,6 +50,8 @@ def load(source: PathLike) -> Problem:
 
 def parse_problem(text: str, name: PathLike, folder: Path | None = None) -> Problem:
     """File names in the text are relative to `folder`; without one it must be self-contained."""
+    if _ENDLESS_KEY.search(text):
+        raise InputError(f"{name}: is not a problem file, whose keys have at most two dots")
     try:
         # Decimals stay text until they become exact numbers.
         document = tomllib.loads(text, parse_float=lambda decimal: decimal.replace("_", ""))

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -21,6 +20,7 @@ from refmem.problem.numbers import exact
 
 from .disk import PathLike, check_count, decode_input, read_bytes
 
+_PLAIN = re.compile(r"[0-9eE.+\- \t]*")  # most lines, which need only be split
 _MISSING = r"#(?:N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!)"  # a spreadsheet's, which are not comments
 _COMMENT = re.compile(rf"(?!{_MISSING})#|(?<!\S)(?:!|//)|^\s*%")
 # Not a number, but not a heading either: a missing value, Fortran's overflow, or a digit with no word.
@@ -144,8 +144,7 @@ def read_table(
 
 def _read_npy(content: bytes, path: PathLike, section: str) -> Sheet:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            array = np.load(io.BytesIO(content), allow_pickle=False)
+        array = np.load(io.BytesIO(content), allow_pickle=False)
     except Exception as error:  # a damaged header raises whatever Python's parser does
         raise InputError(f"{path}: cannot read it as a .npy array of numbers: {str(error)[:100]}") from None
     if array.dtype.kind not in "iufc" or array.ndim not in (1, 2) or not array.size:
@@ -192,16 +191,22 @@ def _cells(line: str, decimal: str | None) -> list[str]:
 def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str | None) -> Sheet:
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("−", "-").rstrip("\x1a")
     check_count(path, text.count("\n"), limits.TABLE_LINES, "lines")
+    source = text.split("\n")
+    check_count(path, max(map(len, source)), limits.LINE_LENGTH, "characters in one line")
     rows: list[list[str]] = []
     lines: list[int] = []
     remark, pairs = "", 0
-    for number, line in enumerate(text.split("\n")[skip:], skip + 1):
-        if comment := _COMMENT.search(line):
-            remark = remark if rows else line[comment.end() :]
-            line = line[: comment.start()]
-        if "(" in line:
-            line, pairs = _COMPLEX.subn(r" \1 \2\3 ", line)
-        if cells := _cells(line, decimal):
+    for number, line in enumerate(source[skip:], skip + 1):
+        if _PLAIN.fullmatch(line):
+            cells = line.split()
+        else:
+            if comment := _COMMENT.search(line):
+                remark = remark if rows else line[comment.end() :]
+                line = line[: comment.start()]
+            if "(" in line:
+                line, pairs = _COMPLEX.subn(r" \1 \2\3 ", line)
+            cells = _cells(line, decimal)
+        if cells:
             rows.append(cells)
             lines.append(number)
     width = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0] if rows else 0
@@ -210,7 +215,7 @@ def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str 
     names = next((header for header in headers if len(header) == width), [])
     sheet = Sheet(path, section, rows[start:], lines[start:], names, is_complex=bool(pairs), decimal=decimal)
     if decimal is None and sheet.rows and "." not in text:
-        _check_lone_commas(sheet, text.split("\n"))
+        _check_lone_commas(sheet, source)
     return sheet
 
 

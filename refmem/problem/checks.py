@@ -12,8 +12,20 @@ from refmem.arithmetic.convert import bits_for, magnitude
 from refmem.errors import InputError
 
 from .data import Data, RowError
+from .expression import Expression
 from .kernel import IMAGINARY_TIME, Kernel
-from .numbers import CHECK_BITS, Exact, Numbers, Range, approximate, check_length, combine, compare, evaluate
+from .numbers import (
+    CHECK_BITS,
+    LEAST_BITS,
+    Exact,
+    Numbers,
+    Range,
+    approximate,
+    check_length,
+    combine,
+    compare,
+    evaluate,
+)
 
 if TYPE_CHECKING:
     from .problem import Problem
@@ -44,6 +56,9 @@ def check_problem(problem: "Problem") -> None:
             model = problem.model_values(balls)
             check_finite(problem, model, "model")
             _refuse_first(problem, ~(model > 0), "model", "is not positive", "add a small positive constant")
+            if isinstance(problem.model.formula, Expression):
+                is_vague = np.array([value.rel_accuracy_bits() < LEAST_BITS for value in model])
+                _refuse_first(problem, is_vague, "model", "loses too many digits", "simplify the formula")
         for index, row in enumerate(problem.constraint_rows(balls), 1):
             check_finite(problem, row, f"constraint {index}")
     if len(problem.models) > limits.MODELS:

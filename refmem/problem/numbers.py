@@ -24,6 +24,7 @@ Exact: TypeAlias = Fraction | Expression
 
 # Irrational inputs that agree to this many bits count as equal when a problem is checked.
 CHECK_BITS = 512
+LEAST_BITS = 16  # of them must be left when a formula has been evaluated
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _RATIO = re.compile(r"(-?[0-9]+)/([1-9][0-9]*)")
 _LONGEST_BITS = bits_for(limits.NUMBER_LENGTH - 10)
@@ -83,7 +84,7 @@ def _constant(expression: Expression, where: str) -> Exact:
     with Balls(CHECK_BITS) as balls:
         value = expression.evaluate(balls)
         _check_size(value if value.is_finite() else math.inf, where)
-        if value.rel_accuracy_bits() < CHECK_BITS // 8 and magnitude(value.rad()) > -CHECK_BITS // 2:
+        if value.rel_accuracy_bits() < LEAST_BITS and magnitude(value.rad()) > -CHECK_BITS // 2:
             raise InputError(f"{where}: {expression.text[:60]!r} loses too many digits; simplify it")
     return expression
 

@@ -54,7 +54,11 @@ def test_solve_writes_the_optimum(run):
         ("svd p.toml --size 5", "basis", (9, 5)),
         ("solve p.toml --arithmetic mpmath", "rho", (9,)),
         ("scan p.toml --alphas 0.1 1e3 5", "rho", (9, 5)),
-        ("models p.toml --model flat --model exp(-omega) --model m.txt --norm 1", "rho", (9, 3)),
+        (
+            "models p.toml --model flat --model exp(-omega) --model m.txt --norm 1 --tolerance 0.3",
+            "rho",
+            (9, 3),
+        ),
     ],
 )
 def test_each_result_is_drawn_beside_its_folder_and_verifies(run, line, array, shape):

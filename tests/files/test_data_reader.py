@@ -35,6 +35,13 @@ def test_everything_else_follows_the_rows_of_the_file(read):
     assert read('file = "d"\ncovariance = "c"').data.covariance == COVARIANCE
 
 
+def test_an_error_file_with_x_is_paired_by_it(read):
+    keys = 'file = "d"\nerror_file = "e"\nerror_columns = ["x", "error"]'
+    assert read(keys, d="1 5\n0 6", e="0.0 0.5\n1.0 0.25").data == Data([0, 1], [6, 5], [0.5, 0.25])
+    with pytest.raises(InputError, match="no row for x = 1"):
+        read(keys, e="0 0.5\n2 0.25")
+
+
 def test_five_columns_need_names(read):
     with pytest.raises(InputError, match=r"5 columns.*data\.columns"):
         read(kernel=MATSUBARA, d="0 1 2 3 4")

@@ -118,6 +118,7 @@ def test_grid_model_and_kernel_from_files(load):
         ("digits = 1099511627776\n" + OMEGA, "digits: must be a whole number from 1 to 2000"),
         ('kernel = "laplace"\n' + OMEGA, r"write \[kernel\]"),
         (OMEGA + "[data]\nx = [1]", "data need a kernel"),
+        ("a." * 100_000 + "a = 1", "at most two dots"),
         ("a = " + "[" * 5000, "not a TOML problem file"),
     ],
     ids=lambda value: value[-20:],

@@ -173,6 +173,15 @@ def test_a_users_function_stays_estimated(problem, tmp_path):
     assert refmem.svd(refmem.load(tmp_path / "case")).status == "estimated"
 
 
+def test_a_sampled_result_is_reproduced_but_not_called_proved(problem, tmp_path):
+    sampling = refmem.Sampling("weights", count=8, chains=2, noise=1, target=30)
+    refmem.save(refmem.sample(problem.replace(sampling=sampling)), tmp_path / "case")
+    (verdict,) = refmem.verify(tmp_path)
+    assert verdict and "not provable" in verdict.message
+    edit_with_hash(tmp_path / "case", "rho.txt", next_digit)
+    assert not any(refmem.verify(tmp_path))
+
+
 def test_generate_mends_a_case_and_gives_the_same_bytes(folder, tmp_path):
     before = contents(folder)
     with ThreadPoolExecutor(2) as executor:

@@ -22,6 +22,7 @@ GRID = Range(-1, 1, 5)
         ({"model": "omega + 0.5"}, r"model: is not positive at ω = -1 \(grid point 1\)"),
         ({"model": "1/omega^2"}, "model: is not a finite real number at ω = 0"),
         ({"model": "beta"}, "beta without kernel.beta"),
+        ({"model": "2 + sin(exp(exp(20*omega)))"}, "model: loses too many digits at ω = 0.5"),
         ({"model": [1, 1]}, "has 2 entries but the grid has 5"),
         ({"models": ["1", "omega"]}, "model 2: is not positive"),
         ({"constraints": [("1", 1), ("log(omega)", 0)]}, "constraint 2: is not a finite"),
