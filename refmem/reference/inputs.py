@@ -8,7 +8,8 @@ from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.ball import each
 from refmem.arithmetic.convert import to_floats
 from refmem.problem.checks import check_finite
-from refmem.problem.numbers import approximate, evaluate
+from refmem.problem.entropy import Entropy
+from refmem.problem.numbers import Exact, approximate, evaluate
 from refmem.problem.problem import Problem
 from refmem.proof import require
 
@@ -37,6 +38,8 @@ class Inputs:
     constraints: Array
     constraint_values: Array
     beta: float | None
+    entropy: Entropy
+    eigenvalue_cut: float | None
 
 
 def _round(balls: Array, bits: int) -> Array:
@@ -46,6 +49,10 @@ def _round(balls: Array, bits: int) -> Array:
     lower, upper = (to_floats(each(end)(doubtful)) for end in ("lower", "upper"))
     require(bits >= _TIE_BITS or (lower == upper).all(), "an input lies between two doubles")
     return to_floats(balls) + 0.0
+
+
+def _optional(number: Exact | None) -> float | None:
+    return None if number is None else approximate(number)
 
 
 def kernel_entries(problem: Problem, balls: Balls) -> Array:
@@ -75,10 +82,12 @@ def float_inputs(problem: Problem) -> Inputs:
                 error=_round(error, bits),
                 covariance=covariance,
                 model=_round(problem.model_values(balls), bits),
-                alpha=None if alpha is None or alpha.value is None else approximate(alpha.value),
+                alpha=_optional(alpha.value if alpha else None),
                 constraints=_round(problem.constraint_rows(balls), bits),
                 constraint_values=np.array([approximate(c.value) for c in problem.constraints]),
-                beta=None if kernel is None or kernel.beta is None else approximate(kernel.beta),
+                beta=_optional(kernel.beta if kernel else None),
+                entropy=problem.entropy,
+                eigenvalue_cut=_optional(data.eigenvalue_cut if data else None),
             )
 
     return until_proved(attempt, 192)

@@ -74,7 +74,7 @@ class Refinement:
                 step, decrement = self._correction(self._hessian, gradient / unit)
                 gain, last = last - decrement - round(size), decrement + round(size)
                 setbacks += not gain > _LEAST_GAIN_BITS
-                if setbacks > 2 or decrement == math.inf:
+                if setbacks > 2 or not gain > -_GOOD_GAIN_BITS:
                     raise Stalled("the refinement does not converge")
                 if gain < _GOOD_GAIN_BITS:
                     self._hessian = None

@@ -1,0 +1,70 @@
+"""Problems of any size for the speed table and the benchmarks, and the multiple-precision peers."""
+
+import mpmath as mp
+import numpy as np
+
+import refmem
+from refmem.arithmetic import Mpmath
+
+
+def laplace(rows, count, digits=50):
+    """The kernel of Figure 1 of the extended-MEM paper."""
+    omega = refmem.Grid(refmem.Range(-10, 20, count), "rectangle")
+    return refmem.Problem(
+        "laplace", omega, refmem.Data(refmem.Range(f"6.1/{rows}", "6.1", rows)), digits=digits
+    )
+
+
+def two_peaks(rows, count, kernel="fermionic", **fields):
+    """A mild problem that double precision gets right to about nine digits."""
+    if "matsubara" in kernel:
+        points = refmem.Data(n=range(rows))
+    else:
+        points = refmem.Data(refmem.Range(0, 10, rows))
+    signed = kernel.startswith("fermionic")
+    omega = refmem.Range(-5 if signed else "0.01", 5, count)
+    given = refmem.Kernel(kernel, 10, formula="exp(-(x - 2*omega)^2)" if kernel == "formula" else None)
+    peaks = [refmem.Gaussian(-1 if signed else 3, "0.5", "0.45"), refmem.Gaussian("1.5", "0.4", "0.55")]
+    problem = refmem.mock_data(
+        refmem.Problem(given, omega, points, alpha=10), peaks, absolute="1e-3", digits=16
+    )
+    return problem.replace(**fields)
+
+
+def least_bits(basis):
+    """What a backward-stable SVD needs for the same digits: theirs, and the condition number's."""
+    values = basis.singular_values
+    return int(basis.digits * np.log2(10) + mp.log(values[0] / values[-1], 2)) + 1
+
+
+def _transposed_kernel(problem, bits):
+    with Mpmath(bits) as arithmetic:
+        return problem.kernel_operator(arithmetic).dense().T
+
+
+def flamp_svd(problem, bits):
+    """A call that does the SVD alone; the kernel is built beforehand."""
+    import flamp
+    import gmpy2
+
+    with gmpy2.context(precision=bits):
+        matrix = np.frompyfunc(lambda entry: gmpy2.mpfr(mp.nstr(entry, bits // 3)), 1, 1)(
+            _transposed_kernel(problem, bits)
+        )
+
+    def run():
+        with gmpy2.context(precision=bits):
+            return flamp.svd(matrix, full_matrices=False)
+
+    return run
+
+
+def mpmath_svd(problem, bits):
+    with mp.workprec(bits):
+        matrix = mp.matrix(_transposed_kernel(problem, bits).tolist())
+
+    def run():
+        with mp.workprec(bits):
+            return mp.svd_r(matrix)
+
+    return run
