@@ -1,0 +1,171 @@
+"""refmem's own double-precision MaxEnt codes. They share the reference's formulas and solvers, but have only
+the rounded inputs and 53 bits, and nothing checks their answers."""
+
+import math
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+from scipy import linalg
+
+from refmem.arithmetic import DOUBLE, Array, Operator
+from refmem.errors import InputError
+from refmem.problem.dual import Dual, Point
+from refmem.problem.grid import Grid
+from refmem.problem.numbers import numbers
+from refmem.problem.objectives import Span
+from refmem.problem.operators import Diagonal
+from refmem.problem.problem import Problem
+from refmem.problem.settings import Search
+from refmem.reference import space
+from refmem.reference.inputs import Inputs
+from refmem.solvers import Stalled
+from refmem.solvers.interior import OutOfPrecision, candidates, cold_start
+from refmem.solvers.minimise import descend
+from refmem.solvers.newton import newton
+from refmem.solvers.reduced import Reduced
+
+from . import BUILT_IN
+from .bryan import Bryan, cooling
+from .svd import gejsv
+
+_NEWTON_STEPS, _SETBACKS = 500, 100
+_HANDOVERS, _HANDOVER_STEPS = 40, 8
+_SPAN_STEPS = 1000
+
+
+def suitable(p: Inputs) -> list[str]:
+    """The names of the backends that can solve this kind of problem."""
+    return list(BUILT_IN["spectrum"] if _is_plain(p) else ("dual-newton", "interior-point"))
+
+
+def _is_plain(p: Inputs) -> bool:
+    return p.entropy.eta == 1 and not len(p.constraints) and len(p.data) > 0
+
+
+def _alpha(p: Inputs, plain: bool = False) -> float:
+    if plain and not _is_plain(p):
+        raise InputError("this search needs data, the Shannon entropy and no constraints")
+    if p.alpha is None and len(p.data):
+        raise InputError("this backend solves at one given α")
+    return p.alpha or 1.0
+
+
+def whitener(p: Inputs) -> Operator:
+    """W with WᵀW = C⁻¹."""
+    if p.covariance is None:
+        return Diagonal(1 / p.error)
+    if p.eigenvalue_cut is None:
+        factor = linalg.cholesky(p.covariance, lower=True)
+        return DOUBLE.matrix(linalg.solve_triangular(factor, np.eye(len(factor)), lower=True))
+    values, vectors = linalg.eigh(p.covariance)
+    kept = values >= p.eigenvalue_cut * values[-1]
+    return DOUBLE.matrix((vectors[:, kept] / np.sqrt(values[kept])).T)
+
+
+def _dual(p: Inputs) -> Dual:
+    whiten = whitener(p)
+    data = whiten.apply(p.data)
+    rows = np.concatenate([whiten.apply(p.kernel), p.constraints])
+    return Dual(
+        DOUBLE,
+        DOUBLE.matrix(rows * p.model if p.entropy.type == "br" else rows),
+        np.concatenate([data, p.constraint_values]),
+        len(data),
+        p.entropy.measure(p.weights, p.model),
+        p.entropy.formulas(DOUBLE),
+    )
+
+
+def bryan(p: Inputs) -> Array:
+    """Bryan's search on all singular vectors, from the most accurate SVD that LAPACK has."""
+    with DOUBLE:
+        alpha, dual = _alpha(p, plain=True), _dual(p)
+        search = Bryan(DOUBLE, dual.entries, dual.target, dual.measure, gejsv(dual.entries))
+        search.search(alpha)
+        return np.asarray(search.x / p.weights)
+
+
+def _in_full_space(p: Inputs, ratio: Callable[[Reduced, float], Array]) -> Array:
+    with DOUBLE:
+        alpha, dual = _alpha(p), _dual(p)
+        return p.model * ratio(Reduced(dual), alpha) if len(dual.target) else p.model
+
+
+def _finished(model: Reduced, point: Point, alpha: float) -> Array:
+    """One more Newton step, taken in ρ/m itself: Aᵀz cancels, so z cannot hold all its digits."""
+    dual = model.dual
+    hessian = model.hessian(dual.curvature(point.field, point.ratio), alpha)
+    change = dual.operator.adjoint(hessian.solve(dual.gradient(point.image, point.multipliers, alpha)))
+    return np.asarray(np.maximum(point.ratio - dual.entropy.slope(point.field, point.ratio) * change, 0))
+
+
+def dual_newton(p: Inputs) -> Array:
+    """Damped Newton steps on the multipliers, with α coming down from where the model fits: by smaller
+    strides where the steps stall."""
+
+    def ratio(model: Reduced, alpha: float) -> Array:
+        dual, rows = model.dual, slice(model.dual.data_rows)
+        point = dual.evaluate(np.zeros(len(dual.target)))
+        ladder = cooling(alpha, (point.image - dual.target)[rows] @ dual.entries[rows])
+        reached, setbacks = ladder[0] * 1e6, 0
+        while ladder:
+            try:
+                point = newton(model, point.multipliers, ladder[0], _NEWTON_STEPS)
+                reached = ladder.pop(0)
+            except Stalled:
+                if (setbacks := setbacks + 1) > _SETBACKS:
+                    raise
+                ladder.insert(0, math.sqrt(reached) * math.sqrt(ladder[0]))
+        return _finished(model, point, alpha)
+
+    return _in_full_space(p, ratio)
+
+
+def interior_point(p: Inputs) -> Array:
+    """A primal-dual interior-point method on x = wρ > 0, finished by Newton steps where doubles allow."""
+
+    def ratio(model: Reduced, alpha: float) -> Array:
+        try:
+            for multipliers in islice(candidates(model, alpha, cold_start(model, alpha)), _HANDOVERS):
+                try:
+                    return _finished(model, newton(model, multipliers, alpha, _HANDOVER_STEPS), alpha)
+                except Stalled:
+                    continue
+        except OutOfPrecision as end:
+            return np.asarray(end.iterate.weights / model.dual.measure)
+        raise Stalled("Newton's method never took over")
+
+    return _in_full_space(p, ratio)
+
+
+def extended(p: Inputs) -> Array:
+    """Levenberg–Marquardt steps on the singular vectors and the cosine modes that extend them."""
+    return in_span(p, usual_space(extended, p))
+
+
+def fourier(p: Inputs) -> Array:
+    """Levenberg–Marquardt steps on sines and cosines."""
+    return in_span(p, usual_space(fourier, p))
+
+
+def usual_space(backend: Callable[[Inputs], Array], p: Inputs) -> Search:
+    """50 functions, as in the extended-MEM paper, or 10 more than there are data if that is more."""
+    return Search("svd" if backend is extended else "fourier", min(len(p.omega), max(50, len(p.data) + 10)))
+
+
+def in_span(p: Inputs, search: Search) -> Array:
+    """The end of a descent with ln(ρ/m) in the span of the search's functions."""
+    with DOUBLE:
+        alpha, dual, count = _alpha(p, plain=True), _dual(p), len(p.omega)
+        size = search.size if isinstance(search.size, int) else min(p.kernel.shape)
+        if search.space == "fourier":
+            grid = Problem(
+                omega=Grid(numbers(p.omega, "omega")), search=Search("fourier", size, search.period)
+            )
+            functions = space.fourier(grid, size, DOUBLE)
+        else:
+            cosines = np.cos(np.pi * np.outer(np.arange(count) + 0.5, np.arange(size)) / count)
+            functions = linalg.qr(np.hstack([gejsv(p.kernel)[2].T, cosines])[:, :size], mode="economic")[0]
+        point = descend(Span(dual, DOUBLE.matrix(functions), alpha), np.zeros(size), _SPAN_STEPS)
+        return np.asarray(p.model * point.ratio)
