@@ -1,0 +1,238 @@
+"""Where a spectrum's error comes from.
+
+A chain of exact solutions leads from the truth to the code's answer: with the inputs rounded to float64, then
+under the code's convention, then with its SVD cut, then in its search space. Each link is that cause's share,
+and the last is left to the optimiser. Suspects are screened in float64, and only a match is solved exactly.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import brentq
+
+from refmem.arithmetic import DOUBLE, Array
+from refmem.backends.spectrum import interior_point
+from refmem.backends.svd import gejsv
+from refmem.errors import RefmemError
+from refmem.problem.data import Data
+from refmem.problem.grid import Grid
+from refmem.problem.numbers import numbers
+from refmem.problem.problem import Problem
+from refmem.problem.settings import Search
+from refmem.progress import report
+from refmem.reference.inputs import Inputs, float_inputs
+from refmem.reference.result import Result
+from refmem.reference.spectrum import solve
+
+from .conventions import Convention, alpha_factor, known_conventions, rho_factor
+from .running import Unusable, answer_of
+from .shapes import checked_spectrum, over_peak
+
+CAUSES = ("rounding", "convention", "cut", "space", "optimiser")
+_UNEXPLAINED = 0.03  # a suspect must account for all but this share of the error
+_NEAR_FLOOR = 30  # an error within this factor of the floor needs no other cause
+_EPS = float(np.finfo(float).eps)
+_DIGITS = 20
+_HARMLESS_CUTS = 3  # a single one may be luck
+_DECADES = 12  # searched for a factor on α
+
+
+@dataclass(frozen=True)
+class Blame:
+    """`shares` has each cause's link over the true peak height; NaN where it could not be solved for."""
+
+    shares: dict[str, float]
+    cause: str
+    convention: Convention | None = None
+    rank: int | None = None
+
+
+def _nearest(found: Array, start: Array, spectra: dict[Convention, Array | None]) -> Convention | None:
+    """The suspect that comes nearest, if it leaves next to nothing of the way from `start`."""
+    best, least = None, _UNEXPLAINED * abs(found - start).max()
+    for suspect, rho in spectra.items():
+        # Two spectra that are both tiny beside the truth need not be alike.
+        if rho is not None and least > (distance := abs(found - rho).max()) <= _UNEXPLAINED * abs(rho).max():
+            best, least = suspect, distance / 2  # a later suspect must do clearly better
+    return best
+
+
+class Inquiry:
+    """The exact solutions near one truth, kept so that several spectra share them."""
+
+    def __init__(self, truth: Result) -> None:
+        self.truth, self.problem, self.rho = truth, truth.problem, truth.rho.float64
+        self.inputs = float_inputs(self.problem)
+        averaged = self.problem.alpha is not None and self.problem.alpha.rule == "bryan"
+        if self.inputs.alpha is None and "alpha" in truth.values and not averaged:
+            self.inputs = replace(self.inputs, alpha=float(truth.alpha))
+        self._solved: dict[Problem, Array | None] = {}
+        self._screened: dict[Convention, Array | None] = {}
+
+    @cached_property
+    def _rounded(self) -> Array | None:
+        return None if self.truth.status == "bounded" else self._exact(self.inputs, self.problem.search)
+
+    @property
+    def floor(self) -> float:
+        """The error of the exact solution for the rounded inputs."""
+        return math.nan if self._rounded is None else over_peak(self._rounded - self.rho, self.rho)
+
+    def blame(self, found: Array, space: Search | None = None, faithful: bool = False) -> Blame:
+        """`space` is where the code searches. A `faithful` code is known to have no convention or cut."""
+        shares = dict.fromkeys(CAUSES, 0.0) | {"rounding": self.floor}
+        noise = _NEAR_FLOOR * float(np.fmax(self.floor, _EPS))
+        reached = self._start
+
+        def link(cause: str, rho: Array | None) -> None:
+            nonlocal reached
+            shares[cause] = math.nan if rho is None else over_peak(rho - reached, self.rho)
+            reached = reached if rho is None else rho
+
+        def unexplained() -> bool:
+            return over_peak(found - reached, self.rho) > noise
+
+        def convict(cause: str, suspects: Iterable[Convention]) -> Convention | None:
+            if faithful or not unexplained():
+                return None
+            likeliest = _nearest(found, reached, {suspect: self._screen(suspect) for suspect in suspects})
+            if likeliest is None or not _nearest(found, reached, {likeliest: self._confirm(likeliest)}):
+                return None
+            link(cause, self._confirm(likeliest))
+            return likeliest
+
+        within_noise = not unexplained()
+        convention = convict("convention", self._conventions) or convict("convention", self._factors(found))
+        cut = convict("cut", self._cuts(convention or self._as_given, found - reached))
+        if space is not None and self._restricts(space) and unexplained():
+            link("space", self._in_space(cut or convention, space))
+        link("optimiser", found)
+        cause = "rounding" if within_noise else max(CAUSES[1:], key=lambda name: np.nan_to_num(shares[name]))
+        return Blame(shares, cause, convention, cut.rank if cut else None)
+
+    @property
+    def _start(self) -> Array:
+        return self.rho if self._rounded is None else self._rounded
+
+    def _restricts(self, space: Search) -> bool:
+        """All singular vectors together hold the optimum, since ln(ρ/m) is in the range of Kᵀ."""
+        own, rank = self.problem.search, min(self.inputs.kernel.shape)
+        whole = space.space == "svd" and not (isinstance(space.size, int) and space.size < rank)
+        return space != own and not (whole and own.space == "full")
+
+    @cached_property
+    def _as_given(self) -> Convention:
+        return Convention("", "", self.inputs)
+
+    @cached_property
+    def _conventions(self) -> list[Convention]:
+        with DOUBLE:
+            return list(known_conventions(self.inputs))
+
+    def _screen(self, suspect: Convention) -> Array | None:
+        if suspect.inputs is self.inputs:
+            return suspect.view(self._start)
+        if suspect not in self._screened:
+            report(f"trying {suspect.name}")
+            try:
+                rho = checked_spectrum(answer_of(interior_point, suspect.inputs), self.inputs.omega)
+                self._screened[suspect] = suspect.view(rho)
+            except Unusable:
+                self._screened[suspect] = None
+        return self._screened[suspect]
+
+    def _factors(self, found: Array) -> Iterator[Convention]:
+        """The factor on ρ that fits best, and the factor on α that gives the same entropy."""
+        p = self.inputs
+        with DOUBLE:
+            yield rho_factor(p, float(found @ self.rho / (self.rho @ self.rho)))
+            formulas, measure = p.entropy.formulas(DOUBLE), p.entropy.measure(p.weights, p.model)
+
+        def entropy(rho: Array | None) -> float:
+            with DOUBLE:
+                return math.nan if rho is None else float(measure @ formulas.density(rho / p.model))
+
+        def excess(decades: float) -> float:
+            return entropy(self._screen(alpha_factor(p, 10**decades))) - entropy(found)
+
+        if p.alpha is None:
+            return
+        # The entropy rises with α.
+        direction = 1 if entropy(self.rho) < entropy(found) else -1
+        for end in range(direction, direction * _DECADES, direction * 2):
+            if not (beyond := excess(end) * direction) < 0:
+                break
+        if beyond >= 0:
+            try:
+                root = brentq(excess, 0, end, xtol=1e-12, maxiter=20, disp=False)
+            except ValueError:  # the float64 solver failed on the way, or is no closer to the truth
+                return
+            yield alpha_factor(p, 10**root)
+
+    def _cuts(self, current: Convention, error: Array) -> Iterator[Convention]:
+        """Kernels cut to each rank, up to where cuts do far less than the error."""
+        kernel, whole = current.inputs.kernel, self._screen(current)
+        if whole is None or not (kernel.size and np.isfinite(kernel).all()):
+            return
+        vectors, values, _ = gejsv(kernel)
+        harmless = 0
+        for rank in range(1, np.count_nonzero(values > _EPS**2 * values[0])):
+            kept = replace(current.inputs, kernel=vectors[:, :rank] @ (vectors[:, :rank].T @ kernel))
+            yield (
+                cut := replace(current, name=f"a cut after {rank} singular values", inputs=kept, rank=rank)
+            )
+            rho = self._screen(cut)
+            harmless += rho is not None and abs(rho - whole).max() < abs(error).max() / 10
+            if harmless == _HARMLESS_CUTS:
+                return
+
+    def _confirm(self, suspect: Convention, search: Search | None = None) -> Array | None:
+        rho = (
+            self._start
+            if suspect.inputs is self.inputs and not search
+            else self._exact(suspect.inputs, search or Search())
+        )
+        return None if rho is None else suspect.view(rho)
+
+    def _in_space(self, current: Convention | None, space: Search) -> Array | None:
+        if current is not None:
+            return self._confirm(current, space)
+        # The basis of a rounded kernel is another space, so the kernel stays exact here.
+        alpha = self.problem.alpha if self.inputs.alpha is None else self.inputs.alpha
+        return self._solve(lambda: self.problem.replace(search=space, alpha=alpha, digits=_DIGITS))
+
+    def _exact(self, p: Inputs, search: Search) -> Array | None:
+        def problem() -> Problem:
+            noise = {"error": p.error} if p.covariance is None else {"covariance": p.covariance}
+            count = len(p.data)
+            data = count and Data(
+                range(count), p.data, eigenvalue_cut=p.eigenvalue_cut, opposite_sign=True, **noise
+            )
+            return self.problem.replace(
+                kernel=p.kernel if count else None,
+                omega=Grid(numbers(p.omega, "omega"), numbers(p.weights, "weights")),
+                data=data or None,
+                model=p.model,
+                constraints=tuple(zip(p.constraints, p.constraint_values, strict=True)),
+                entropy=p.entropy,
+                alpha=self.problem.alpha if p.alpha is None else p.alpha,
+                search=search,
+                models=(),
+                digits=_DIGITS,
+            )
+
+        return self._solve(problem)
+
+    def _solve(self, build: Callable[[], Problem]) -> Array | None:
+        """None if doubles cannot state the problem, or it has no answer."""
+        try:
+            problem = build()
+            if problem not in self._solved:
+                self._solved[problem] = None
+                self._solved[problem] = solve(problem).rho.float64
+            return self._solved[problem]
+        except RefmemError:
+            return None

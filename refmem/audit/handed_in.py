@@ -1,0 +1,85 @@
+"""Answers that a code in any language hands in as files."""
+
+import os
+
+import numpy as np
+
+from refmem.arithmetic import Array
+from refmem.arithmetic.convert import to_float
+from refmem.errors import InputError
+from refmem.files.disk import PathLike
+from refmem.files.results import load_result
+from refmem.files.tables import read_table
+from refmem.reference.result import Result
+
+_GRID_TOLERANCE = 1e-3  # of a step
+
+
+def _floats(path: PathLike) -> Array:
+    """NaN and infinities pass: they are a finding about the code, not a fault of the file."""
+    sheet = read_table(path)
+
+    def number(row: int, column: int) -> float:
+        text = str(sheet.rows[row][column]).lower()
+        return (
+            float(text)
+            if text.lstrip("+-") in ("nan", "inf", "infinity")
+            else to_float(sheet.number(row, column))
+        )
+
+    return np.array([[number(row, column) for column in range(sheet.width)] for row in range(len(sheet))])
+
+
+def _on_grid(path: PathLike, omega: Array) -> tuple[Array, bool]:
+    """The table with a row for each ω, less a first column of ω if it has one, and whether it had."""
+    table = _floats(path)
+    if len(table) != len(omega) == table.shape[1]:
+        table = table.T
+    if len(table) != len(omega):
+        raise InputError(
+            f"{path}: has {len(table)} rows but the grid has {len(omega)} points; nothing is interpolated, "
+            "so run the code on the problem's grid, which `refmem export` writes"
+        )
+    tolerance = _GRID_TOLERANCE * np.gradient(omega) if len(omega) > 1 else 0
+    for rows in (table, table[::-1]):
+        if table.shape[1] > 1 and (abs(rows[:, 0] - omega) <= tolerance).all():
+            return rows[:, 1:], True
+    return table, False
+
+
+def read_spectrum(path: PathLike, omega: Array, errors: PathLike | None = None) -> tuple[Array, Array | None]:
+    """ρ and its standard errors, if any: from a result folder, or from the columns [ω] ρ or ω ρ error."""
+    if os.path.isdir(path):
+        result = _result(path, omega, "rho")
+        table = np.column_stack(
+            [result.arrays[key].float64 for key in ("rho", "rho_error") if key in result.arrays]
+        )
+    else:
+        table, has_omega = _on_grid(path, omega)
+        if table.shape[1] > 1 + has_omega:
+            raise InputError(
+                f"{path}: expected the column ρ, or ω and ρ, or ω, ρ and its error"
+                + ("" if has_omega else "; the first column is not the problem's grid")
+            )
+    if errors is not None:
+        return table[:, 0], read_spectrum(errors, omega)[0]
+    return table[:, 0], table[:, 1] if table.shape[1] > 1 else None
+
+
+def read_basis(path: PathLike, omega: Array, values: PathLike | None = None) -> tuple[Array | None, Array]:
+    """Singular values, if any, and functions: from a result folder, or a table with a column for each."""
+    if os.path.isdir(path):
+        result = _result(path, omega, "basis")
+        return result.singular_values.float64, result.basis.float64
+    return None if values is None else _floats(values).ravel(), _on_grid(path, omega)[0]
+
+
+def _result(folder: PathLike, omega: Array, array: str) -> Result:
+    result = load_result(folder)
+    if array not in result.arrays or result.kind in ("scan", "models"):
+        raise InputError(f"{folder}: holds a result of the kind {result.kind!r}, not one {array}")
+    if result.omega.shape != omega.shape or not np.allclose(
+        result.omega, omega, atol=1e-9 * abs(omega).max()
+    ):
+        raise InputError(f"{folder}: is on another grid than the problem; nothing is interpolated")
+    return result

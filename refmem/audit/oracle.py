@@ -1,0 +1,135 @@
+"""A proved result as a test oracle, with or without pytest."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from refmem.errors import InputError
+from refmem.files.catalogue import locate, name_of
+from refmem.files.disk import PathLike
+from refmem.files.results import load_result
+from refmem.problem.problem import Problem
+from refmem.reference.inputs import Inputs, float_inputs
+from refmem.reference.result import Result
+
+from .blame import Inquiry
+from .findings import DOUBLE_DIGITS, correct_digits
+from .functions import compare, function_count, limit_of
+from .running import Unusable
+from .shapes import checked_spectrum, over_peak
+from .spectrum import diagnosis, judge
+
+
+class Oracle:
+    """A golden case, a result folder or a result: its `inputs` as doubles, and assertions on answers."""
+
+    def __init__(self, case: PathLike | Result) -> None:
+        self.name = "the result" if isinstance(case, Result) else name_of(locate(case))
+        self.result = case if isinstance(case, Result) else load_result(case)
+
+    def __repr__(self) -> str:
+        return f"Oracle({self.name!r})"
+
+    @property
+    def problem(self) -> Problem:
+        return self.result.problem
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return float_inputs(self.problem)
+
+    @cached_property
+    def _inquiry(self) -> Inquiry:
+        self._require("spectrum", 0)
+        return Inquiry(self.result)
+
+    @property
+    def floor(self) -> float:
+        """How far rounding the inputs to float64 moves the exact spectrum, over its peak height."""
+        return self._inquiry.floor
+
+    def assert_spectrum(self, rho: Any, digits: float = 6) -> None:
+        """ρ must be within 10^−digits of the true peak height, at every ω."""
+        __tracebackhide__ = True
+        self._require("spectrum", digits)
+        omega, true = self.result.omega.float64, self.result.rho.float64
+        try:
+            rho = checked_spectrum(rho, omega)
+        except Unusable as failure:
+            raise AssertionError(f"{self.name}: the code {failure}") from None
+        if over_peak(rho - true, true) <= 10.0**-digits:
+            return
+        found, worst = judge(self._inquiry, rho), abs(rho - true).argmax()
+        self._fail(
+            f"the spectrum has {found.digits} correct digits, and {digits:g} were asked for",
+            f"worst at ω = {omega[worst]:.6g}: found {rho[worst]:.17g}, true {true[worst]:.17g}, which is "
+            f"{found.error:.1e} of the peak height",
+            _on_floor(self.floor, digits),
+            diagnosis(found),
+        )
+
+    def assert_basis(self, basis: Any, digits: float = 6, functions: int | None = None) -> None:
+        """The first `functions`, by default all, must be within 10^−digits of the true ones in the 2-norm.
+
+        `basis` has a column for each, or is (singular values, basis), or what `numpy.linalg.svd` returns for
+        the kernel. Singular values need the digits too. Signs, and rotations within equal values, are free.
+        """
+        __tracebackhide__ = True
+        self._require("basis", digits)
+        if functions is not None and functions < 1:
+            raise InputError("functions: must be at least 1")
+        try:
+            found = compare(self.result, basis)
+        except Unusable as failure:
+            raise AssertionError(f"{self.name}: the code {failure}") from None
+        short = found.shortfalls(digits, functions)
+        if not short:
+            return
+        k, limit = short[0], limit_of(self.result, self.inputs.kernel)
+        count = f"{len(short)} of {min(functions or np.inf, function_count(self.result))} fall short"
+        if np.isnan(found.errors[k]):
+            self._fail(
+                f"function {k + 1} is missing or not finite; give functions={k} to check only those before it"
+            )
+        worst, of_value = abs(found.found - found.target)[:, k].argmax(), found.errors[k] <= 10.0**-digits
+        true_value = self.result.singular_values.float64[k]
+        self._fail(
+            f"{'singular value' if of_value else 'function'} {k + 1} has "
+            f"{(found.value_digits if of_value else found.digits)[k]} correct digits, and {digits:g} were "
+            f"asked for ({count})",
+            f"found {found.values[k]:.17g}, true {true_value:.17g}"
+            if of_value
+            else f"worst at ω = {self.inputs.omega[worst]:.6g}: found {found.found[worst, k]:.17g}, true "
+            f"{found.target[worst, k]:.17g}",
+            _on_floor(
+                np.nan if limit is None else (limit.value_errors if of_value else limit.errors)[k], digits
+            ),
+        )
+
+    def _require(self, kind: str, digits: float) -> None:
+        if self.result.kind != kind:
+            raise InputError(
+                f'{self.name}: is of the kind "{self.result.kind}"; choose cases with kind="{kind}"'
+            )
+        most = min(DOUBLE_DIGITS, self.result.digits - 1)
+        if not 0 <= digits <= most:
+            raise InputError(
+                f"digits: must be from 0 to {most}, which is all that doubles and {self.name} hold"
+            )
+
+    def _fail(self, *lines: str) -> None:
+        __tracebackhide__ = True
+        raise AssertionError(f"{self.name}: " + "\n  ".join(lines))
+
+
+def _on_floor(floor: float, digits: float) -> str:
+    if np.isnan(floor):
+        return "floor: not known, since the inputs rounded to float64 give no exact answer to compare"
+    allowed = correct_digits(floor)
+    line = f"floor: rounding the inputs to float64 moves the exact answer by {floor:.1e} ({allowed} digits)"
+    if floor > 10.0**-digits:
+        line += (
+            f"; that is more than float64 inputs allow any code to mend, so ask for at most {allowed} digits"
+        )
+    return line

@@ -1,0 +1,99 @@
+import json
+
+import numpy as np
+import pytest
+
+import refmem
+from refmem.cli import main
+from refmem.files.catalogue import locate
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def backends(capsys):
+    def run(*words, status=0):
+        assert main([*map(str, words), "--json"]) == status
+        return json.loads(capsys.readouterr().out)["backends"]
+
+    return run
+
+
+def test_the_demo(tmp_path, capsys):
+    assert main(["audit", "svd", "svd-laplace", "--plot", "build/a.png", "--report", "a.html"]) == 0
+    out = capsys.readouterr().out
+    assert all(word in out for word in ("gesdd", "gejsv", "limit", "Along ω", "Along the index"))
+    assert (tmp_path / "build/a.png").read_bytes().startswith(b"\x89PNG")
+    assert "Along the index" in (tmp_path / "a.html").read_text(encoding="utf-8")
+
+
+def test_a_stored_truth_is_not_solved_again(backends, monkeypatch):
+    monkeypatch.setattr(refmem, "solve", None, raising=False)
+    found = backends("audit", "spectrum", "few-points", "--file", locate("few-points") / "rho.txt")
+    assert list(found) == ["file"] and found["file"]["error"] == 0 and abs(found["file"]["gap"]) < 1e-25
+
+
+def test_svd_files_and_the_exit_status(backends):
+    truth = refmem.svd(refmem.load("few-points"))
+    np.savetxt("u.txt", np.column_stack([truth.omega, -truth.basis.float64]), fmt="%.8e")
+    np.savetxt("s.txt", truth.singular_values.float64 * [1, 1, 1.002])
+    words = ["audit", "svd", "few-points", "--file", "u.txt", "--digits", 6]
+    assert backends(*words)["file"]["first_lost"] is None
+    assert backends(*words, "--values", "s.txt", status=1)["file"]["functions"][2]["value_digits"] == 2
+    backends(*words, "--values", "s.txt", "--functions", 2)
+
+
+def test_the_forms_of_a_spectrum_file(backends):
+    truth = refmem.load_result("few-points")
+    omega, rho = truth.omega.float64, truth.rho.float64
+    np.savetxt("one.txt", rho)
+    np.savetxt("falling.csv", np.column_stack([omega, rho])[::-1], delimiter=",", header="omega,rho")
+    np.savetxt("bars.txt", np.column_stack([omega, rho, rho / 10]))
+    np.save("rho.npy", rho)
+    for words in (["one.txt"], ["falling.csv"], ["rho.npy"], [locate("few-points")]):
+        found = backends("audit", "spectrum", "few-points", "--file", *words, "--digits", 16)["file"]
+        assert found["error_bars"] is None
+    for words in (["bars.txt"], ["one.txt", "--errors", "one.txt"]):
+        assert backends("audit", "spectrum", "few-points", "--file", *words)["file"]["error_bars"][
+            "consistent"
+        ]
+
+
+def test_nan_in_a_file_is_a_finding(backends):
+    np.savetxt("rho.txt", np.full(129, np.nan))
+    words = ["audit", "spectrum", "few-points", "--file", "rho.txt", "--backend", "bryan"]
+    assert "nan" in backends(*words)["file"]["failure"]
+    assert backends(*words, "--digits", 1, status=1)["bryan"]["digits"] > 9
+
+
+def test_a_users_function_may_print(backends, tmp_path, monkeypatch):
+    (tmp_path / "chatty.py").write_text(
+        "print('hello')\ndef run(p):\n    print('done')\n    return p.model\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert backends("audit", "spectrum", "one-point", "--backend", "chatty:run")["chatty:run"]["gap"] > 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("spectrum one-point --file short.txt", "has 3 rows but the grid has 129"),
+        ("spectrum one-point --file shifted.txt", "not the problem's grid"),
+        ("spectrum one-point --file missing.txt", "cannot read"),
+        ("spectrum one-point --backend brian", "did you mean 'bryan'"),
+        ("spectrum one-point --errors short.txt", "goes with --file"),
+        ("spectrum one-point --space fourier", "needs a number of functions"),
+        ("spectrum svd-laplace", "needs data"),
+        ("svd one-point --digits 40", "from 1 to 16"),
+        ("svd one-point --report short.txt", "ends in .html"),
+        ("svd one-point --plot short.txt", "ends in .png"),
+    ],
+)
+def test_bad_input(capsys, words, message):
+    np.savetxt("short.txt", np.ones(3))
+    np.savetxt("shifted.txt", np.ones((129, 2)))
+    assert main(["audit", *words.split()]) == 2
+    assert message in capsys.readouterr().err

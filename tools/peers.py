@@ -1,0 +1,98 @@
+"""ana_cont and TRIQS maxent as refmem backends: fixed α, Shannon entropy, refmem's conventions.
+
+    pip install h5py Cython wheel setuptools triqs-maxent
+    pip install --no-build-isolation ana-cont
+
+Each keeps its own SVD and minimiser. Both take the trapezoid weights of their grid, so they get a grid of
+whole numbers, and the true weights go into the unknown and the model: the same problem.
+"""
+
+import importlib.util
+import sys
+from unittest.mock import MagicMock, patch
+
+import numpy as np
+
+from refmem.backends.bryan import cooling
+from refmem.backends.spectrum import whitener
+
+
+def _grid(inputs):
+    """The stand-in grid, and the factor from ρ to the peer's spectrum."""
+    steps = np.ones(len(inputs.omega))
+    steps[[0, -1]] = 0.5
+    return np.arange(len(steps), dtype=float), inputs.weights / steps
+
+
+def _alphas(inputs, anneal):
+    """Both document a scan of α from large to small, each search starting from the last."""
+    if not anneal:
+        return [inputs.alpha]
+    whiten = whitener(inputs)
+    misfit = whiten.apply(inputs.kernel @ (inputs.weights * inputs.model) - inputs.data)
+    return cooling(inputs.alpha, misfit @ whiten.apply(inputs.kernel))
+
+
+def ana_cont(inputs, *, anneal=True, optimizer="newton"):
+    """`anneal=False` is the fastest where it converges."""
+    np.trapz = np.trapezoid  # it calls the name that numpy has dropped
+    from ana_cont import kernels, solvers
+
+    grid, factor = _grid(inputs)
+    noise = {"stdev": inputs.error} if inputs.covariance is None else {"cov": inputs.covariance}
+    # It has no way to take a kernel matrix.
+    with patch.object(kernels.Kernel, "kernel_matrix", return_value=inputs.kernel):
+        solver = solvers.MaxentSolverSVD(
+            inputs.data * 0,
+            grid,
+            inputs.data,
+            model=inputs.model * factor,
+            kernel_mode="given",
+            optimizer=optimizer,
+            verbose=False,
+            **noise,
+        )
+    coefficients = np.zeros(solver.n_sv)
+    for alpha in _alphas(inputs, anneal):
+        end = solver.maxent_optimization(alpha, coefficients, iterfac=300)  # else scipy_lm runs for minutes
+        coefficients = end.u_opt
+    return end.A_opt / factor
+
+
+def triqs(inputs, *, anneal=True, cost="bryan", tight=False):
+    """`anneal=False` is the fastest where it converges. `tight` allows more steps, and drops the SVD cut
+    and the stop on the gradient."""
+    if "triqs" not in sys.modules and importlib.util.find_spec("triqs") is None:
+        # It imports TRIQS for Green's function objects, which a kernel matrix does without.
+        sys.modules.update(
+            dict.fromkeys(["triqs", "triqs.gfs", "triqs.utility", "triqs.utility.mpi"], MagicMock())
+        )
+    import triqs_maxent as maxent
+
+    grid, factor = _grid(inputs)
+    kernel, data, error = inputs.kernel, inputs.data, inputs.error
+    if inputs.covariance is not None:
+        kernel, data, error = whitener(inputs).apply(kernel), whitener(inputs).apply(data), np.ones(len(data))
+    stop = maxent.RelativeFunctionChangeConvergenceMethod(1e-16) if tight else None
+    loop = maxent.MaxEntLoop(
+        cost,
+        maxent.LevenbergMinimizer(stop, maxiter=5000 if tight else 1000),
+        maxent.DataAlphaMesh(_alphas(inputs, anneal)),
+        analyzers=[],
+        G_threshold=0,
+        reduce_singular_space=0 if tight else 1e-14,
+        interactive=False,
+        scale_alpha=None,
+    )
+    loop.logtaker.verbose = maxent.VerbosityFlags.Quiet
+    mesh = maxent.DataOmegaMesh(grid)
+    loop.K, loop.G, loop.err = maxent.DataKernel(data * 0, mesh, kernel), data, error
+    loop.D = maxent.DataDefaultModel(inputs.model * factor, mesh)
+    return loop.run().A[-1] / factor
+
+
+# The documented settings, of which the scoreboard takes the best for each case.
+SETTINGS = {
+    ana_cont: [{}, {"optimizer": "scipy_lm"}, {"anneal": False}],
+    triqs: [{}, {"tight": True}, {"cost": "normal"}, {"cost": "normal", "tight": True}],
+}

@@ -1,0 +1,76 @@
+"""Correct digits of refmem's backends and of two other codes on the graded cases, as a Markdown table.
+
+python tools/scoreboard.py [--jobs N] [CASE]...
+"""
+
+import argparse
+from contextlib import suppress
+from functools import partial
+
+import peers
+
+import refmem
+from refmem.audit.blame import Inquiry
+from refmem.audit.findings import correct_digits
+from refmem.audit.running import Unusable, answer_of, named
+from refmem.audit.shapes import checked_spectrum, over_peak
+from refmem.backends import BUILT_IN
+from refmem.cli.common import add_jobs, pool
+
+GRADES = ("easy", "medium", "hard")
+GOOD = 6
+CODES = {name: [code] for name, code in named("spectrum", BUILT_IN["spectrum"]).items()} | {
+    peer.__name__: [partial(peer, **setting) for setting in settings]
+    for peer, settings in peers.SETTINGS.items()
+}
+
+
+def score(case):
+    """The floor's digits, then each code's digits at its best setting (None for no answer) and a remark."""
+    inquiry = Inquiry(case.result())
+    cells = [(correct_digits(inquiry.floor), "")]
+    for name, variants in CODES.items():
+        spectra = []
+        for code in variants:
+            with suppress(Unusable):
+                spectra.append(checked_spectrum(answer_of(code, inquiry.inputs), inquiry.inputs.omega))
+        if not spectra:
+            cells.append((None, ""))
+            continue
+        best = min(spectra, key=lambda rho: over_peak(rho - inquiry.rho, inquiry.rho))
+        digits = correct_digits(over_peak(best - inquiry.rho, inquiry.rho))
+        cause = "" if name in BUILT_IN["spectrum"] else inquiry.blame(best).cause
+        cells.append((digits, f" ({cause})" if cause in ("cut", "convention") else ""))
+    return cells
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help="names or patterns (default: all graded cases)"
+    )
+    parser.add_argument("--folder", help="a catalogue other than the golden cases")
+    add_jobs(parser)
+    arguments = parser.parse_args()
+    cases = refmem.select_cases(
+        arguments.folder, kind="spectrum", difficulty=GRADES, covariance="*", name=arguments.cases or "*"
+    )
+    cases.sort(key=lambda case: GRADES.index(case.difficulty))
+
+    def line(*cells):
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+    line("case", "grade", "floor", *CODES)
+    line("---", "---", *["--:"] * (len(CODES) + 1))
+    table = []
+    with pool(arguments.jobs) as executor:
+        for case, cells in zip(cases, (executor.map if executor else map)(score, cases), strict=True):
+            table.append([(digits or 0) >= GOOD for digits, _ in cells])
+            line(
+                case.name, case.difficulty, *("fails" if d is None else f"{d}{remark}" for d, remark in cells)
+            )
+    line(f"**{GOOD} digits or more, of {len(cases)}**", "", *map(sum, zip(*table, strict=True)))
+
+
+if __name__ == "__main__":
+    main()
