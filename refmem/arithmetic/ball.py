@@ -5,13 +5,14 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat, arb_poly, ctx
 
-from .base import PRECISION_LOCK, Arithmetic, Array, Matrix, Scalar
+from .base import PRECISION_LOCK, Arithmetic, Array, Matrix, Operator, Scalar
 from .convert import to_ball
 
 ZERO = arb(0)
 UNIT_BALL = arb(0, 1)
+_WIDE = 6  # columns
 
 
 def _sqrt(value: arb) -> arb:
@@ -27,6 +28,10 @@ def each(method: str) -> Callable[[Any], Any]:
     return np.frompyfunc(_sqrt if method == "sqrt" else getattr(arb, method), 1, 1)  # type: ignore[no-any-return]
 
 
+_from_machine_numbers = np.frompyfunc(arb, 1, 1)
+_from_anything = np.frompyfunc(to_ball, 1, 1)
+
+
 def _native(entries: Array) -> arb_mat:
     columns = entries.shape[1] if entries.ndim == 2 else 1
     return arb_mat(len(entries), columns, entries.ravel().tolist())
@@ -40,17 +45,59 @@ def _entries(matrix: arb_mat, shape: tuple[int, ...]) -> Array:
 class BallMatrix(Matrix):
     def __init__(self, entries: Array, arithmetic: Arithmetic) -> None:
         super().__init__(entries, arithmetic)
-        self.native = _native(entries)
+        self._whole = self._rounded = _native(entries)
+        self._bits = self._rounded_bits = ctx.prec
+
+    def _operand(self, other: Array) -> arb_mat:
+        """At a lower precision, rounding the matrix first costs less than it saves in a wide product."""
+        if ctx.prec >= self._bits or other.ndim == 1 or other.shape[1] < _WIDE:
+            return self._whole
+        if ctx.prec != self._rounded_bits:
+            self._rounded, self._rounded_bits = self._whole * 1, ctx.prec
+        return self._rounded
 
     def apply(self, vector: Array) -> Array:
-        return _entries(self.native * _native(vector), (len(self.entries), *vector.shape[1:]))
+        return _entries(self._operand(vector) * _native(vector), (len(self.entries), *vector.shape[1:]))
 
     def adjoint(self, vector: Array) -> Array:
-        product = _native(vector).transpose() * self.native
+        product = _native(vector.T if vector.ndim == 2 else vector[None]) * self._operand(vector)
         return _entries(product, (*vector.shape[1:], self.entries.shape[1])).T
 
     def gram(self) -> Array:
-        return _entries(self.native * self.native.transpose(), (len(self.entries),) * 2)
+        return _entries(self._whole * self._whole.transpose(), (len(self.entries),) * 2)
+
+
+class Hankel(Operator):
+    """H_il = sequence[i + l], applied as products of polynomials, a block of columns at a time."""
+
+    def __init__(self, sequence: Array, rows: int) -> None:
+        self.sequence, self.rows = sequence, rows
+        self.count, self.width = len(sequence) - rows + 1, 3 * rows
+        self._blocks = {
+            start: arb_poly(sequence[start : start + self.width + rows - 1].tolist())
+            for start in range(0, self.count, self.width)
+        }
+
+    def apply(self, vector: Array) -> Array:
+        total = arb_poly()
+        for start, block in self._blocks.items():
+            part = vector[start : start + self.width]
+            total += (block * arb_poly(part[::-1].tolist())).right_shift(len(part) - 1).truncate(self.rows)
+        return _coefficients(total, self.rows)
+
+    def adjoint(self, vector: Array) -> Array:
+        reverse = arb_poly(vector[::-1].tolist())
+        products = ((block * reverse).right_shift(self.rows - 1) for block in self._blocks.values())
+        return np.concatenate([_coefficients(product, self.width) for product in products])[: self.count]
+
+    def dense(self) -> Array:
+        return np.asarray(self.sequence[np.arange(self.rows)[:, None] + np.arange(self.count)])
+
+
+def _coefficients(polynomial: arb_poly, count: int) -> Array:
+    """FLINT drops the leading coefficients that are exactly zero."""
+    leading = polynomial.truncate(count).coeffs()
+    return np.fromiter(leading + [ZERO] * (count - len(leading)), dtype=object, count=count)
 
 
 class Balls(Arithmetic):
@@ -75,6 +122,11 @@ class Balls(Arithmetic):
 
     def number(self, value: Any) -> Scalar:
         return to_ball(value)
+
+    def array(self, values: Any) -> Array:
+        if isinstance(values, np.ndarray) and values.dtype.kind in "fi":
+            return np.asarray(_from_machine_numbers(values), dtype=object)
+        return np.asarray(_from_anything(np.asarray(values, dtype=object)), dtype=object)
 
     def function(self, name: str) -> Callable[[Any], Any]:
         return each(name)

@@ -23,11 +23,15 @@ class Operator(ABC):
 
     @abstractmethod
     def adjoint(self, vector: Array) -> Array:
-        """Aᵀ v."""
+        """Aᵀ v; a kernel also takes several v, as the columns of a 2-D array."""
 
     @abstractmethod
     def dense(self) -> Array:
         """The entries of A."""
+
+    def gram(self) -> Array | None:
+        """A Aᵀ, if there is a cheaper way to it than through the entries."""
+        return None
 
 
 class Matrix(Operator):

@@ -14,7 +14,7 @@ from flint import arb, fmpz
 
 from .ball import ZERO, Balls, each, upper_bound
 from .base import Array
-from .convert import bits_for, magnitude
+from .convert import bits_for, magnitude, to_floats
 
 GUARD_BITS = 36
 DOUBLE_DIGITS = 17  # balls are at least this narrow, so that they also round to doubles
@@ -93,6 +93,12 @@ def _finite_part(column: Array) -> Array:
 
 
 def _missing_in_column(column: Array, target: int) -> float:
+    # The quick way: the radius of the sum exceeds each entry's, and any entry is at most the largest.
+    with Balls(target + 64):
+        radius = column.sum().rad() if len(column) else ZERO
+    doubles = abs(to_floats(column))
+    if len(column) and _missing(arb(0, radius), column[doubles.argmax()], target, False) <= 0:
+        return 0
     column = _finite_part(column)
     largest = upper_bound(column)
     if not largest.is_finite():

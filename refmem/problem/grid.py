@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -86,8 +85,14 @@ class Grid:
         """The weights w."""
         if not isinstance(self.weights, str):
             return evaluate(self.weights, arithmetic)
-        omega: Any = self.points(arithmetic)
-        if self.weights == "rectangle":
-            return np.full(len(self), (omega[-1] - omega[0]) / (len(self) - 1))
+        if self.weights == "rectangle" or (
+            isinstance(self.values, Range) and self.values.spacing == "uniform"
+        ):
+            first, last = evaluate((self.values[0], self.values[-1]), arithmetic)
+            weights = np.full(len(self), (last - first) / (len(self) - 1))
+            if self.weights == "trapezoid":
+                weights[[0, -1]] /= 2
+            return weights
+        omega = self.points(arithmetic)
         padded = np.concatenate([omega[:1], omega, omega[-1:]])
         return np.asarray((padded[2:] - padded[:-2]) / arithmetic.number(2))

@@ -9,6 +9,7 @@ from refmem.arithmetic import Arithmetic, Array, Scalar
 from refmem.errors import InputError
 
 from .function import Function, function, tabulate
+from .grid import Grid
 from .numbers import Exact, Numbers, assign, evaluate, exact, is_list, numbers, positive, value_of
 
 VARIABLES = ("omega", "beta")
@@ -37,13 +38,14 @@ class Model:
         elif self.formula is None and self.values is None:
             assign(self, norm=Fraction(1))
 
-    def evaluate(self, arithmetic: Arithmetic, omega: Array, weights: Array, beta: Scalar) -> Array:
+    def evaluate(self, arithmetic: Arithmetic, grid: Grid, beta: Scalar) -> Array:
+        weights = grid.quadrature(arithmetic)
         if self.formula is not None:
-            shape = tabulate(self.formula, arithmetic, "model", {"omega": omega}, beta=beta)
+            shape = tabulate(self.formula, arithmetic, "model", {"omega": grid.points(arithmetic)}, beta=beta)
         elif self.values is not None:
             shape = evaluate(self.values, arithmetic)
         else:
-            shape = arithmetic.full(len(omega), 1)
+            return np.full(len(grid), value_of(self.norm or Fraction(1), arithmetic) / weights.sum())
         if self.norm is None:
             return shape
         return np.asarray(shape * (value_of(self.norm, arithmetic) / arithmetic.dot(weights, shape)))

@@ -191,10 +191,13 @@ class Range:
             step = (self.max - self.min) / steps
             scale = math.lcm(self.min.denominator, step.denominator)
             first, stride = int(self.min * scale), int(step * scale)
-            numerators = arithmetic.array([first + j * stride for j in range(self.count)])
+            small = abs(first) + abs(stride) * self.count < 2**53
+            numerators = arithmetic.array(
+                np.arange(self.count, dtype=int if small else object) * stride + first
+            )
             return np.asarray(numerators / arithmetic.number(scale))
         low, high = value_of(self.min, arithmetic), value_of(self.max, arithmetic)
-        index = arithmetic.array(range(self.count))
+        index = arithmetic.array(np.arange(self.count))
         if self.spacing == "log":
             return np.asarray(arithmetic.exp(index * (arithmetic.log(high / low) / steps)) * low)
         return np.asarray((index[::-1] * low + index * high) / steps if self.count > 1 else index + low)
@@ -250,7 +253,7 @@ def table(rows: Any, where: str) -> tuple[tuple[Exact, ...], ...]:
 def evaluate(values: Numbers, arithmetic: Arithmetic) -> Array:
     if isinstance(values, Range):
         return values.evaluate(arithmetic)
-    return arithmetic.array([value_of(value, arithmetic) for value in values])
+    return arithmetic.array([v if isinstance(v, Fraction) else v.evaluate(arithmetic) for v in values])
 
 
 def is_even(values: Numbers) -> bool:

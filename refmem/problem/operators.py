@@ -5,7 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Double, Matrix, Operator, Scalar
+from refmem.arithmetic import Arithmetic, Array, Balls, Double, Matrix, Operator, Scalar
+from refmem.arithmetic.ball import Hankel
+
+_FAST_PRODUCT = 52
+# Products of polynomials pay from this size on, while their coefficients do not range too widely.
+_CHIRP_ROWS = 80
+_CHIRP_RANGE = 1500
 
 
 def _geometric(first: Array, ratio: Array, count: int) -> Array:
@@ -43,12 +49,19 @@ class Exponentials(Operator):
         self.even_x, self.even_omega = even_x and recurrences, even_omega and recurrences
 
     @cached_property
-    def _column_factor(self) -> Array:
-        """E_il exp(ω_l x_i)."""
-        factor = self.factor.copy()
-        shifted = self.origin != 0
-        factor[shifted] *= self.arithmetic.exp(self.omega[shifted] * self.origin[shifted])
+    def _column_factor(self) -> Array | None:
+        """E_il exp(ω_l x_i), unless that is exactly 1."""
+        shifted = self.origin != self.arithmetic.number(0)
+        if not shifted.any() and (self.factor == self.arithmetic.number(1)).all():
+            return None
+        with self.arithmetic:
+            factor = self.factor.copy()
+            factor[shifted] *= self.arithmetic.exp(self.omega[shifted] * self.origin[shifted])
         return factor
+
+    def _scaled(self, values: Array) -> Array:
+        """Times the column factor, along the last axis."""
+        return values if self._column_factor is None else np.asarray(values * self._column_factor)
 
     def _along_omega(self, x: Array, start: Scalar, stride: int, count: int) -> Array:
         """exp(−(start + j·stride·Δω) x_i), a row for each j."""
@@ -66,39 +79,72 @@ class Exponentials(Operator):
 
     def dense(self) -> Array:
         if self.even_x:
-            first = self._row(self.x[0]) * self._column_factor
-            return _geometric(first, self._row(_step(self.x)), len(self.x))
+            return _geometric(self._scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))
         if self.even_omega:
-            return np.asarray(
-                self._along_omega(self.x, self.omega[0], 1, len(self.omega)).T * self._column_factor
-            )
+            return self._scaled(self._along_omega(self.x, self.omega[0], 1, len(self.omega)).T)
         return np.asarray(self.arithmetic.exp((self.origin - self.x[:, None]) * self.omega) * self.factor)
 
+    def gram(self) -> Array | None:
+        """For even x, entry (i, j) depends on i + j alone: two columns hold them all."""
+        if not self.even_x:
+            return None
+        first, last = (self.apply(self._scaled(self._row(x))) for x in self.x[[0, -1]])
+        index = np.arange(len(self.x))
+        return np.asarray(np.concatenate([first, last[1:]])[index[:, None] + index])
+
+    # What is kept is formed at the full precision, even if the first product is not.
     @cached_property
     def _matrix(self) -> Matrix:
-        return self.arithmetic.matrix(self.dense())
+        with self.arithmetic:
+            return self.arithmetic.matrix(self.dense())
 
     @cached_property
     def _split(self) -> tuple[Array, Matrix]:
-        """On an even grid, exp(−ω_l x_i) = coarse_ai fine_bi with l = a·width + b: √Nω rows of each."""
-        width = min(len(self.omega), math.ceil(2 * math.sqrt(len(self.omega))))
-        coarse = self._along_omega(self.x, self.omega[0], width, -(-len(self.omega) // width))
-        fine = self._along_omega(self.x, self.arithmetic.number(0), 1, width)
-        return coarse, self.arithmetic.matrix(fine)
+        """On an even grid, exp(−ω_l x_i) = coarse_ai fine_bi with l = a·width + b: about √Nω rows of each."""
+        count = len(self.omega)
+        # Rows of `coarse` cost more, until there are enough of them for FLINT's fast product.
+        width = min(count, math.ceil(math.sqrt(count) * (1 if count > _FAST_PRODUCT**2 else 2)))
+        with self.arithmetic:
+            coarse = self._along_omega(self.x, self.omega[0], width, -(-count // width))
+            return coarse, self.arithmetic.matrix(
+                self._along_omega(self.x, self.arithmetic.number(0), 1, width)
+            )
+
+    @cached_property
+    def _chirp(self) -> Operator | None:
+        """With both grids even, q^(il) = t_(i+l)/(t_i t_l) for t_n = q^(n(n − 1)/2), which is a convolution."""
+        rows, count = len(self.x), len(self.omega)
+        if not (self.even_x and self.even_omega and isinstance(self.arithmetic, Balls)):
+            return None
+        with self.arithmetic as balls:
+            rate = -_step(self.x) * _step(self.omega)
+            if min(rows, count) < _CHIRP_ROWS or not abs(rate) * rows * count < _CHIRP_RANGE:
+                return None
+            index = np.arange(rows + count - 1)
+            chirp = balls.exp(balls.array(index * (index - 1) // 2) * rate)
+            left = balls.exp((self.x - self.x[0]) * -self.omega[0]) / chirp[:rows]
+            right = self._scaled(self._row(self.x[0])) / chirp[:count]
+            return Product(Diagonal(left), Product(Hankel(chirp, rows), Diagonal(right)))
 
     def apply(self, vector: Array) -> Array:
+        if self._chirp is not None:
+            return self._chirp.apply(vector)
         if not self.even_omega:
             return self._matrix.apply(vector)
         coarse, fine = self._split
         padded = self.arithmetic.full(len(coarse) * len(fine.entries), 0)
-        padded[: len(vector)] = vector * self._column_factor
+        padded[: len(vector)] = self._scaled(vector)
         return np.asarray((fine.adjoint(padded.reshape(len(coarse), -1).T).T * coarse).sum(axis=0))
 
     def adjoint(self, vector: Array) -> Array:
+        if vector.ndim == 1 and self._chirp is not None:
+            return self._chirp.adjoint(vector)
         if not self.even_omega:
             return self._matrix.adjoint(vector)
         coarse, fine = self._split
-        return np.asarray(fine.apply((coarse * vector).T).T.ravel()[: len(self.omega)] * self._column_factor)
+        spread = (vector.T[..., None, :] * coarse).reshape(-1, len(self.x))
+        product = fine.apply(spread.T).T.reshape(*vector.shape[1:], -1)
+        return self._scaled(product[..., : len(self.omega)]).T
 
 
 class Sum(Operator):
@@ -127,9 +173,10 @@ class Resolvent(Operator):
         return np.concatenate([re, im * self.x])
 
     def adjoint(self, vector: Array) -> Array:
-        re, im = np.split(vector, 2)
-        from_re, from_im = self.lorentzian.adjoint(np.array([re, im * self.x]).T).T
-        return np.asarray(from_re * self.omega + from_im)
+        re, im = np.split(vector.reshape(len(vector), -1), 2)
+        both = self.lorentzian.adjoint(np.hstack([re, im * self.x[:, None]]))
+        from_re, from_im = np.hsplit(both, 2)
+        return np.asarray(from_re * self.omega[:, None] + from_im).reshape(-1, *vector.shape[1:])
 
     def dense(self) -> Array:
         entries = self.lorentzian.entries

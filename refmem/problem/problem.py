@@ -129,8 +129,7 @@ class Problem:
         return self.kernel.operator(arithmetic, self.x, self.omega.values)
 
     def model_values(self, arithmetic: Arithmetic) -> Array:
-        omega, weights = self.omega.points(arithmetic), self.omega.quadrature(arithmetic)
-        return self.model.evaluate(arithmetic, omega, weights, self._beta(arithmetic))
+        return self.model.evaluate(arithmetic, self.omega, self._beta(arithmetic))
 
     def constraint_rows(self, arithmetic: Arithmetic) -> Array:
         """c_k(ω_l)."""

@@ -1,33 +1,15 @@
-"""Singular vectors, their signs, and the functions that extend them past the rank."""
+"""The signs of the basis functions, and the functions that extend them past the rank."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from flint import arb, arb_mat
 
-from refmem.arithmetic import Array, Balls, Matrix
+from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.ball import UNIT_BALL, ZERO
 from refmem.arithmetic.convert import magnitude
 
 from . import Unproved, require
-from .eigen import Eigenpairs
-
-
-def long_vectors(balls: Balls, kernel: Matrix, pairs: Eigenpairs) -> Array:
-    """u = Aᵀv/s for the eigenpairs of A Aᵀ.
-
-    Entry l is off by at most min(1, ‖A_l‖/s) times the error of v, which keeps the signs of the tails.
-    """
-    sizes = balls.sqrt(pairs.values)
-    vectors = kernel.adjoint(pairs.vectors / sizes)
-    lengths = kernel.adjoint(np.full(len(pairs.vectors), UNIT_BALL))  # 0 ± Σ_i |A_il|
-    log_lengths = np.array([magnitude(length.rad()) for length in lengths])
-    for k, (size, error) in enumerate(zip(sizes, pairs.errors, strict=True)):
-        margin = np.full(len(vectors), error * UNIT_BALL)
-        tail = log_lengths < magnitude(size)
-        margin[tail] = lengths[tail] * (error / size)
-        vectors[:, k] += margin
-    return vectors
 
 
 @dataclass(frozen=True)

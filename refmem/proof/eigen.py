@@ -19,13 +19,11 @@ _CUT_TOLERANCE = arb(1 - 1e-12 / np.pi)
 class Eigenpairs:
     """All eigenvalues from `cut` times the largest upwards; the rest are proved to be smaller than that.
 
-    Column k of `vectors` holds a vector ṽ with ‖v − ṽ‖ ≤ errors[k]. If G = A Aᵀ, then ‖Aᵀ(v − ṽ)‖ ≤ √λ errors[k]
-    as well. `repeated` lists the groups of values that were not told apart; their vectors span the eigenspace.
+    `repeated` lists the groups of values that were not told apart; their vectors span the eigenspace.
     """
 
     values: Array
     vectors: Array
-    errors: Array
     repeated: list[list[int]]
 
 
@@ -35,8 +33,8 @@ def enclose_eigenpairs(
     """Lemma. If ‖(G − μ)x‖ ≤ r‖x‖ on a space of dimension m, then m eigenvalues lie within r of μ.
 
     Disjoint intervals thus count distinct eigenvalues, and the trace bounds those that remain. If all others are
-    at least `gap` from μ, a unit x is within δ = r/gap of the eigenspace, and with gap ≤ μ the errors of
-    `Eigenpairs` are at most 3δ. Values within a relative `resolution` of each other count as repeated.
+    at least `gap` from μ, a unit x is within δ = r/gap of the eigenspace, and within 2δ of a unit eigenvector.
+    Values within a relative `resolution` of each other count as repeated.
     """
     require(len(values) and values[0] > 0, "no eigenvalue stands out from zero")
     # Values far below the cut go into the remainder.
@@ -56,27 +54,26 @@ def enclose_eigenpairs(
         raise Unproved("the smallest eigenvalues are not resolved", _excess_bits(rest, threshold))
 
     enclosed = balls.full(len(values), 0)
-    errors = balls.full(len(values), 0)
     count, repeated = 0, []
     for index, (group, value) in enumerate(zip(groups, intervals, strict=True)):
         if value < threshold * _CUT_TOLERANCE:
             break
         require(value > threshold * _CUT_TOLERANCE, "an eigenvalue lies at the cut")
         centre = value.mid()
-        neighbours = [*intervals[max(index - 1, 0) : index], *intervals[index + 1 : index + 2], rest, arb(0)]
+        neighbours = [*intervals[max(index - 1, 0) : index], *intervals[index + 1 : index + 2], rest]
         gap = min(abs(centre - other).abs_lower() for other in neighbours)
         distance = value.rad() / gap
         require(distance < 0.125, "an eigenvalue is too near its neighbour")
         enclosed[group] = value
         count += len(group)
         if len(group) == 1:
-            errors[group] = (3 * distance).abs_upper()
+            vectors[:, group] = balls.give_or_take(vectors[:, group], 2 * distance)
             continue
         if not value.rad() < centre * resolution * 4 * len(group) ** 2:
             raise Unproved("eigenvalues may be repeated", _excess_bits(value.rad(), centre * resolution))
         vectors[:, group] = _canonical_basis(balls, vectors[:, group], distance)
         repeated.append(group.tolist())
-    return Eigenpairs(enclosed[:count], vectors[:, :count], errors[:count], repeated)
+    return Eigenpairs(enclosed[:count], vectors[:, :count], repeated)
 
 
 def _excess_bits(size: arb, allowed: arb) -> float:

@@ -42,6 +42,9 @@ class AlphaEquation(ABC):
     def check_reachable(self, rough: Rough, value: float) -> None:
         """Raise NoAnswer if the walk, now at this α, will never find a change of sign."""
 
+    def sharpen(self, secant: Secant, bits: int) -> None:  # noqa: B027
+        """A rule may know a quicker way to `bits` bits of α than secants."""
+
     def _at(self, log_alpha: float) -> tuple[Rough, float]:
         with Balls(64):
             alpha = arb(log_alpha).exp().mid()
@@ -83,6 +86,7 @@ class AlphaEquation(ABC):
             self._secant = Secant(*self.rough_root)
         secant = self._secant
         width_bits = accuracy + self._amplification(secant.alpha, accuracy)
+        self.sharpen(secant, width_bits + 4)
         for _ in range(_SECANT_STEPS + accuracy // _GAIN_BITS):
             if secant.known_bits < width_bits + 2:
                 bits = min(secant.wanted_bits, width_bits + 4)
@@ -97,14 +101,14 @@ class AlphaEquation(ABC):
             if below < 0 < above:
                 return self.workspace.prove(guess, interval)
             require(below > 0 or above < 0, "the sign of the rule's equation is not known")
-            secant.known_bits = width_bits - _GAIN_BITS
+            secant.known_bits = min(secant.known_bits, width_bits) - _GAIN_BITS
         raise Unproved("α is not bracketed")
 
     def _value(self, alpha: arb, bits: float, ceiling: int, slope: arb) -> tuple[arb, Guess]:
         """f(α), closely enough to place the root to `bits` bits; what that takes is learnt on the way."""
         for _ in range(3):
             accuracy = max(math.ceil(bits + self._margin), _GAIN_BITS)
-            guess = self.workspace.guess(alpha, accuracy, ceiling + self._margin + 8)
+            guess = self.workspace.guess(alpha, accuracy, ceiling + self._margin + 4)
             optimum = self.workspace.prove(guess, alpha)
             with optimum.dual.arithmetic:
                 value = self.enclose(optimum)
@@ -116,8 +120,8 @@ class AlphaEquation(ABC):
 
     def _amplification(self, alpha: arb, accuracy: int) -> int:
         """The bits by which the proof's bound on ρ is wider than the relative uncertainty of α."""
-        probe = max(accuracy // 3, _GAIN_BITS)
-        guess = self.workspace.guess(alpha, probe, accuracy + 48)
+        probe = max(accuracy // 5, 40)
+        guess = self.workspace.guess(alpha, probe, accuracy + 32)
         with Balls(guess.bits):
             optimum = self.workspace.prove(guess, arb(alpha, alpha * arb(2) ** -probe))
             radii = each("rad")(optimum.field) / optimum.dual.entropy.scale(optimum.field, relative=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from refmem.arithmetic import Array, Balls
+from refmem.arithmetic import Arithmetic, Array, Balls, Operator
 from refmem.arithmetic.ball import each
 from refmem.arithmetic.convert import to_floats
 from refmem.problem.checks import check_finite
@@ -55,12 +55,12 @@ def _optional(number: Exact | None) -> float | None:
     return None if number is None else approximate(number)
 
 
-def kernel_entries(problem: Problem, balls: Balls) -> Array:
-    """The kernel's balls, all finite."""
-    entries = problem.kernel_operator(balls).dense()
-    if problem.kernel is not None and problem.kernel.formula is not None:
-        check_finite(problem, entries, "kernel")
-    return entries
+def checked_kernel(problem: Problem, arithmetic: Arithmetic) -> Operator:
+    """Only a user's formula can fail to be finite; balls tell."""
+    kernel = problem.kernel_operator(arithmetic)
+    if isinstance(arithmetic, Balls) and problem.kernel is not None and problem.kernel.formula is not None:
+        check_finite(problem, kernel.dense(), "kernel")
+    return kernel
 
 
 def float_inputs(problem: Problem) -> Inputs:
@@ -74,7 +74,7 @@ def float_inputs(problem: Problem) -> Inputs:
                 matrix = data.covariance_matrix(balls)
                 error, covariance = balls.sqrt(abs(matrix.diagonal())), _round(matrix, bits)
             return Inputs(
-                kernel=_round(kernel_entries(problem, balls), bits),
+                kernel=_round(checked_kernel(problem, balls).dense(), bits),
                 x=_round(evaluate(problem.x, balls), bits),
                 omega=_round(problem.omega.points(balls), bits),
                 weights=_round(problem.omega.quadrature(balls), bits),

@@ -23,6 +23,7 @@ from refmem.solvers.minimise import descend, polish, project
 
 from . import space
 from .answer import Answer
+from .basis import Decomposition
 from .workspace import Workspace
 
 _DOUBLE_STEPS = 1500
@@ -56,12 +57,13 @@ class Restricted:
                 self.size = self.size or self._grow(full)
                 functions = space.fourier(self.problem, self.size, balls)
             else:
-                basis = space.singular(self.problem, 0, self.workspace.finder, balls.bits)
-                rank, most = len(basis.singular_values), min(self.problem.rows, len(self.problem.omega))
+                decomposition = Decomposition(self.problem, self.workspace.finder)
+                functions = space.singular(decomposition, 0, balls.bits)
+                rank, most = functions.shape[1], min(self.problem.rows, len(self.problem.omega))
                 whole = self.given is None and (not self.size or self.size >= most)
                 if self.size > rank and not (whole and rank == most):
-                    basis = space.singular(self.problem, self.size, self.workspace.finder, balls.bits)
-                functions = basis.functions[:, : self.size or None]
+                    functions = space.singular(decomposition, self.size, balls.bits)
+                functions = functions[:, : self.size or None]
                 if whole:
                     return self._whole(balls, full, functions)
             span = Span(full.arrays.dual, balls.matrix(functions), full.alpha)

@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Array, Balls
-from refmem.arithmetic.convert import magnitude, to_floats
+from refmem.arithmetic.convert import magnitude, to_ball, to_floats
 from refmem.arithmetic.decimals import Enclosure
 from refmem.errors import InputError, NoAnswer
 from refmem.problem.numbers import Numbers, Range, approximate, evaluate, value_of
@@ -24,12 +24,13 @@ from refmem.proof.optimum import Optimum
 from refmem.solvers.linear import column_space
 from refmem.solvers.minimise import fit_logistic, polish
 from refmem.solvers.optimum import Rough
+from refmem.solvers.secant import Secant
 
 from .alpha_root import AlphaEquation
 from .answer import Answer, at_optimum, log_of_ratio
 from .feasibility import chi2_bounds
 from .scan import default_grid, optima
-from .workspace import Workspace
+from .workspace import Workspace, as_ball
 
 # A rule gives the answer at any accuracy, and keeps what it can between attempts.
 Rule = Callable[[int], Answer]
@@ -77,6 +78,11 @@ class Historic(AlphaEquation):
 
     def enclose(self, optimum: Optimum) -> arb:
         return (optimum.chi2 / value_of(self.target, optimum.dual.arithmetic)).log()
+
+    def sharpen(self, secant: Secant, bits: int) -> None:
+        chi2 = as_ball(self.target, bits).mid()
+        guess = self.workspace.optimiser.solve(secant.alpha, bits, chi2=chi2)
+        secant.alpha, secant.known_bits = to_ball(guess.alpha), bits
 
     def check_reachable(self, rough: Rough, value: float) -> None:
         if self._reachable:

@@ -1,19 +1,16 @@
 """The functions that span a restricted search space."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.arithmetic.convert import to_floats
-from refmem.arithmetic.decimals import Enclosure
+from refmem.arithmetic.decimals import GUARD_BITS, Enclosure
 from refmem.errors import InputError
 from refmem.problem.numbers import Exact, exact, spell, value_of
 from refmem.problem.problem import Problem
-from refmem.proof import Unproved
 
-from .basis import Basis, enclose_basis, starting_bits
-from .precision import until_proved
+from .basis import Decomposition
+from .precision import require_digits, until_proved
 
 
 def period(problem: Problem) -> Exact:
@@ -34,17 +31,15 @@ def fourier(problem: Problem, size: int, arithmetic: Arithmetic) -> Array:
     return np.array(columns).T
 
 
-def singular(problem: Problem, size: int, finder: Callable[[int], Arithmetic], accuracy: int) -> Basis:
-    """The basis to `accuracy` bits, extended if `size` is past the rank."""
+def singular(decomposition: Decomposition, size: int, accuracy: int) -> Array:
+    """The basis functions to `accuracy` bits, extended if `size` is past the rank."""
 
-    def attempt(bits: int) -> Basis:
-        basis = enclose_basis(problem, finder, bits, size)
-        missing = Enclosure(basis.functions, "column").missing_bits(accuracy * 3 // 10)
-        if not missing <= 0:
-            raise Unproved("the basis is not accurate enough", missing)
-        return basis
+    def attempt(bits: int) -> Array:
+        functions = decomposition.basis(bits, size).functions
+        require_digits({"the basis": Enclosure(functions, "column")}, (accuracy - GUARD_BITS) * 3 // 10)
+        return functions
 
-    return until_proved(attempt, starting_bits(problem, accuracy + 64))
+    return until_proved(attempt, accuracy + 16)
 
 
 def functions(problem: Problem) -> Array:
@@ -56,4 +51,4 @@ def functions(problem: Problem) -> Array:
     if problem.search.space == "fourier" and size is not None:
         with Balls(128) as balls:
             return to_floats(fourier(problem, size, balls))
-    return to_floats(singular(problem, size or 0, Balls, 64).functions[:, :size])
+    return to_floats(singular(Decomposition(problem, Balls), size or 0, 96)[:, :size])

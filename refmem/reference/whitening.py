@@ -111,4 +111,4 @@ def _leading(balls: Balls, covariance: Array, cut: arb) -> Array:
     threshold = values[0] * cut * (1 - 1e-12 / np.pi)
     kept = values > threshold
     require((kept | (values < threshold)).all(), "an eigenvalue of the covariance lies at the cut")
-    return np.asarray((balls.give_or_take(pairs.vectors, pairs.errors)[:, kept] / balls.sqrt(values[kept])).T)
+    return np.asarray((pairs.vectors[:, kept] / balls.sqrt(values[kept])).T)

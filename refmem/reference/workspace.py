@@ -104,7 +104,7 @@ class Workspace:
 
     def guess(self, alpha: Alpha, accuracy: int, ceiling: int = 0) -> Guess:
         if not (self.problem.rows or self.problem.constraints):
-            return Guess(Balls(64).full(0, 0), accuracy + 64)
+            return Guess(Balls(64).full(0, 0), alpha, accuracy + 64)
         return self.optimiser.solve(as_ball(alpha, max(accuracy, ceiling)).mid(), accuracy, ceiling)
 
     def prove(self, guess: Guess, alpha: Alpha) -> Optimum:

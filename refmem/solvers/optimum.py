@@ -21,7 +21,7 @@ from . import Stalled
 from .interior import Iterate, OutOfPrecision, candidates, cold_start
 from .newton import newton
 from .reduced import Reduced
-from .refinement import Refinement
+from .refinement import WORD, Refinement
 
 Answer = TypeVar("Answer")
 
@@ -46,6 +46,7 @@ class Guess:
     """Multipliers of the whole problem, and the bits that a proof will need."""
 
     multipliers: Array
+    alpha: Scalar
     bits: int
 
 
@@ -66,9 +67,12 @@ class Optimiser:
     def rough(self, alpha: Scalar) -> Rough:
         return self._persist(lambda: self._find(alpha))
 
-    def solve(self, alpha: Scalar, accuracy: int, ceiling: int = 0) -> Guess:
-        """Multipliers whose field is right to about 2^−accuracy. Later calls may ask for `ceiling` cheaply."""
-        return self._persist(lambda: self._refine(alpha, accuracy, max(accuracy, ceiling)))
+    def solve(self, alpha: Scalar, accuracy: int, ceiling: int = 0, chi2: Scalar | None = None) -> Guess:
+        """Multipliers whose field is right to about 2^−accuracy. Later calls may ask for `ceiling` cheaply.
+
+        Given a `chi2` that `alpha` nearly reaches, α moves too.
+        """
+        return self._persist(lambda: self._refine(alpha, accuracy, max(accuracy, ceiling), chi2))
 
     def _persist(self, attempt: Callable[[], Answer]) -> Answer:
         while True:
@@ -124,12 +128,11 @@ class Optimiser:
                 self._on_trouble()
         raise Stalled("the interior-point method never reached Newton's basin")
 
-    def _refine(self, alpha: Scalar, accuracy: int, ceiling: int) -> Guess:
+    def _refine(self, alpha: Scalar, accuracy: int, ceiling: int, chi2: Scalar | None) -> Guess:
         state = self._refinement
         if state is None or not abs(magnitude(alpha) - magnitude(state.alpha)) < _SAME_ALPHA:
             self._refinement = None
             rough = self._find(alpha)
             state = self._refinement = Refinement(rough.model, rough.alpha, rough.point)
-        # FLINT pays by the word.
-        self._bits = max(self._bits, math.ceil((ceiling + state.loss + self._spare_bits) / 64) * 64)
-        return Guess(state.converge(self._duals(self._bits), alpha, accuracy), self._bits)
+        self._bits = max(self._bits, math.ceil((ceiling + state.loss + self._spare_bits) / WORD) * WORD)
+        return Guess(*state.converge(self._duals(self._bits), alpha, accuracy, chi2), self._bits)

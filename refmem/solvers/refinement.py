@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from refmem.arithmetic import Array, Scalar
+from refmem.arithmetic import Arithmetic, Array, Scalar
 from refmem.arithmetic.convert import magnitude
 from refmem.problem.dual import Dual, Point
 from refmem.progress import report
@@ -13,8 +13,10 @@ from . import Stalled
 from .linear import Hessian
 from .reduced import Reduced
 
+WORD = 64  # FLINT pays by the word
 _GOOD_GAIN_BITS = 24
 _LEAST_GAIN_BITS = 3
+_LARGEST_STEER = 1e-6
 
 
 class Refinement:
@@ -28,6 +30,8 @@ class Refinement:
         self.model, self.alpha = model, alpha
         self._hessian: Hessian | None = None
         self._seen: tuple[Dual, Point] | None = None
+        self._seen_bits = 0
+        self._reached = 0.0  # the accuracy so far
         dual = model.dual
         with model.arithmetic as arithmetic:
             self.multipliers = model.join(start.multipliers, model.outside / alpha)
@@ -50,48 +54,78 @@ class Refinement:
         if not math.isfinite(self._tolerance + self.loss):
             raise Stalled("the problem is outside the range of this arithmetic")
 
-    def converge(self, dual: Dual, alpha: Scalar, accuracy: int) -> Array:
+    def converge(
+        self, dual: Dual, alpha: Scalar, accuracy: int, chi2: Scalar | None = None
+    ) -> tuple[Array, Scalar]:
+        """The multipliers and α. Given a `chi2`, each step also moves α towards it."""
         with dual.arithmetic as arithmetic:
             alpha = arithmetic.number(alpha)
             scales = arithmetic.array([1] * dual.data_rows + self._row_scales)
             last, setbacks = math.inf, 0
             while True:
-                point = self._evaluate(dual)
+                point = self._evaluate(dual, accuracy)
                 gradient = arithmetic.midpoints(dual.gradient(point.image, self.multipliers, alpha))
                 size = magnitude(arithmetic.norm(gradient * scales))
-                if size < self._tolerance - accuracy:
-                    return self.multipliers
+                self._reached = self._tolerance - size
+                if self._reached > accuracy and self._seen_bits >= self._bits_for(accuracy, arithmetic):
+                    return self.multipliers, alpha
                 if size == math.inf:
                     raise Stalled("the refinement left the entropy's domain")
-                report(f"refining at {arithmetic.bits} bits: {size - self._tolerance + accuracy:.0f} to go")
+                report(f"refining at {arithmetic.bits} bits: {accuracy - self._reached:.0f} to go")
                 if self._hessian is None:
                     curvature = dual.curvature(point.field, point.ratio)
                     with self.model.arithmetic as working:
                         self.alpha = working.midpoints(working.number(alpha))
                         self._hessian = self.model.hessian(working.array(curvature), self.alpha)
-                # Doubles would underflow long before the gradient is small enough.
-                unit = arithmetic.number(2) ** round(size)
-                step, decrement = self._correction(self._hessian, gradient / unit)
-                gain, last = last - decrement - round(size), decrement + round(size)
+                step, decrement = self._correction(arithmetic, self._hessian, gradient)
+                self.multipliers = arithmetic.midpoints(self.multipliers - step)
+                if chi2 is not None:
+                    alpha = self._steer(dual, self._hessian, alpha, arithmetic.number(chi2))
+                gain, last = last - decrement, decrement
                 setbacks += not gain > _LEAST_GAIN_BITS
                 if setbacks > 2 or not gain > -_GOOD_GAIN_BITS:
                     raise Stalled("the refinement does not converge")
                 if gain < _GOOD_GAIN_BITS:
                     self._hessian = None
-                self.multipliers = arithmetic.midpoints(self.multipliers - arithmetic.array(step) * unit)
 
-    def _evaluate(self, dual: Dual) -> Point:
-        if self._seen is None or self._seen[0] is not dual:
-            self.multipliers = dual.arithmetic.array(self.multipliers)
-        elif self._seen[1].multipliers is self.multipliers:
-            return self._seen[1]
-        self._seen = dual, dual.evaluate(self.multipliers)
+    def _steer(self, dual: Dual, hessian: Hessian, alpha: Scalar, chi2: Scalar) -> Scalar:
+        """A Newton step for α²‖Jz‖² = χ² along the tangent dz/d ln α = −αH⁻¹Jz."""
+        arithmetic, rows = dual.arithmetic, dual.data_rows
+        pull = self.multipliers * alpha
+        pull[rows:] *= 0
+        tangent = self._correction(arithmetic, hessian, pull)[0]
+        slope = 2 * (pull @ pull - alpha * (pull @ tangent))
+        change = arithmetic.midpoints((chi2 - pull @ pull) / slope)
+        if not abs(change) < _LARGEST_STEER:
+            return alpha
+        self.multipliers = arithmetic.midpoints(self.multipliers - tangent * change)
+        return arithmetic.midpoints(alpha + alpha * change)
+
+    def _bits_for(self, accuracy: float, arithmetic: Arithmetic) -> int:
+        return min(math.ceil((accuracy + self.loss) / WORD) * WORD, arithmetic.bits)
+
+    def _evaluate(self, dual: Dual, accuracy: int) -> Point:
+        """With no more bits than the next step can use."""
+        seen = self._seen
+        if seen is not None and seen[0] is dual and seen[1].multipliers is self.multipliers:
+            if self._seen_bits >= self._bits_for(accuracy, dual.arithmetic):
+                return seen[1]
+        within_reach = min(max(self._reached, 0), accuracy) + 2 * self.model.arithmetic.bits - 36
+        self._seen_bits = self._bits_for(within_reach, dual.arithmetic)
+        self.multipliers = dual.arithmetic.array(self.multipliers)
+        with dual.arithmetic.at(self._seen_bits):
+            self._seen = dual, dual.evaluate(self.multipliers)
         return self._seen[1]
 
-    def _correction(self, hessian: Hessian, gradient: Array) -> tuple[Array, float]:
+    def _correction(self, arithmetic: Arithmetic, hessian: Hessian, gradient: Array) -> tuple[Array, float]:
         """H⁻¹g, and log₂ of the Newton decrement, which falls steadily where ‖g‖ does not."""
+        # Doubles would underflow long before the gradient is small enough.
+        shift = round(max(magnitude(arithmetic.norm(gradient)), -2.0 * arithmetic.bits - 1e5))
+        unit = arithmetic.number(2) ** shift
+        scaled = gradient / unit
         with self.model.arithmetic as working:
-            gradient = working.array(gradient)
-            inside, outside = self.model.split(gradient)
+            scaled = working.midpoints(working.array(scaled))
+            inside, outside = self.model.split(scaled)
             step = self.model.join(hessian.solve(inside), outside / self.alpha)
-            return np.asarray(step), magnitude(gradient @ step) / 2
+            decrement = magnitude(scaled @ step) / 2 + shift
+        return np.asarray(arithmetic.array(step) * unit), decrement
