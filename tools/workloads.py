@@ -17,10 +17,7 @@ def laplace(rows, count, digits=50):
 
 def two_peaks(rows, count, kernel="fermionic", **fields):
     """A mild problem that double precision gets right to about nine digits."""
-    if "matsubara" in kernel:
-        points = refmem.Data(n=range(rows))
-    else:
-        points = refmem.Data(refmem.Range(0, 10, rows))
+    points = refmem.Data(n=range(rows)) if "matsubara" in kernel else refmem.Data(refmem.Range(0, 10, rows))
     signed = kernel.startswith("fermionic")
     omega = refmem.Range(-5 if signed else "0.01", 5, count)
     given = refmem.Kernel(kernel, 10, formula="exp(-(x - 2*omega)^2)" if kernel == "formula" else None)

@@ -69,7 +69,7 @@ def float_inputs(problem: Problem) -> Inputs:
 
     def attempt(bits: int) -> Inputs:
         with Balls(bits) as balls:
-            error, covariance = evaluate(data and data.error or (), balls), None
+            error, covariance = evaluate((data and data.error) or (), balls), None
             if data is not None and data.covariance is not None:
                 matrix = data.covariance_matrix(balls)
                 error, covariance = balls.sqrt(abs(matrix.diagonal())), _round(matrix, bits)
@@ -78,7 +78,7 @@ def float_inputs(problem: Problem) -> Inputs:
                 x=_round(evaluate(problem.x, balls), bits),
                 omega=_round(problem.omega.points(balls), bits),
                 weights=_round(problem.omega.quadrature(balls), bits),
-                data=_round(evaluate(data and data.value or (), balls), bits),
+                data=_round(evaluate((data and data.value) or (), balls), bits),
                 error=_round(error, bits),
                 covariance=covariance,
                 model=_round(problem.model_values(balls), bits),

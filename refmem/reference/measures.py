@@ -108,7 +108,7 @@ def _entropy(
             value = -(widths @ np.where(density == 0, prior, arb(0)))
             return [value.log1p() if logarithm else value]
         curvature = -eta * formulas.excess
-        if logarithm and not curvature == 0:
+        if logarithm and not curvature.is_zero():
             value = (value * curvature).log1p() / curvature
         return [value if modified else value * eta]
 

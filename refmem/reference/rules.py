@@ -48,8 +48,13 @@ def choose(workspace: Workspace) -> Rule:
         return lambda accuracy: at_optimum(workspace, workspace.optimum(value, accuracy))
     if settings is None or settings.rule is None:
         raise InputError('alpha: give a value, or a rule such as "historic"')
-    rules = {"historic": Historic, "classic": Classic, "bryan": Bryan, "chi2kink": Kink}
-    return rules[settings.rule](workspace, settings)  # type: ignore[no-any-return]
+    rules: dict[str, Callable[[Workspace, Alpha], Rule]] = {
+        "historic": Historic,
+        "classic": Classic,
+        "bryan": Bryan,
+        "chi2kink": Kink,
+    }
+    return rules[settings.rule](workspace, settings)
 
 
 def _recorded(problem: Problem, settings: Alpha, **defaults: object) -> tuple[Problem, Alpha]:

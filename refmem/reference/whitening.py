@@ -49,7 +49,7 @@ def _enclose(data: Data, bits: int, accuracy: int) -> Array:
             factor = _whole(data, balls, covariance)
         else:
             factor = _leading(balls, covariance, value_of(data.eigenvalue_cut, balls))
-        error = max(magnitude(sum(abs(row)).rad()) - magnitude(sum(abs(row))) for row in factor)
+        error = max(magnitude(size.rad()) - magnitude(size) for size in abs(factor).sum(axis=1))
     if not error < -accuracy:
         raise Unproved("the covariance is too ill-conditioned", error + accuracy)
     return factor

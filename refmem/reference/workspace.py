@@ -21,8 +21,6 @@ from .feasibility import check_feasible, check_independent, check_sign
 from .precision import arithmetic_named, until_proved
 from .whitening import Whitening
 
-Alpha = Exact | arb
-
 _ALPHA_SPARE_BITS = 2048
 _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
@@ -102,24 +100,24 @@ class Workspace:
             self._suspicious = False
             check_feasible(self.problem, self.finder)
 
-    def guess(self, alpha: Alpha, accuracy: int, ceiling: int = 0) -> Guess:
+    def guess(self, alpha: Exact | arb, accuracy: int, ceiling: int = 0) -> Guess:
         if not (self.problem.rows or self.problem.constraints):
             return Guess(Balls(64).full(0, 0), alpha, accuracy + 64)
         return self.optimiser.solve(as_ball(alpha, max(accuracy, ceiling)).mid(), accuracy, ceiling)
 
-    def prove(self, guess: Guess, alpha: Alpha) -> Optimum:
+    def prove(self, guess: Guess, alpha: Exact | arb) -> Optimum:
         with Balls(guess.bits) as balls:
             dual = self.arrays(balls).dual
             if self._prover is None or self._prover.dual is not dual:
                 self._prover = Prover(dual)
             return self._prover.optimum(guess.multipliers, as_ball(alpha, guess.bits))
 
-    def optimum(self, alpha: Alpha, accuracy: int, ceiling: int = 0) -> Optimum:
+    def optimum(self, alpha: Exact | arb, accuracy: int, ceiling: int = 0) -> Optimum:
         """Find, then prove."""
         return self.prove(self.guess(alpha, accuracy, ceiling), alpha)
 
 
-def as_ball(alpha: Alpha, accuracy: int) -> arb:
+def as_ball(alpha: Exact | arb, accuracy: int) -> arb:
     if isinstance(alpha, arb):
         return alpha
     with Balls(2 * accuracy + _ALPHA_SPARE_BITS) as balls:

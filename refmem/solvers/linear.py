@@ -39,7 +39,7 @@ class _ByQR(Hessian):
         return np.asarray(lapack.dpotrs(self.upper, vector)[0])
 
     def inverse_factor(self) -> Array:
-        return np.triu(lapack.dtrtri(self.upper)[0]).T
+        return np.asarray(np.triu(lapack.dtrtri(self.upper)[0]).T)
 
 
 class _ByCholesky(Hessian):

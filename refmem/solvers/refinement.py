@@ -17,6 +17,7 @@ WORD = 64  # FLINT pays by the word
 _GOOD_GAIN_BITS = 24
 _LEAST_GAIN_BITS = 3
 _LARGEST_STEER = 1e-6
+_HEADROOM_BITS = 17  # beyond what one step can gain
 
 
 class Refinement:
@@ -106,11 +107,10 @@ class Refinement:
 
     def _evaluate(self, dual: Dual, accuracy: int) -> Point:
         """With no more bits than the next step can use."""
-        seen = self._seen
-        if seen is not None and seen[0] is dual and seen[1].multipliers is self.multipliers:
-            if self._seen_bits >= self._bits_for(accuracy, dual.arithmetic):
-                return seen[1]
-        within_reach = min(max(self._reached, 0), accuracy) + 2 * self.model.arithmetic.bits - 36
+        seen, sharp = self._seen, self._seen_bits >= self._bits_for(accuracy, dual.arithmetic)
+        if sharp and seen is not None and seen[0] is dual and seen[1].multipliers is self.multipliers:
+            return seen[1]
+        within_reach = min(max(self._reached, 0), accuracy) + self.model.arithmetic.bits + _HEADROOM_BITS
         self._seen_bits = self._bits_for(within_reach, dual.arithmetic)
         self.multipliers = dual.arithmetic.array(self.multipliers)
         with dual.arithmetic.at(self._seen_bits):

@@ -1,0 +1,95 @@
+import mpmath as mp
+import naive
+import numpy as np
+import pytest
+
+import refmem
+from refmem.arithmetic import DOUBLE, Balls, Mpmath
+from refmem.arithmetic.convert import to_ball
+from refmem.reference.inputs import float_inputs
+
+GRIDS = {
+    "even": (refmem.Range(-4, 4, 9), refmem.Range(0, 3, 4)),
+    "irrational": (refmem.Range("-pi", "pi", 5), refmem.Range(0, "e", 3)),
+    "listed": ([-2, "-0.3", 0, "1e-40", 5], [0, "0.1", 3]),
+    "log": (refmem.Range("1e-3", 10, 6, "log"), refmem.Range(0, 3, 4)),
+}
+
+
+def build(name, omega, x, beta=3):
+    if name == "thermal":
+        omega = refmem.Range(-4, 4, 8) if isinstance(omega, refmem.Range) else [-2, "1e-40", 5]
+    data = refmem.Data(n=range(len(x))) if "matsubara" in name else refmem.Data(x)
+    return refmem.Problem(refmem.Kernel(name, beta, scale="-1/3"), omega, data)
+
+
+def assert_matches(problem, arithmetic, tolerance):
+    with mp.workdps(120), arithmetic:
+        expected = np.array(naive.kernel(problem))
+        right, left = np.arange(1, expected.shape[1] + 1), np.arange(1, len(expected) + 1)
+        kernel = problem.kernel_operator(arithmetic)
+        pairs = [
+            (kernel.dense(), expected, abs(expected)),
+            (kernel.apply(arithmetic.array(right)), expected @ right, abs(expected) @ right),
+            (kernel.adjoint(arithmetic.array(left)), left @ expected, left @ abs(expected)),
+            (
+                kernel.adjoint(arithmetic.array(np.array([left, left]).T))[:, 1],
+                left @ expected,
+                left @ abs(expected),
+            ),
+        ]
+        if (gram := kernel.gram()) is not None:
+            pairs.append((gram, expected @ expected.T, abs(expected) @ abs(expected).T))
+        for found, truth, size in pairs:
+            assert (abs(Mpmath(400).array(found) - truth) <= size * tolerance + 1e-300).all()
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+@pytest.mark.parametrize("name", naive.KERNELS)
+@pytest.mark.parametrize(
+    ("arithmetic", "tolerance"), [(DOUBLE, 1e-13), (Balls(200), 1e-55), (Mpmath(200), 1e-55)]
+)
+def test_kernels_match_the_naive_formulas(name, grid, arithmetic, tolerance):
+    problem = build(name, *GRIDS[grid])
+    if grid == "irrational" and "matsubara" in name:
+        problem = problem.replace(omega=refmem.Range("-pi", "pi", 4))
+    assert_matches(problem, arithmetic, tolerance)
+
+
+@pytest.mark.parametrize("name", ["thermal", "bosonic", "fermionic"])
+@pytest.mark.parametrize(("arithmetic", "tolerance"), [(DOUBLE, 1e-11), (Balls(200), 1e-52)])
+def test_nothing_overflows_at_a_large_beta_omega(name, arithmetic, tolerance):
+    problem = build(name, refmem.Range(-4, 4, 9), refmem.Range(0, 2500, 5), beta=2500)
+    assert_matches(problem, arithmetic, tolerance)
+
+
+def test_the_convolution_encloses_the_matrix_product():
+    problem = build("fermionic", refmem.Range(-4, 5, 301), refmem.Range("0.1", 3, 90))
+    right, left = np.cos(np.arange(301)), np.sin(np.arange(90))
+    with Balls(600) as fine:
+        entries = problem.kernel_operator(fine).dense()
+        truths = entries @ fine.array(right), fine.array(left) @ entries
+    with Balls(150) as balls:
+        kernel = problem.kernel_operator(balls)
+        for found, truth in zip(
+            (kernel.apply(balls.array(right)), kernel.adjoint(balls.array(left))), truths, strict=True
+        ):
+            assert all(
+                ball.contains(value) and ball.rad() < 1e-38 for ball, value in zip(found, truth, strict=True)
+            )
+
+
+def test_float_inputs_are_correctly_rounded():
+    problem = build("bosonic", refmem.Range(-7, 7, 15), refmem.Range(0, 100, 9), beta=100)
+    with mp.workdps(60):
+        expected = [[float(to_ball(entry)) for entry in row] for row in naive.kernel(problem)]
+    assert float_inputs(problem).kernel.tolist() == expected
+
+
+def test_a_formula_with_a_pole_is_named():
+    problem = refmem.Problem(
+        refmem.Kernel("formula", formula="x/omega"), [-1, 0, 1], refmem.Data([1], [1], 1), alpha=1
+    )
+    for call in (refmem.svd, refmem.solve):
+        with pytest.raises(refmem.InputError, match=r"kernel: is not a finite .* ω = 0"):
+            call(problem)

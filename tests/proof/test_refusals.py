@@ -1,0 +1,155 @@
+"""Each proof is fed wrong answers: it must refuse them, or return balls that still hold the truth."""
+
+import dataclasses
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from flint import arb
+
+import refmem
+from refmem.arithmetic import Balls
+from refmem.problem.objectives import LogisticFit
+from refmem.proof import Unproved
+from refmem.proof.basis import oscillation
+from refmem.proof.eigen import enclose_eigenpairs
+from refmem.proof.infeasible import chi2_lower_bound
+from refmem.proof.information import Information
+from refmem.proof.minimum import enclose_minimum
+from refmem.proof.whitening import enclose_inverse_cholesky, enclose_near
+from refmem.reference.answer import at_optimum, finish
+from refmem.reference.rules import Historic
+from refmem.reference.workspace import Workspace
+
+ROTATION = np.array([[1, 2, 2], [2, 1, -2], [2, -2, 1]]) * Fraction(1, 3)
+VALUES = np.array([9, 4, 1])
+
+
+@pytest.fixture
+def balls():
+    with Balls(200) as arithmetic:
+        yield arithmetic
+
+
+def holds(enclosure, truth):
+    return all(ball.contains(value) for ball, value in zip(enclosure.flat, truth.flat, strict=True))
+
+
+def eigenpairs(balls, values, vectors):
+    matrix = balls.array(ROTATION * VALUES @ ROTATION.T)
+    return enclose_eigenpairs(
+        balls, matrix, balls.array(values), balls.midpoints(vectors), arb(1e-6), arb(1e-40)
+    )
+
+
+@pytest.mark.parametrize("error", [1e-40, 1e-12, 1e-6])
+def test_eigenpairs_hold_the_truth_whatever_the_error(balls, error):
+    noise = balls.array(np.random.default_rng(0).normal(size=(4, 3)) * error)
+    pairs = eigenpairs(balls, noise[3] + balls.array(VALUES), balls.array(ROTATION) + noise[:3])
+    assert holds(pairs.values, balls.array(VALUES))
+    assert holds(pairs.vectors, balls.array(ROTATION))
+    assert pairs.vectors.sum().rad() < 1000 * error
+
+
+@pytest.mark.parametrize(
+    ("values", "columns"),
+    [
+        ([9, 4], [0, 1]),
+        ([9, 1], [0, 2]),
+        ([9, 9, 1], [0, 0, 2]),
+        ([9, 4, 1], [0, 2, 1]),
+        ([9, 1, 4], [0, 2, 1]),
+    ],
+    ids=["last missing", "middle missing", "counted twice", "swapped", "unsorted"],
+)
+def test_wrong_eigenpairs_are_refused(balls, values, columns):
+    with pytest.raises(Unproved):
+        eigenpairs(balls, values, balls.array(ROTATION)[:, columns])
+
+
+def test_a_nan_eigenvector_is_refused(balls):
+    vectors = balls.array(ROTATION)
+    vectors[1, 1] = arb.nan()
+    with pytest.raises(Unproved):
+        eigenpairs(balls, VALUES, vectors)
+
+
+def test_an_unknown_sign_is_refused_where_it_matters(balls):
+    omega, vague = balls.array([0, 1, 2]), arb(0, 1e-30)
+    assert oscillation(np.array([arb(1), vague, arb(-1)]), omega, arb(1e-50)).changes == 1
+    for function in ([arb(1), vague, arb(1)], [vague, arb(1), arb(1)], [arb(1), arb.nan(), arb(1)]):
+        with pytest.raises(Unproved):
+            oscillation(np.array(function), omega, arb(1e-50))
+
+
+VARIANTS = {
+    "shannon": {},
+    "gk": {"entropy": "gk"},
+    "compact": {"entropy": refmem.Entropy("renyi", 2)},
+    "constrained": {"constraints": [("1", 1), ("omega", "0.375")]},
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("error", [1e-25, 1e-14, 1e-3, 10, np.nan])
+def test_a_wrong_spectrum_is_never_printed(mild, variant, error):
+    workspace = Workspace(mild.replace(**VARIANTS[variant]))
+    guess = workspace.guess(Fraction(10), 200)
+    truth = workspace.prove(guess, Fraction(10))
+    with Balls(guess.bits) as balls:
+        noise = balls.array(np.random.default_rng(1).normal(size=len(guess.multipliers)) * error)
+        wrong = dataclasses.replace(guess, multipliers=balls.midpoints(guess.multipliers + noise))
+    assert finish(at_optimum(workspace, truth)).status == "proved"
+    with pytest.raises(Unproved):
+        finish(at_optimum(workspace, workspace.prove(wrong, Fraction(10))))
+    if error < 1e-10:
+        loose = workspace.prove(wrong, Fraction(10))
+        assert holds(loose.field, truth.field)
+        assert holds(loose.multipliers, truth.multipliers)
+
+
+def test_a_wrong_alpha_is_not_bracketed(mild, monkeypatch):
+    rule = Historic(Workspace(mild), refmem.Alpha(rule="historic", target=20))
+    monkeypatch.setattr(Historic, "sharpen", lambda self, secant, bits: None)
+    monkeypatch.setattr(
+        "refmem.solvers.secant.Secant.step", lambda self, value, bits: setattr(self, "known_bits", 999)
+    )
+    with pytest.raises(Unproved, match="not bracketed"):
+        rule(150)
+
+
+def test_whitening_holds_the_truth_or_refuses(balls):
+    lower = np.array([[2, 0, 0], [1, 4, 0], [-3, 5, 1]])
+    matrix, inverse = balls.array(lower @ lower.T), balls.array(np.linalg.inv(lower) * np.tri(3))
+    assert holds(enclose_near(balls, matrix, balls.midpoints(inverse * 1.01)), inverse)
+    with pytest.raises(Unproved):
+        enclose_near(balls, matrix, inverse * 2)
+    with pytest.raises(Unproved):
+        enclose_inverse_cholesky(balls, balls.array([[1, 2], [2, 1]]))
+
+
+def test_the_sums_over_eigenvalues_hold_with_a_poor_basis(balls):
+    kernel = np.random.default_rng(2).normal(size=(4, 6))
+    eigenvalues = np.linalg.eigvalsh(kernel @ kernel.T)
+    expected = [(eigenvalues / (3 + eigenvalues)).sum(), np.log1p(eigenvalues / 3).sum()]
+    for basis, width in ((np.eye(4), 1e-50), (np.eye(4)[:, :2], 100), (2 * np.eye(4), 100)):
+        sums = Information(balls, balls.array(kernel), balls.array(basis)).sums(balls.full(6, 1), arb(3))
+        for found, truth in zip(sums, expected, strict=True):
+            assert found.overlaps(arb(truth, 1e-13))
+            assert found.rad() < width
+
+
+def test_only_a_true_minimum_is_enclosed(balls):
+    x, truth = balls.array(np.arange(9)), balls.array([1, 3, 4, 2])
+    fit = LogisticFit(balls, x, 3 / (balls.exp((x - 4) * -2) + 1) + 1)
+    assert holds(enclose_minimum(fit, balls.midpoints(truth + 1e-12)), truth)
+    for wrong in (truth + 0.5, balls.array([2.5, 0, 4, 0]), truth * arb.nan()):
+        with pytest.raises(Unproved):
+            enclose_minimum(fit, wrong)
+
+
+def test_a_false_certificate_bounds_nothing(balls):
+    problem = refmem.Problem([[1, 2], [1, 2]], [0, 1], refmem.Data([0, 1], [1, 3], 1))
+    dual = Workspace(problem).arrays(balls).dual
+    assert abs(chi2_lower_bound(dual, balls.array([-1, 1])) - 2) < 1e-50
+    assert chi2_lower_bound(dual, balls.array([0, 1])) == 0

@@ -1,0 +1,80 @@
+import mpmath as mp
+import naive
+import numpy as np
+import pytest
+
+import refmem
+from refmem.reference.space import functions
+
+
+def fourier(problem, size, period):
+    omega = naive.grid(problem)[0]
+    waves = [(mp.sin if k % 2 else mp.cos, 2 * mp.pi * ((k + 1) // 2) / period) for k in range(size)]
+    return np.array([[wave(rate * (w - omega[0])) for wave, rate in waves] for w in omega])
+
+
+def q_of(problem, log_ratio):
+    _, weights, model = map(np.array, naive.grid(problem))
+    ratio = np.array([mp.exp(value) for value in log_ratio])
+    value, error = (
+        np.array([naive.number(n) for n in part]) for part in (problem.data.value, problem.data.error)
+    )
+    residuals = (np.array(naive.kernel(problem)) @ (weights * model * ratio) - value) / error
+    return 10 * (weights * model) @ (ratio - 1 - ratio * log_ratio) - residuals @ residuals / 2
+
+
+@pytest.mark.parametrize("space", ["svd", "fourier"])
+def test_a_local_optimum(mild, space):
+    result = refmem.solve(mild.replace(search=refmem.Search(space, 5), digits=40))
+    assert result.status == "local"
+    with mp.workdps(70):
+        span = (
+            fourier(mild, 5, mp.mpf("10.25"))
+            if space == "fourier"
+            else refmem.svd(result.problem).basis[:, :5]
+        )
+        field = span @ result.coefficients.mpf
+        assert abs(field - result.log_ratio.mpf).max() < 1e-36
+        best = q_of(mild, field)
+        assert abs(best / result.q - 1) < 1e-38
+        assert all(q_of(mild, field + column * step) < best for column in span.T for step in (1e-25, -1e-25))
+        assert abs(refmem.solve(mild).q - result.q - result.gap) < 1e-26
+    assert refmem.solve(result.problem, arithmetic="mpmath") == result
+
+
+@pytest.mark.parametrize("size", [None, 11, 41, "grow"])
+def test_bryans_space_holds_the_optimum(mild, size):
+    result = refmem.solve(mild.replace(search=refmem.Search("svd", size)))
+    assert (result.status, result.gap, result.rho) == ("proved", 0, refmem.solve(mild).rho)
+    span = functions(mild.replace(search=refmem.Search("svd", len(result.coefficients))))
+    np.testing.assert_allclose(span @ result.coefficients.float64, result.log_ratio, atol=1e-12)
+
+
+def test_given_coefficients_are_bounded(mild):
+    search = refmem.Search("fourier", period="2*pi", coefficients=[1, "0.5", -1])
+    result = refmem.solve(mild.replace(search=search))
+    assert result.status == "bounded"
+    with mp.workdps(60):
+        assert abs(q_of(mild, fourier(mild, 3, 2 * mp.pi) @ [1, 0.5, -1]) / result.q - 1) < 1e-29
+
+
+def test_without_a_strict_optimum_the_coefficients_are_recorded(mild):
+    """With a period of two steps the sines vanish on the grid, so no optimum is strict."""
+    result = refmem.solve(mild.replace(search=refmem.Search("fourier", 3, period="0.5")))
+    assert result.status == "bounded"
+    assert result.gap > 0
+    assert refmem.solve(result.problem) == result
+
+
+def test_growing_stops_where_q_stops_rising(mild):
+    grown = refmem.solve(mild.replace(search=refmem.Search("fourier", "grow", tolerance="0.5"), digits=10))
+    size = grown.problem.search.size
+    smaller, larger = (refmem.solve(mild.replace(search=refmem.Search("fourier", size + k))) for k in (-2, 2))
+    assert larger.q - grown.q < 0.5 < grown.q - smaller.q
+
+
+def test_a_rule_takes_alpha_from_the_full_space(mild):
+    historic = mild.replace(alpha="historic")
+    assert (
+        refmem.solve(historic.replace(search=refmem.Search("svd", 6))).alpha == refmem.solve(historic).alpha
+    )

@@ -1,0 +1,243 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import flint
+import mpmath as mp
+import naive
+import numpy as np
+import pytest
+import stress
+import workloads
+
+import refmem
+
+ENTROPIES = ["shannon", "gk", "br", *(refmem.Entropy("renyi", order) for order in ("0.3", "1/sqrt(2)", 2, 4))]
+
+
+def assert_optimal(result):
+    assert result.status == "proved"
+    assert naive.optimality_defect(result) < 1
+
+
+@pytest.mark.parametrize("name", [*naive.KERNELS, "formula"])
+def test_every_kernel(name):
+    assert_optimal(refmem.solve(workloads.two_peaks(7, 30, name)))
+
+
+@pytest.mark.parametrize("entropy", ENTROPIES, ids=str)
+@pytest.mark.parametrize("constraints", [[], [("1", 1), ("omega", "0.375")]], ids=["free", "constrained"])
+def test_every_entropy_in_both_arithmetics(mild, entropy, constraints):
+    problem = mild.replace(entropy=entropy, constraints=constraints, model="exp(-omega^2/9)/5")
+    result = refmem.solve(problem)
+    assert_optimal(result)
+    assert refmem.solve(problem, arithmetic="mpmath") == result
+    assessed = refmem.assess(problem, refmem.solve(problem.replace(digits=50)).rho)
+    with mp.workdps(60):
+        assert all(
+            abs(assessed[name] / getattr(result, name) - 1) < 1e-28 for name in ("chi2", "entropy", "q")
+        )
+
+
+def test_the_independent_check_can_fail(mild):
+    result = refmem.solve(mild)
+    with mp.workdps(40):
+        shifted = [mp.nstr(value * (1 + mp.mpf(10) ** -20), 30) for value in result.rho]
+    wrong = refmem.Result(
+        "spectrum", "proved", mild, result.values, {**result.arrays, "rho": refmem.Table(shifted)}
+    )
+    assert naive.optimality_defect(wrong) > 1e3
+
+
+def test_one_point_is_lamberts_function():
+    """α ln ρ = (D − ρ)/σ², with s = ασ² = 3/4."""
+    result = refmem.solve(refmem.Problem([[1]], refmem.Grid([0], [1]), refmem.Data([0], [2], "0.5"), alpha=3))
+    with mp.workdps(70):
+        s = mp.mpf(3) / 4
+        rho = s * mp.lambertw(mp.exp(2 / s) / s)
+        assert abs(result.rho[0] - rho) < 1e-49
+        assert abs(result.chi2 - 4 * (rho - 2) ** 2) < 1e-49
+        assert abs(result.entropy - (rho - 1 - rho * mp.log(rho))) < 1e-49
+        assert abs(result.log_ratio[0] - mp.log(rho)) < 1e-49
+        assert abs(result.fit[0] - rho) < 1e-49
+        assert abs(result.residuals[0] - 2 * (rho - 2)) < 1e-49
+
+
+def test_far_below_zero_the_coefficients_are_huge():
+    peaks = [refmem.Gaussian("1.5", "0.3", "0.6"), refmem.Gaussian(4, "0.5", "0.4")]
+    problem = refmem.mock_data(workloads.laplace(12, 200).replace(alpha=1), peaks, relative="0.01")
+    result = refmem.solve(problem.replace(digits=80))
+    assert_optimal(result)
+    assert result.log_ratio.float64.min() < -1e15
+    assert "0e-300" in result.rho.text
+
+
+def test_tiny_noise_and_alpha():
+    skeleton = refmem.Problem(
+        refmem.Kernel("fermionic", 10), refmem.Range(-5, 5, 60), refmem.Data(refmem.Range(0, 10, 30))
+    )
+    problem = refmem.mock_data(skeleton, [refmem.Gaussian(1, "0.5", 1)], absolute="1e-9")
+    assert_optimal(refmem.solve(problem.replace(alpha="1e-4")))
+
+
+def test_without_data_the_model_is_the_answer():
+    result = refmem.solve(refmem.Problem(omega=[1, 2, 4], model="1/omega", digits=3))
+    assert list(result.rho.text) == ["1.00e0", "5.00e-1", "2.50e-1"]
+    assert result.q == 0
+
+
+def test_a_model_that_fits_exactly_gives_zeros():
+    problem = refmem.Problem([[1, 2]], [0, 1], refmem.Data([0], ["1.5"], "0.1"), alpha=1, digits=3)
+    assert refmem.solve(problem).values == {
+        "alpha": "1.00e0",
+        "chi2": "0e-300",
+        "entropy": "0e-300",
+        "q": "0e-300",
+    }
+
+
+@pytest.mark.parametrize("rule", [None, "historic", "classic", "bryan", "chi2kink"])
+@pytest.mark.parametrize("power", [-12, 30])
+def test_the_units_only_rescale_the_answer(mild, rule, power):
+    def solved(unit):
+        data = refmem.Data(
+            mild.data.x, [unit * d for d in mild.data.value], [unit * e for e in mild.data.error]
+        )
+        return refmem.solve(
+            mild.replace(data=data, model=refmem.Model(norm=unit), alpha=rule or 10 / unit, digits=15)
+        )
+
+    plain, scaled = solved(Fraction(1)), solved(Fraction(10) ** power)
+    assert [Fraction(text) for text in scaled.rho.text] == [
+        Fraction(t) * Fraction(10) ** power for t in plain.rho.text
+    ]
+
+
+@pytest.mark.parametrize(
+    ("order", "limit"), [("1e-30", "gk"), ("1 - 1e-30", "shannon"), ("1 + 1e-30", "shannon")]
+)
+def test_the_orders_join_their_limits(mild, order, limit):
+    near = refmem.solve(mild.replace(entropy=refmem.Entropy("renyi", order), digits=50))
+    at = refmem.solve(mild.replace(entropy=limit, digits=50))
+    assert_optimal(near)
+    with mp.workdps(60):
+        assert 1e-33 < abs(near.rho.mpf / at.rho.mpf - 1).max() < 1e-26
+
+
+def test_an_order_above_one_has_compact_support(mild):
+    result = refmem.solve(mild.replace(entropy=refmem.Entropy("tsallis", 2)))
+    outside = result.rho.float64 == 0
+    assert 5 < outside.sum() < 36
+    assert ((result.log_ratio.text == "-inf") == outside).all()
+
+
+@pytest.mark.parametrize("order", [Fraction(3, 4), Fraction(9, 10), Fraction(2)])
+def test_mean_and_variance_give_students_t(order):
+    """Equations 14 and 15 of the generalized-entropy paper."""
+    eta, misses = float(order), []
+    width = 2 * np.sqrt((3 * eta - 1) / (1 - eta) * (2 ** (1 - eta) - 1))
+    for count, end in ((101, 10), (2001, 40)):
+        constraints = [("1", 1), ("omega", 0), ("omega^2", 1)]
+        problem = refmem.Problem(omega=refmem.Range(-end, end, count), constraints=constraints, digits=15)
+        result = refmem.solve(problem.replace(entropy=refmem.Entropy("renyi", order)))
+        omega, shape = (
+            result.omega.float64[count // 2 :],
+            result.rho.float64[count // 2 :] / result.rho.float64.max(),
+        )
+        curvature = (shape[shape > 0][1:] ** (eta - 1) - 1) / omega[shape > 0][1:] ** 2
+        np.testing.assert_allclose(curvature, curvature[-1], rtol=1e-10)
+        misses.append(abs(2 * np.interp(-0.5, -shape, omega) / width - 1))
+    assert curvature[-1] == pytest.approx((1 - eta) / (3 * eta - 1), rel=1e-3)
+    assert misses[1] < min(misses[0], 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("constraints", "error", "message"),
+    [
+        ([("1", 1), ("omega", 0), ("2", 2)], refmem.InputError, r'1 \("1"\) and 3 \("2"\) repeat'),
+        ([("1", 1), ("2", 1)], refmem.NoAnswer, "contradict"),
+        ([("0", 1)], refmem.InputError, "zero on the whole grid"),
+        ([("1", -1)], refmem.NoAnswer, "cannot be met"),
+        (
+            [("1", 1), ("omega", 0), ("omega^2", 30)],
+            refmem.NoAnswer,
+            r'1 \("1"\) and 3 \("omega\^2"\) cannot',
+        ),
+        ([("1", 1), ("omega", 5)], refmem.NoAnswer, "vanishes on part"),
+    ],
+)
+def test_faulty_constraints_are_named(mild, constraints, error, message):
+    with pytest.raises(error, match=message):
+        refmem.solve(mild.replace(constraints=constraints))
+
+
+def with_covariance(problem, covariance, **options):
+    return problem.replace(
+        data=refmem.Data(problem.data.x, problem.data.value, covariance=covariance, **options)
+    )
+
+
+def test_a_diagonal_covariance_gives_the_same_digits(mild):
+    diagonal = np.diag([error * error for error in mild.data.error])
+    assert refmem.solve(with_covariance(mild, diagonal)).arrays == refmem.solve(mild).arrays
+
+
+@pytest.mark.parametrize("link", [Fraction(1, 2), 1 - Fraction(10) ** -25])
+def test_a_full_covariance(mild, link):
+    covariance = [[link ** abs(i - j) / 10**6 for j in range(11)] for i in range(11)]
+    assert_optimal(refmem.solve(with_covariance(mild, covariance).replace(digits=60)))
+
+
+@pytest.mark.parametrize(
+    ("covariance", "message"),
+    [([[1, 1], [1, 1]], "singular"), ([[1, 2], [2, 1]], "indefinite"), ([[1, 0], [0, 0]], "datum 2")],
+)
+def test_a_faulty_covariance_is_refused(covariance, message):
+    with pytest.raises(refmem.InputError, match=message):
+        refmem.solve(
+            refmem.Problem("laplace", [0, 1], refmem.Data([0, 1], [1, 1], covariance=covariance), alpha=1)
+        )
+
+
+@pytest.mark.parametrize("off_diagonal", [2, "2.1"], ids=["singular", "indefinite"])
+def test_a_cut_keeps_the_leading_eigenvector(off_diagonal):
+    data = refmem.Data(
+        [0, 1], [3, 5], covariance=[[2, off_diagonal], [off_diagonal, 2]], eigenvalue_cut="1e-3"
+    )
+    cut = refmem.solve(refmem.Problem([[1, 2], [3, 1]], [0, 1], data, alpha=1))
+    summed = refmem.Data([0], [8], covariance=[[4 + 2 * Fraction(off_diagonal)]])
+    assert cut.rho == refmem.solve(refmem.Problem([[4, 3]], [0, 1], summed, alpha=1)).rho
+    assert "keeps 1 of" in cut.notes[0]
+
+
+def test_data_of_the_wrong_sign(mild):
+    flipped = mild.replace(kernel=refmem.Kernel("fermionic", 10, scale=-1))
+    with pytest.raises(refmem.InputError, match=r"kernel\.scale"):
+        refmem.solve(flipped)
+    meant = flipped.replace(
+        data=refmem.Data(mild.data.x, mild.data.value, mild.data.error, opposite_sign=True)
+    )
+    assert "far worse than the errors allow" in refmem.solve(meant).notes[0]
+    assert refmem.solve(mild).notes == ()
+
+
+def test_threads_and_the_callers_precision_change_nothing(mild):
+    expected, before = refmem.solve(mild), flint.ctx.prec
+    with mp.workprec(20), ThreadPoolExecutor(4) as pool:
+        jobs = [pool.submit(refmem.solve, mild, arithmetic=name) for name in ("flint", "mpmath") * 3]
+        assert all(job.result() == expected for job in jobs)
+        assert (mp.mp.prec, flint.ctx.prec) == (20, before)
+
+
+def test_numbers_come_out_whole(mild):
+    result = pickle.loads(pickle.dumps(refmem.solve(mild)))
+    assert mp.nstr(result.rho[20], 30, strip_zeros=False, min_fixed=1, max_fixed=0) == result.rho.text[20]
+    assert np.asarray(result.rho).tolist() == [float(text) for text in result.rho.text]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_problems_end_proved_or_without_an_answer(seed):
+    problem = stress.draw(seed)
+    small = problem.rows * len(problem.omega) < 2000
+    verdict = stress.outcome(problem.replace(digits=min(problem.digits, 60)), checked=small)
+    assert verdict == "proved" or problem.alpha.rule is not None
