@@ -1,7 +1,6 @@
 """sample(): the average of all spectra of N delta functions that fit the data."""
 
 import dataclasses
-import math
 import os
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -107,7 +106,7 @@ def _run(executor: Executor, chains: list[Chain], settings: Sampling) -> Run:
 
 def _to_place_of(value: float, error: float) -> str:
     """The value, down to the second digit of its error."""
-    place = math.floor(math.log10(error)) - 1 if error else -300
+    place = Decimal(f"{error:.1e}").adjusted() - 1 if error else -300
     return f"{Decimal(round(Decimal(value).scaleb(-place))).scaleb(place):e}".replace("+", "")
 
 

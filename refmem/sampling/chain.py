@@ -13,7 +13,7 @@ from . import moves
 from .ensemble import Ensemble
 
 BINS = 64
-_BLOCK = 12  # delta functions that trade weight together
+_BLOCK = 10  # delta functions that trade weight together
 _LEAST_MOVES, _DESCENT_MOVES = 32, 512
 _PATIENCE = 2000  # steps in which the descent must gain a tenth of what is left
 
@@ -50,7 +50,7 @@ class Chain:
     def _width(self) -> int:
         """Of a window: any scale from a few delta functions to the whole grid."""
         grid = len(self.ensemble.columns)
-        least = min(grid, max(3, 8 * grid / len(self.sites)))
+        least = min(grid, max(3, 6 * grid / len(self.sites)))
         return min(grid, round(least * math.pow(1.25 * grid / least, self.rng.random())))
 
     def move(self, limit: float, count: int) -> None:
@@ -62,14 +62,27 @@ class Chain:
         if self.vary == "positions":
             moves.part(rng, columns, prior, sites, residual, limit, self._width(), 4 * count)
             return
-        for _ in range(2):
-            width = self._width()
-            moves.exchange(
-                rng, columns, sites, weights, residual, limit, self.shape, width, _BLOCK, 2 * count
-            )
-        if self.shape < 1:
-            shares = rng.dirichlet([self.shape] * 2, 4 * count)
-            moves.resplit(rng, columns, sites, weights, residual, limit, self._width(), shares)
+        self._exchange(limit, 0.0, 2 * count)
+        if self.shape >= 1:
+            self._exchange(limit, 0.0, 2 * count)
+            return
+        shares = rng.dirichlet([self.shape] * 2, 2 * count)
+        moves.resplit(rng, columns, sites, weights, residual, limit, self._width(), shares)
+        # Most weights are then next to nothing, and would block every line that they are part of.
+        self._exchange(limit, 10 ** rng.uniform(-2, 0.5) / len(sites), 2 * count)
+
+    def _exchange(self, limit: float, light: float, count: int) -> None:
+        """Among the delta functions that are picked, each with the probability w/(w + light)."""
+        picked: Array | slice = slice(None)
+        if light:
+            picked = self.rng.random(len(self.sites)) * (self.weights + light) < self.weights
+        sites, weights = self.sites[picked], self.weights[picked]
+        if len(sites) > 1:
+            # Peaks hold most of the noise, but few of the positions where those are fixed.
+            appeal = np.cumsum(weights * (self.vary == "weights") + 1 / len(self.sites))
+            state = (self.ensemble.columns, sites, weights, self.residual, limit)
+            moves.exchange(self.rng, *state, self.shape, light, self._width(), appeal, _BLOCK, count)
+            self.weights[picked] = weights
 
     def descend(self) -> None:
         """Reach χ² ≤ target by moving under a limit that follows χ² down."""

@@ -85,7 +85,7 @@ class Ensemble:
     def check_feasible(self) -> None:
         least = _least_chi2(self.grid_columns)
         spectra = f"no spectrum of norm {self.norm:g} on this grid"
-        remedy = "widen or refine the grid, check the norm and the errors"
+        remedy = "widen or refine the grid, check the errors and the norm (a constraint's, or the model's)"
         if least <= self.limit and self.cells is not None:
             least = _least_chi2(self.columns)
             spectra = f"no spectrum on {self.settings.count} fixed positions"

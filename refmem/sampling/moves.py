@@ -171,6 +171,7 @@ def along_line(
     residual: Array,
     limit: float,
     shape: float,
+    light: float,
     members: Array,
     direction: Array,
     size: int,
@@ -178,8 +179,8 @@ def along_line(
 ) -> None:
     """Draw weights[members] + t · direction, of which the first `size` count; t · image joins the residual.
 
-    For shape 1, t is uniform on the chord that is feasible. Otherwise the chord is shrunk to a slice of the
-    density (Neal, Slice sampling, 2003).
+    Each weight w has the density w^shape/(w + light). Where that is flat, t is uniform on the chord that is
+    feasible. Otherwise the chord is shrunk until t falls in a slice under the density.
     """
     chi2, overlap, square = 0.0, 0.0, 1e-300
     for a in range(len(residual)):
@@ -193,14 +194,15 @@ def along_line(
         rate = direction[a] / weights[members[a]]
         rise, fall = max(rise, rate), min(fall, rate)
     low, high = max(centre - half, -1 / rise), min(centre + half, -1 / fall)
-    level = 0.0 if shape == 1 else math.log(1 - rng.random())
+    flat = shape == 1 and light == 0
+    level = 0.0 if flat else math.log(1 - rng.random())
     for _ in range(_SLICE_STEPS):
         t = low + (high - low) * rng.random()
-        ratio = 1.0
-        if shape != 1:
-            for a in range(size):
-                ratio *= 1 + t * direction[a] / weights[members[a]]
-        if shape == 1 or (shape - 1) * math.log(ratio) > level:
+        top, bottom = 1.0, 1.0
+        for a in range(0 if flat else size):
+            top *= 1 + t * direction[a] / weights[members[a]]
+            bottom *= 1 + t * direction[a] / (weights[members[a]] + light)
+        if flat or shape * math.log(top) - math.log(bottom) > level:
             for a in range(size):
                 weights[members[a]] = max(weights[members[a]] + t * direction[a], SMALLEST_WEIGHT)
             for a in range(len(residual)):
@@ -261,19 +263,23 @@ def exchange(
     residual: Array,
     limit: float,
     shape: float,
+    light: float,
     width: int,
+    appeal: Array,
     most: int,
     count: int,
 ) -> None:
     """Trade weight within blocks of at most `most` delta functions, along lines that the data hardly see.
 
-    The lines depend on a block's sites and total weight alone, which the trade leaves as they are.
+    The lines depend on a block's sites and total weight alone, which the trade leaves as they are. If each
+    delta function was handed over with the probability w/(w + light), that factor joins its density.
+    Windows are picked by the rises of `appeal`, whose sum over a window the trade must not change either.
     """
     order, starts, offset = windows(rng, sites, width, len(columns))
     images, directions = np.empty((most, len(residual))), np.empty((most, most))
     members = np.empty(most, np.int64)
     while count > 0:
-        window = (sites[_below(rng, len(sites))] + offset) // width
+        window = (sites[np.searchsorted(appeal, rng.random() * appeal[-1])] + offset) // width
         first, present = starts[window], starts[window + 1] - starts[window]
         size, total = min(most, present), 0.0
         count -= size
@@ -290,4 +296,6 @@ def exchange(
             for p in range(last):
                 members[p] = block[p]
             members[last], directions[b, last] = block[b], 1.0
-            along_line(rng, weights, residual, limit, shape, members, directions[b], last + 1, images[b])
+            along_line(
+                rng, weights, residual, limit, shape, light, members, directions[b], last + 1, images[b]
+            )

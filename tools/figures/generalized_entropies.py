@@ -19,7 +19,7 @@ FORMS = {
     "both": ("tj-renyi", "1/2", ORANGE),
     "weights": ("tj-gk", "0", "#009e73"),
 }
-COUNTS = (32, 64, 128, 256, 512, 1024)
+COUNTS = (64, 128, 256, 512, 1024)
 POINTS, BINS = 512, 64
 
 
@@ -118,7 +118,9 @@ def main(folder: str | Path) -> None:
         print(f"η = {order}: first peak at {position:.3f}, FWHM {width:.3f}", flush=True)
         for count in COUNTS:
             # The distance falls like 1/N, and the noise must stay well below it.
-            settings = replace(problem.sampling, count=count, noise=f"{min(max(1 / count, 0.002), 0.01):.4f}")
+            settings = replace(
+                problem.sampling, count=count, noise=f"{min(max(1.5 / count, 0.002), 0.01):.4f}"
+            )
             samples[vary, count] = refmem.sample(problem.replace(sampling=settings))
     draw_spectra(proved, {vary: samples[vary, 256] for vary in FORMS}, folder / "tj-spectra.png")
     draw_distances(proved, samples, folder / "tj-convergence.png")
