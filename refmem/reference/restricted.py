@@ -27,7 +27,7 @@ from .basis import Decomposition
 from .workspace import Workspace
 
 _DOUBLE_STEPS = 1500
-_MULTIPLE_STEPS = 150
+_MULTIPLE_STEPS = 40
 _LARGEST_DOUBLE_COEFFICIENT_BITS = 24
 _GROWTH_TOLERANCE = 1e-3
 _PROOF_ATTEMPTS = 3
@@ -116,26 +116,30 @@ class Restricted:
         )
 
     def _search(self, full: Answer, functions: Array) -> SpanPoint:
-        """The better of two descents: from the model, and from the projection of the full optimum."""
-        arithmetic: Arithmetic = DOUBLE
-        depth = magnitude(upper_bound(full.log_ratio))
-        with DOUBLE:
-            in_range = np.isfinite(self.workspace.dual(DOUBLE.bits).entries).all()
-        if not in_range or (self.problem.search.space == "svd" and depth > _LARGEST_DOUBLE_COEFFICIENT_BITS):
-            arithmetic = self.workspace.finder(192 + 2 * math.ceil(max(depth, 0)))
+        """Descents in doubles, from the model and from the projection of the full optimum. Where the optimum's
+        coefficients are too large for doubles, more bits go on from the better end and from the projection."""
+        depth = max(magnitude(upper_bound(full.log_ratio)), 0)
+        best = None
+        with suppress(ArithmeticError):
+            best = self._descents(DOUBLE, full, functions, np.zeros(functions.shape[1]), _DOUBLE_STEPS)
+        if best is None or (self.problem.search.space == "svd" and depth > _LARGEST_DOUBLE_COEFFICIENT_BITS):
+            start = np.zeros(functions.shape[1]) if best is None else best.coefficients
+            arithmetic = self.workspace.finder(192 + 2 * math.ceil(depth))
+            best = self._descents(arithmetic, full, functions, start, _MULTIPLE_STEPS)
+        return best
+
+    def _descents(
+        self, arithmetic: Arithmetic, full: Answer, functions: Array, start: Array, steps: int
+    ) -> SpanPoint:
         with arithmetic:
             span = self._span(arithmetic, full, functions)
-            starts = [arithmetic.full(functions.shape[1], 0)]
+            ends = [descend(span, arithmetic.array(start), steps)]
             field = arithmetic.midpoints(arithmetic.array(full.log_ratio))
             with suppress(ArithmeticError):
-                starts.append(project(span, field, span.dual.measure * arithmetic.exp(field)))
-            ends = []
-            for start in starts:
-                with suppress(ArithmeticError):
-                    ends.append(
-                        descend(span, start, _DOUBLE_STEPS if arithmetic is DOUBLE else _MULTIPLE_STEPS)
-                    )
-            return min(ends or [span.at(starts[0])], key=lambda end: end.cost)
+                ends.append(
+                    descend(span, project(span, field, span.dual.measure * arithmetic.exp(field)), steps)
+                )
+            return min(ends, key=lambda end: end.cost)
 
     def _grow(self, full: Answer) -> int:
         """The first odd size at which one more sine and cosine raise Q by less than the tolerance."""

@@ -36,6 +36,7 @@ from .workspace import Workspace, as_ball
 Rule = Callable[[int], Answer]
 
 _LN2 = math.log(2)
+_LINEAR = 1e-5
 
 
 def choose(workspace: Workspace) -> Rule:
@@ -85,9 +86,9 @@ class Historic(AlphaEquation):
         return (optimum.chi2 / value_of(self.target, optimum.dual.arithmetic)).log()
 
     def sharpen(self, secant: Secant, bits: int) -> None:
-        chi2 = as_ball(self.target, bits).mid()
-        guess = self.workspace.optimiser.solve(secant.alpha, bits, chi2=chi2)
-        secant.alpha, secant.known_bits = to_ball(guess.alpha), bits
+        alpha = self.workspace.optimiser.reach(as_ball(self.target, bits).mid(), secant.alpha, bits)
+        if alpha is not None:
+            secant.alpha, secant.known_bits = to_ball(alpha), bits
 
     def check_reachable(self, rough: Rough, value: float) -> None:
         if self._reachable:
@@ -164,12 +165,17 @@ class Classic(AlphaEquation):
         return at_optimum(self.workspace, self.optimum(accuracy))
 
     def _sides(self, rough: Rough) -> tuple[float, float]:
-        """log₂ of both sides."""
-        dual, point = rough.model.dual, rough.point
-        hessian = rough.model.hessian(dual.curvature(point.field, point.ratio), rough.alpha)
-        factor = hessian.inverse_factor()[: dual.data_rows]
-        good = dual.data_rows - (factor * factor).sum() * rough.alpha
-        return magnitude(2 * rough.alpha * dual.entropy_at(point.field, point.ratio)), magnitude(good)
+        """log₂ of both sides. Where either would cancel to nothing, its leading term stands in."""
+        model, point, alpha = rough.model, rough.point, rough.alpha
+        dual, curvature = model.dual, model.dual.curvature(point.field, point.ratio)
+        structure = 2 * dual.entropy_at(point.field, point.ratio)
+        if abs(point.field).max() < _LINEAR:
+            structure = curvature @ (point.field * point.field)
+        good = curvature @ (model.lengths * model.lengths) / alpha
+        if good > _LINEAR:
+            factor = model.hessian(curvature, alpha).inverse_factor()[: dual.data_rows]
+            good = dual.data_rows - (factor * factor).sum() * alpha
+        return magnitude(alpha * structure), magnitude(good)
 
     def estimate(self, rough: Rough) -> float:
         structure, good = self._sides(rough)

@@ -13,7 +13,7 @@ from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
 
 _FIRST_SKETCH = 40
 _OVERSAMPLING = 5
-_CHOLESKY_MARGIN_BITS = 24
+_CHOLESKY_MARGIN_BITS = 32
 
 
 class Hessian(ABC):
@@ -93,12 +93,15 @@ def _orthonormal(arithmetic: Arithmetic, columns: Array) -> Array:
         basis, upper, _ = qr(columns, mode="economic", pivoting=True, check_finite=False)
         return np.asarray(basis[:, abs(upper.diagonal()) >= abs(upper[0, 0]) * resolution(arithmetic)])
     gram = arithmetic.midpoints(arithmetic.matrix(columns.T).gram())
-    _, pivots = pivoted_cholesky(arithmetic, gram, max(gram.diagonal()) * resolution(arithmetic) ** 2)
+    factor, pivots = pivoted_cholesky(arithmetic, gram, max(gram.diagonal()) * resolution(arithmetic) ** 2)
     if not pivots:
         return arithmetic.identity(len(columns))[:, :1]
-    rough = arithmetic.matmul(
-        inverse_cholesky(arithmetic, gram[np.ix_(pivots, pivots)]), columns[:, pivots].T
+    # The factor is inverted without its diagonal, which holds all of its condition number.
+    scales = factor[pivots].diagonal()
+    inverse = inverse_cholesky(
+        arithmetic, arithmetic.midpoints(arithmetic.matrix(factor[pivots] / scales).gram())
     )
+    rough = arithmetic.matmul(inverse / scales[:, None], columns[:, pivots].T)
     stored = arithmetic.matrix(arithmetic.midpoints(rough))
     second = inverse_cholesky(arithmetic, arithmetic.midpoints(stored.gram()))
     return np.asarray(arithmetic.midpoints(stored.adjoint(second.T)))

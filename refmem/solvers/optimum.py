@@ -67,12 +67,18 @@ class Optimiser:
     def rough(self, alpha: Scalar) -> Rough:
         return self._persist(lambda: self._find(alpha))
 
-    def solve(self, alpha: Scalar, accuracy: int, ceiling: int = 0, chi2: Scalar | None = None) -> Guess:
-        """Multipliers whose field is right to about 2^−accuracy. Later calls may ask for `ceiling` cheaply.
+    def solve(self, alpha: Scalar, accuracy: int, ceiling: int = 0) -> Guess:
+        """Multipliers whose field is right to about 2^−accuracy. Later calls may ask for `ceiling` cheaply."""
+        return self._persist(lambda: self._refine(alpha, accuracy, max(accuracy, ceiling), None))
 
-        Given a `chi2` that `alpha` nearly reaches, α moves too.
-        """
-        return self._persist(lambda: self._refine(alpha, accuracy, max(accuracy, ceiling), chi2))
+    def reach(self, chi2: Scalar, alpha: Scalar, accuracy: int) -> Scalar | None:
+        """The α of that χ², from one that is nearly right, in one refinement; None if that does not converge."""
+        try:
+            with DOUBLE:
+                return self._refine(alpha, accuracy, accuracy, chi2).alpha
+        except ArithmeticError:
+            self._refinement = None
+            return None
 
     def _persist(self, attempt: Callable[[], Answer]) -> Answer:
         while True:

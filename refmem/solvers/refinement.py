@@ -81,7 +81,8 @@ class Refinement:
                 step, decrement = self._correction(arithmetic, self._hessian, gradient)
                 self.multipliers = arithmetic.midpoints(self.multipliers - step)
                 if chi2 is not None:
-                    alpha = self._steer(dual, self._hessian, alpha, arithmetic.number(chi2))
+                    alpha, moved = self._steer(dual, self._hessian, alpha, arithmetic.number(chi2))
+                    decrement = max(decrement, moved)
                 gain, last = last - decrement, decrement
                 setbacks += not gain > _LEAST_GAIN_BITS
                 if setbacks > 2 or not gain > -_GOOD_GAIN_BITS:
@@ -89,18 +90,18 @@ class Refinement:
                 if gain < _GOOD_GAIN_BITS:
                     self._hessian = None
 
-    def _steer(self, dual: Dual, hessian: Hessian, alpha: Scalar, chi2: Scalar) -> Scalar:
-        """A Newton step for α²‖Jz‖² = χ² along the tangent dz/d ln α = −αH⁻¹Jz."""
+    def _steer(self, dual: Dual, hessian: Hessian, alpha: Scalar, chi2: Scalar) -> tuple[Scalar, float]:
+        """A Newton step for α²‖Jz‖² = χ² along the tangent dz/d ln α = −αH⁻¹Jz: α, and the step's length."""
         arithmetic, rows = dual.arithmetic, dual.data_rows
         pull = self.multipliers * alpha
         pull[rows:] *= 0
-        tangent = self._correction(arithmetic, hessian, pull)[0]
+        tangent, length = self._correction(arithmetic, hessian, pull)
         slope = 2 * (pull @ pull - alpha * (pull @ tangent))
         change = arithmetic.midpoints((chi2 - pull @ pull) / slope)
         if not abs(change) < _LARGEST_STEER:
-            return alpha
+            return alpha, -math.inf
         self.multipliers = arithmetic.midpoints(self.multipliers - tangent * change)
-        return arithmetic.midpoints(alpha + alpha * change)
+        return arithmetic.midpoints(alpha + alpha * change), length + magnitude(change)
 
     def _bits_for(self, accuracy: float, arithmetic: Arithmetic) -> int:
         return min(math.ceil((accuracy + self.loss) / WORD) * WORD, arithmetic.bits)
