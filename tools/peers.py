@@ -76,7 +76,7 @@ def triqs(inputs, *, anneal=True, cost="bryan", tight=False):
     stop = maxent.RelativeFunctionChangeConvergenceMethod(1e-16) if tight else None
     loop = maxent.MaxEntLoop(
         cost,
-        maxent.LevenbergMinimizer(stop, maxiter=5000 if tight else 1000),
+        maxent.LevenbergMinimizer(stop, maxiter=3000 if tight else 1000),
         maxent.DataAlphaMesh(_alphas(inputs, anneal)),
         analyzers=[],
         G_threshold=0,
@@ -94,5 +94,5 @@ def triqs(inputs, *, anneal=True, cost="bryan", tight=False):
 # The documented settings, of which the scoreboard takes the best for each case.
 SETTINGS = {
     ana_cont: [{}, {"optimizer": "scipy_lm"}, {"anneal": False}],
-    triqs: [{}, {"tight": True}, {"cost": "normal"}, {"cost": "normal", "tight": True}],
+    triqs: [{}, {"tight": True}, {"cost": "normal", "tight": True}],
 }

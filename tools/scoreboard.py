@@ -39,8 +39,8 @@ def score(case):
             continue
         best = min(spectra, key=lambda rho: over_peak(rho - inquiry.rho, inquiry.rho))
         digits = correct_digits(over_peak(best - inquiry.rho, inquiry.rho))
-        cause = "" if name in BUILT_IN["spectrum"] else inquiry.blame(best).cause
-        cells.append((digits, f" ({cause})" if cause in ("cut", "convention") else ""))
+        is_cut = name not in BUILT_IN["spectrum"] and inquiry.blame(best).cause == "cut"
+        cells.append((digits, " (cut)" * is_cut))
     return cells
 
 

@@ -69,6 +69,7 @@ class Inquiry:
         averaged = self.problem.alpha is not None and self.problem.alpha.rule == "bryan"
         if self.inputs.alpha is None and "alpha" in truth.values and not averaged:
             self.inputs = replace(self.inputs, alpha=float(truth.alpha))
+        self._is_restricted = self.problem.search.space != "full"
         self._solved: dict[Problem, Array | None] = {}
         self._screened: dict[Convention, Array | None] = {}
 
@@ -107,6 +108,9 @@ class Inquiry:
         within_noise = not unexplained()
         convention = convict("convention", self._conventions) or convict("convention", self._factors(found))
         cut = convict("cut", self._cuts(convention or self._as_given, found - reached))
+        if space is None and self._is_restricted and unexplained():
+            full = {self._as_given: self._in_space(None, Search())}
+            space = Search() if faithful or _nearest(found, reached, full) else None
         if space is not None and self._restricts(space) and unexplained():
             link("space", self._in_space(cut or convention, space))
         link("optimiser", found)
@@ -119,9 +123,9 @@ class Inquiry:
 
     def _restricts(self, space: Search) -> bool:
         """All singular vectors together hold the optimum, since ln(ρ/m) is in the range of Kᵀ."""
-        own, rank = self.problem.search, min(self.inputs.kernel.shape)
+        rank = min(self.inputs.kernel.shape)
         whole = space.space == "svd" and not (isinstance(space.size, int) and space.size < rank)
-        return space != own and not (whole and own.space == "full")
+        return space != self.problem.search and (self._is_restricted or not whole)
 
     @cached_property
     def _as_given(self) -> Convention:
@@ -135,6 +139,8 @@ class Inquiry:
     def _screen(self, suspect: Convention) -> Array | None:
         if suspect.inputs is self.inputs:
             return suspect.view(self._start)
+        if self._is_restricted:  # the screening solver knows the full space only
+            return None
         if suspect not in self._screened:
             report(f"trying {suspect.name}")
             try:

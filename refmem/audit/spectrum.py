@@ -124,10 +124,14 @@ def diagnosis(found: Judgement) -> str:
         )
     if blame.shares["space"] > 0:
         reasons.append(
-            f"Its search space costs {blame.shares['space']:.1e}, going by "
+            f"Its search space accounts for {blame.shares['space']:.1e}, going by "
             "the best spectrum that the reference finds there."
         )
-    culprit = "sampling noise or bias" if found.error_bars else "the optimiser"
+    culprit = (
+        "bias, as of a sampler with too few delta functions, or to error bars that are too small"
+        if found.error_bars
+        else "the optimiser"
+    )
     if reasons:
         return " ".join([*reasons, f"That leaves {rest:.1e} to {culprit}."])
     return f"No known convention or SVD cut explains it: it is down to {culprit}."
@@ -195,7 +199,7 @@ class SpectrumAudit(Findings):
             words.append(diagnosis(found))
         if found.rho.min() < 0:
             words.append("It is negative in places, so it has no entropy and no Q.")
-        elif found.gap < -1e-25 * abs(float(self.truth.q)) and self.truth.problem.constraints:
+        elif found.gap < -1e-12 * abs(float(self.truth.q)) and self.truth.problem.constraints:
             words.append("Its Q is above the truth's only because it misses the constraints.")
         return " ".join(words)
 

@@ -16,7 +16,7 @@ from refmem.backends.svd import golub_kahan
 from refmem.errors import InputError
 from refmem.problem.numbers import whole
 from refmem.progress import report
-from refmem.reference.inputs import kernel_entries
+from refmem.reference.inputs import checked_kernel
 from refmem.reference.result import Result, to_mpf
 from refmem.reference.workspace import Workspace
 
@@ -33,6 +33,16 @@ _LEAST_BITS, _MOST_BITS = 11, 1000  # errors are kept as doubles
 _GUARD_BITS = 128
 
 Outcome = TypeVar("Outcome")
+
+
+class _Working(Mpmath):
+    """mpmath rounds each entry of a product once. FLINT, with bits to spare, does that much faster."""
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        if right.ndim == 1:
+            return super().matmul(left, right)
+        with Balls(2 * self.bits + _GUARD_BITS) as balls:
+            return self.array(balls.matmul(balls.array(left), balls.array(right)))
 
 
 def each(task: Callable[[Any], Outcome], values: list[Any], executor: Executor | None) -> list[Outcome]:
@@ -80,7 +90,7 @@ def sweep_svd(
 def _svd_errors(truth: Result, bits: int) -> list[Array]:
     count = function_count(truth)
     with Balls(bits + _GUARD_BITS) as balls, Mpmath(bits) as working:
-        kernel = working.array(kernel_entries(truth.problem, balls))
+        kernel = working.array(checked_kernel(truth.problem, balls).dense())
         found = golub_kahan(working, kernel)[2].T
     limit = rounded_basis(truth, kernel, digits_in(bits) + 3).basis.mpf
     with Mpmath(bits + _GUARD_BITS) as fine:
@@ -200,7 +210,7 @@ def sweep_bryan(
 
 
 def _bryan_run(truth: Result, steps: int, bits: int) -> Run:
-    with Balls(bits + _GUARD_BITS) as balls, Mpmath(bits) as working:
+    with Balls(bits + _GUARD_BITS) as balls, _Working(bits) as working:
         exact = Workspace(truth.problem).arrays(balls)
         kernel, data, model = map(working.array, (exact.dual.entries, exact.dual.target, exact.dual.measure))
         search = Bryan(working, kernel, data, model, golub_kahan(working, kernel))
@@ -237,7 +247,7 @@ class BryanSweep(Findings):
             ]
         ending = "It came to rest, so it needs more bits."
         if not last.converged:
-            ending = f"It had not come to rest after {last.steps} steps, so more bits alone may not help."
+            ending = f"It had not come to rest after {last.steps} steps, so allow more steps, or bits."
         return [f"Bryan's search does not reach {goal} with {last.bits} bits. {ending}"]
 
     def sections(self) -> list[Section]:

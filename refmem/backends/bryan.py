@@ -15,6 +15,7 @@ import math
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Scalar
+from refmem.progress import report
 
 from .svd import Decomposition
 
@@ -63,6 +64,7 @@ class Bryan:
         damping, previous = 0, math.inf
         for _ in range(steps):
             self.steps += 1
+            report(f"Bryan's search at {self.arithmetic.bits} bits: step {self.steps}")
             before, fitted = self.x, self.fit
             damping = self._step(alpha, damping / 64 if damping > alpha else 0)
             if damping is None:

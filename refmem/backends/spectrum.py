@@ -29,13 +29,17 @@ from . import BUILT_IN
 from .bryan import Bryan, cooling
 from .svd import gejsv
 
-_NEWTON_STEPS, _SETBACKS = 500, 100
+_NEWTON_STEPS, _SETBACKS = 150, 24
 _HANDOVERS, _HANDOVER_STEPS = 40, 8
 _SPAN_STEPS = 1000
 
 
 def suitable(p: Inputs) -> list[str]:
     """The names of the backends that can solve this kind of problem."""
+    if p.alpha is None and len(p.data):
+        raise InputError(
+            "alpha: refmem's backends solve at one α, not for an average; name a backend or a file"
+        )
     return list(BUILT_IN["spectrum"] if _is_plain(p) else ("dual-newton", "interior-point"))
 
 

@@ -105,6 +105,11 @@ def test_a_search_space(truth):
     assert found["cause"] == "space" and found["blame"]["optimiser"] < 1e-4 * found["error"]
 
 
+def test_a_full_search_against_a_restricted_truth(truth):
+    found = entry(truth.problem.replace(search=Search("fourier", 7)), truth.rho.float64)
+    assert (found["cause"], found["convention"]) == ("space", None) and found["gap"] < 0
+
+
 def test_the_own_fourier_search_declares_its_space(truth):
     audit = refmem.audit_spectrum(truth, "fourier", space=Search("fourier", 9))
     assert audit.backends["fourier"].blame.cause == "space"

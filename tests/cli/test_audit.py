@@ -62,6 +62,17 @@ def test_the_forms_of_a_spectrum_file(backends):
         ]
 
 
+def test_a_sample_is_judged_against_its_limit(backends):
+    problem = refmem.load("one-point")
+    limit = refmem.sampling_limit(problem)
+    arrays = {"omega": limit.omega, "rho": limit.rho, "rho_error": limit.model}
+    refmem.save(refmem.Result("sample", "sampled", problem, {}, arrays), "sample")
+    for words in (["sample"], ["one-point", "--sampling-limit"]):
+        found = backends("audit", "spectrum", *words, "--file", "sample")["file"]
+        assert found["error"] < 1e-15 and found["error_bars"]["consistent"]
+    assert backends("audit", "spectrum", "one-point", "--file", "sample")["file"]["error"] > 1e-3
+
+
 def test_nan_in_a_file_is_a_finding(backends):
     np.savetxt("rho.txt", np.full(129, np.nan))
     words = ["audit", "spectrum", "few-points", "--file", "rho.txt", "--backend", "bryan"]
