@@ -96,8 +96,8 @@ def _missing_in_column(column: Array, target: int) -> float:
     # The quick way: the radius of the sum exceeds each entry's, and any entry is at most the largest.
     with Balls(target + 64):
         radius = column.sum().rad() if len(column) else ZERO
-    doubles = abs(to_floats(column))
-    if len(column) and _missing(arb(0, radius), column[doubles.argmax()], target, False) <= 0:
+    sample = column[:: len(column) // 64 + 1]
+    if len(column) and _missing(arb(0, radius), sample[abs(to_floats(sample)).argmax()], target, False) <= 0:
         return 0
     column = _finite_part(column)
     largest = upper_bound(column)

@@ -1,5 +1,6 @@
 """mpmath, in a context of its own, so that the caller's precision is neither read nor changed."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Self
@@ -9,6 +10,9 @@ from mpmath import MPContext
 
 from .base import PRECISION_LOCK, Arithmetic, Array, Scalar
 from .convert import to_mpf_tuple
+from .double import DOUBLE
+
+_HUGE_BITS = 1024
 
 
 @lru_cache(maxsize=64)
@@ -44,6 +48,10 @@ class Mpmath(Arithmetic):
         plain = getattr(context, name)
 
         def real(value: Any) -> Any:
+            if name not in ("log", "log1p", "sqrt") and context.mag(value) > _HUGE_BITS + 2 * self.bits:
+                # mpmath would work with as many bits as the argument is large.
+                with DOUBLE:
+                    return self.number(float(DOUBLE.function(name)(math.copysign(math.inf, value))))
             result = plain(value)
             return result if isinstance(result, context.mpf) else context.nan
 
