@@ -6,9 +6,10 @@ and the last is left to the optimiser. Suspects are screened in float64, and onl
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -20,7 +21,6 @@ from refmem.errors import RefmemError
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
 from refmem.problem.numbers import numbers
-from refmem.problem.problem import Problem
 from refmem.problem.settings import Search
 from refmem.progress import report
 from refmem.reference.inputs import Inputs, float_inputs
@@ -50,10 +50,12 @@ class Blame:
     rank: int | None = None
 
 
-def _nearest(found: Array, start: Array, spectra: dict[Convention, Array | None]) -> Convention | None:
+def _nearest(
+    found: Array, start: Array, spectra: Iterable[tuple[Convention, Array | None]]
+) -> Convention | None:
     """The suspect that comes nearest, if it leaves next to nothing of the way from `start`."""
     best, least = None, _UNEXPLAINED * abs(found - start).max()
-    for suspect, rho in spectra.items():
+    for suspect, rho in spectra:
         # Two spectra that are both tiny beside the truth need not be alike.
         if rho is not None and least > (distance := abs(found - rho).max()) <= _UNEXPLAINED * abs(rho).max():
             best, least = suspect, distance / 2  # a later suspect must do clearly better
@@ -70,12 +72,12 @@ class Inquiry:
         if self.inputs.alpha is None and "alpha" in truth.values and not averaged:
             self.inputs = replace(self.inputs, alpha=float(truth.alpha))
         self._is_restricted = self.problem.search.space != "full"
-        self._solved: dict[Problem, Array | None] = {}
-        self._screened: dict[Convention, Array | None] = {}
+        self._solved: dict[Hashable, Array | None] = {}
+        self._screened: dict[Hashable, Array | None] = {}
 
     @cached_property
     def _rounded(self) -> Array | None:
-        return None if self.truth.status == "bounded" else self._exact(self.inputs, self.problem.search)
+        return None if self.truth.status == "bounded" else self._solution(self._as_given, self.problem.search)
 
     @property
     def floor(self) -> float:
@@ -99,20 +101,20 @@ class Inquiry:
         def convict(cause: str, suspects: Iterable[Convention]) -> Convention | None:
             if faithful or not unexplained():
                 return None
-            likeliest = _nearest(found, reached, {suspect: self._screen(suspect) for suspect in suspects})
-            if likeliest is None or not _nearest(found, reached, {likeliest: self._confirm(likeliest)}):
+            likeliest = _nearest(found, reached, ((suspect, self._screen(suspect)) for suspect in suspects))
+            if likeliest is None or not _nearest(found, reached, [(likeliest, self._exact(likeliest))]):
                 return None
-            link(cause, self._confirm(likeliest))
+            link(cause, self._exact(likeliest))
             return likeliest
 
         within_noise = not unexplained()
         convention = convict("convention", self._conventions) or convict("convention", self._factors(found))
         cut = convict("cut", self._cuts(convention or self._as_given, found - reached))
         if space is None and self._is_restricted and unexplained():
-            full = {self._as_given: self._in_space(None, Search())}
+            full = [(self._as_given, self._exact(self._as_given, Search()))]
             space = Search() if faithful or _nearest(found, reached, full) else None
         if space is not None and self._restricts(space) and unexplained():
-            link("space", self._in_space(cut or convention, space))
+            link("space", self._exact(cut or convention or self._as_given, space))
         link("optimiser", found)
         cause = "rounding" if within_noise else max(CAUSES[1:], key=lambda name: np.nan_to_num(shares[name]))
         return Blame(shares, cause, convention, cut.rank if cut else None)
@@ -141,21 +143,22 @@ class Inquiry:
             return suspect.view(self._start)
         if self._is_restricted:  # the screening solver knows the full space only
             return None
-        if suspect not in self._screened:
+        if suspect.key not in self._screened:
             report(f"trying {suspect.name}")
             try:
                 rho = checked_spectrum(answer_of(interior_point, suspect.inputs), self.inputs.omega)
-                self._screened[suspect] = suspect.view(rho)
+                self._screened[suspect.key] = suspect.view(rho)
             except Unusable:
-                self._screened[suspect] = None
-        return self._screened[suspect]
+                self._screened[suspect.key] = None
+        return self._screened[suspect.key]
 
     def _factors(self, found: Array) -> Iterator[Convention]:
         """The factor on ρ that fits best, and the factor on α that gives the same entropy."""
         p = self.inputs
         with DOUBLE:
-            yield rho_factor(p, float(found @ self.rho / (self.rho @ self.rho)))
+            factor = float(found @ self.rho / (self.rho @ self.rho))
             formulas, measure = p.entropy.formulas(DOUBLE), p.entropy.measure(p.weights, p.model)
+        yield rho_factor(p, factor)
 
         def entropy(rho: Array | None) -> float:
             with DOUBLE:
@@ -181,64 +184,58 @@ class Inquiry:
     def _cuts(self, current: Convention, error: Array) -> Iterator[Convention]:
         """Kernels cut to each rank, up to where cuts do far less than the error."""
         kernel, whole = current.inputs.kernel, self._screen(current)
-        if whole is None or not (kernel.size and np.isfinite(kernel).all()):
+        if whole is None:
             return
-        vectors, values, _ = gejsv(kernel)
+        try:
+            vectors, values, _ = answer_of(gejsv, kernel)
+        except Unusable:  # there are no data, or doubles cannot hold the kernel
+            return
         harmless = 0
-        for rank in range(1, np.count_nonzero(values > _EPS**2 * values[0])):
+        for rank in range(1, np.count_nonzero(values > _EPS**2 * values.max(initial=0))):
             kept = replace(current.inputs, kernel=vectors[:, :rank] @ (vectors[:, :rank].T @ kernel))
-            yield (
-                cut := replace(current, name=f"a cut after {rank} singular values", inputs=kept, rank=rank)
-            )
+            cut = replace(current, name=f"a cut after {rank} singular values", inputs=kept, rank=rank)
+            yield cut
             rho = self._screen(cut)
             harmless += rho is not None and abs(rho - whole).max() < abs(error).max() / 10
             if harmless == _HARMLESS_CUTS:
                 return
 
-    def _confirm(self, suspect: Convention, search: Search | None = None) -> Array | None:
-        rho = (
-            self._start
-            if suspect.inputs is self.inputs and not search
-            else self._exact(suspect.inputs, search or Search())
-        )
+    def _exact(self, suspect: Convention, search: Search | None = None) -> Array | None:
+        """What a faultless code under the convention would return."""
+        is_a_view = suspect.inputs is self.inputs and search is None
+        rho = self._start if is_a_view else self._solution(suspect, search or Search())
         return None if rho is None else suspect.view(rho)
 
-    def _in_space(self, current: Convention | None, space: Search) -> Array | None:
-        if current is not None:
-            return self._confirm(current, space)
-        # The basis of a rounded kernel is another space, so the kernel stays exact here.
-        alpha = self.problem.alpha if self.inputs.alpha is None else self.inputs.alpha
-        return self._solve(lambda: self.problem.replace(search=space, alpha=alpha, digits=_DIGITS))
-
-    def _exact(self, p: Inputs, search: Search) -> Array | None:
-        def problem() -> Problem:
-            noise = {"error": p.error} if p.covariance is None else {"covariance": p.covariance}
-            count = len(p.data)
-            data = count and Data(
-                range(count), p.data, eigenvalue_cut=p.eigenvalue_cut, opposite_sign=True, **noise
-            )
-            return self.problem.replace(
-                kernel=p.kernel if count else None,
-                omega=Grid(numbers(p.omega, "omega"), numbers(p.weights, "weights")),
-                data=data or None,
-                model=p.model,
-                constraints=tuple(zip(p.constraints, p.constraint_values, strict=True)),
-                entropy=p.entropy,
-                alpha=self.problem.alpha if p.alpha is None else p.alpha,
-                search=search,
-                models=(),
-                digits=_DIGITS,
-            )
-
-        return self._solve(problem)
-
-    def _solve(self, build: Callable[[], Problem]) -> Array | None:
+    def _solution(self, suspect: Convention, search: Search) -> Array | None:
         """None if doubles cannot state the problem, or it has no answer."""
-        try:
-            problem = build()
-            if problem not in self._solved:
-                self._solved[problem] = None
-                self._solved[problem] = solve(problem).rho.float64
-            return self._solved[problem]
-        except RefmemError:
-            return None
+        key = suspect.key, search
+        if key not in self._solved:
+            p = suspect.inputs
+            # The basis of a rounded kernel spans another space, so another space keeps the exact inputs.
+            exact = p is self.inputs and search != self.problem.search
+            alpha = self.problem.alpha if p.alpha is None else p.alpha
+            try:
+                changes = {} if exact else _stated(p)
+                problem = self.problem.replace(
+                    **changes, alpha=alpha, search=search, digits=_DIGITS, models=()
+                )
+                self._solved[key] = solve(problem).rho.float64
+            except RefmemError:
+                self._solved[key] = None
+        return self._solved[key]
+
+
+def _stated(p: Inputs) -> dict[str, Any]:
+    """The fields of a problem that holds exactly these doubles."""
+    fields = {
+        "kernel": None,
+        "data": None,
+        "omega": Grid(numbers(p.omega, "omega"), numbers(p.weights, "weights")),
+        "model": p.model,
+        "constraints": tuple(zip(p.constraints, p.constraint_values, strict=True)),
+    }
+    if not len(p.data):
+        return fields
+    noise = {"error": p.error} if p.covariance is None else {"covariance": p.covariance}
+    data = Data(range(len(p.data)), p.data, eigenvalue_cut=p.eigenvalue_cut, opposite_sign=True, **noise)
+    return fields | {"kernel": p.kernel, "data": data}

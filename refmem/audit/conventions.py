@@ -1,7 +1,7 @@
 """The other problems that a code may have solved in good faith."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,6 +20,11 @@ class Convention:
     inputs: Inputs
     view: Callable[[Array], Array] = np.asarray
     rank: int | None = None  # if the kernel is cut
+
+    @property
+    def key(self) -> Hashable:
+        """Tells it from the problem's other conventions, without holding on to its kernel."""
+        return self.explanation, self.rank, self.inputs.alpha
 
 
 def known_conventions(p: Inputs) -> Iterator[Convention]:

@@ -21,9 +21,8 @@ from .svd import Decomposition
 
 STEPS = 2000
 _COOLING = 8
-_NEAR = (
-    0.01  # a step that changes x and the fit by less than this share is within the range of Newton's method
-)
+_NEAR = 0.01  # a relative change below this is within the range of Newton's method
+_TRIALS = 100  # values of μ for one step
 _LARGEST_EXPONENT = 700
 
 
@@ -44,11 +43,8 @@ class Bryan:
         data_basis, values, functions = svd
         used = values * values > 0
         self.arithmetic, self.kernel, self.data, self.model = arithmetic, kernel, data, model
-        self.basis, self.image, self.squares = (
-            functions[used].T,
-            (data_basis * values)[:, used],
-            values[used] ** 2,
-        )
+        self.basis, self.image = functions[used].T, (data_basis * values)[:, used]
+        self.squares = values[used] ** 2
         self.coefficients, self.x, self.steps = arithmetic.full(int(used.sum()), 0), model, 0
         self.fit = arithmetic.matmul(kernel, model)
 
@@ -85,7 +81,7 @@ class Bryan:
         force = -(self.coefficients * alpha + matmul(self.image.T, self.fit - self.data))
         reach = max(self.model.sum(), self.x.sum())
         identity = self.arithmetic.identity(len(force))
-        for _ in range(100):
+        for _ in range(_TRIALS):
             step = _solve(product + identity * (alpha + damping), force)
             if step is not None and (length := step @ matmul(metric, step)) <= reach:
                 log_ratio = matmul(self.basis, self.coefficients + step)
@@ -95,11 +91,8 @@ class Bryan:
                     bend = (x - self.x - self.x * matmul(self.basis, step)).sum()
                     least = (step * step / self.squares).max()
                     if bend <= length + (alpha / 2 + damping) * least or bend < self.x.sum() * _NEAR**4:
-                        self.coefficients, self.x, self.fit = (
-                            self.coefficients + step,
-                            x,
-                            matmul(self.kernel, x),
-                        )
+                        self.coefficients = self.coefficients + step
+                        self.x, self.fit = x, matmul(self.kernel, x)
                         return damping
             damping = max(damping * 4, alpha)
         return None

@@ -3,6 +3,7 @@ the rounded inputs and 53 bits, and nothing checks their answers."""
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -30,7 +31,7 @@ from .bryan import Bryan, cooling
 from .svd import gejsv
 
 _NEWTON_STEPS, _SETBACKS = 150, 24
-_HANDOVERS, _HANDOVER_STEPS = 40, 8
+_HANDOVERS, _HANDOVER_STEPS, _RESUMPTIONS = 40, 8, 6
 _SPAN_STEPS = 1000
 
 
@@ -130,15 +131,21 @@ def interior_point(p: Inputs) -> Array:
     """A primal-dual interior-point method on x = wρ > 0, finished by Newton steps where doubles allow."""
 
     def ratio(model: Reduced, alpha: float) -> Array:
-        try:
-            for multipliers in islice(candidates(model, alpha, cold_start(model, alpha)), _HANDOVERS):
-                try:
-                    return _finished(model, newton(model, multipliers, alpha, _HANDOVER_STEPS), alpha)
-                except Stalled:
-                    continue
-        except OutOfPrecision as end:
-            return np.asarray(end.iterate.weights / model.dual.measure)
-        raise Stalled("Newton's method never took over")
+        iterate = start = cold_start(model, alpha)
+        for _ in range(_RESUMPTIONS):
+            try:
+                for multipliers in islice(candidates(model, alpha, iterate), _HANDOVERS):
+                    with suppress(Stalled):
+                        return _finished(model, newton(model, multipliers, alpha, _HANDOVER_STEPS), alpha)
+                raise Stalled("Newton's method never took over")
+            except OutOfPrecision as stop:
+                # Here the reference takes more bits, for the multipliers' sake. x itself can still improve.
+                iterate, model.noise = stop.iterate, model.noise / 100
+            except Stalled:
+                if iterate is start:
+                    raise
+                break
+        return np.asarray(iterate.weights / model.dual.measure)
 
     return _in_full_space(p, ratio)
 

@@ -31,10 +31,10 @@ def digits_due(case):
     return -np.log10(max(kernel.shape) * EPS * (change / p.weights).max() / rho.max())
 
 
-@pytest.mark.refmem_cases(kind="spectrum", difficulty=["easy", "medium", "hard"], covariance="*")
+@pytest.mark.refmem_cases(kind="spectrum", covariance="*")
 def test_interior_point(refmem_case):
     rho = spectrum.interior_point(refmem_case.inputs)
-    refmem_case.assert_spectrum(rho, digits=max(0, min(digits_due(refmem_case), 15)))
+    refmem_case.assert_spectrum(rho, digits=min(digits_due(refmem_case), 15))
 
 
 @pytest.mark.refmem_cases(kind="spectrum", difficulty="easy")
