@@ -160,6 +160,7 @@ class Classic(AlphaEquation):
     def __init__(self, workspace: Workspace, settings: Alpha) -> None:
         super().__init__(workspace)
         self.bayesian = _Bayesian()
+        self._good: float | None = None
 
     def __call__(self, accuracy: int) -> Answer:
         return at_optimum(self.workspace, self.optimum(accuracy))
@@ -171,7 +172,7 @@ class Classic(AlphaEquation):
         structure = 2 * dual.entropy_at(point.field, point.ratio)
         if abs(point.field).max() < _LINEAR:
             structure = curvature @ (point.field * point.field)
-        good = curvature @ (model.lengths * model.lengths) / alpha
+        good = curvature @ model.squares / alpha
         if good > _LINEAR:
             factor = model.hessian(curvature, alpha).inverse_factor()[: dual.data_rows]
             good = dual.data_rows - (factor * factor).sum() * alpha
@@ -185,13 +186,20 @@ class Classic(AlphaEquation):
         return (-2 * optimum.alpha * optimum.entropy / self.bayesian.sums(optimum)[0]).log()
 
     def check_reachable(self, rough: Rough, value: float) -> None:
-        # Once α is far above every λ, both sides fall as 1/α and their ratio stays put.
         with rough.model.arithmetic:
-            settled = self._sides(rough)[1] < -20
-        if value < 0 and settled and self.workspace.model_entropy_vanishes:
+            before, self._good = self._good, self._sides(rough)[1]
+        if self._good > -20:
+            return
+        # Once α is far above every λ, both sides fall as 1/α and their ratio stays put.
+        if value < 0 and self.workspace.model_entropy_vanishes:
             raise NoAnswer(
                 "the model already fits the data: the evidence rises with α for ever, so the classic rule has no "
                 "solution; take the model as the spectrum, or give alpha.value (for Bryan's average, alpha.grid)"
+            )
+        if value > 0 and before is not None and self._good <= before:
+            raise NoAnswer(
+                "alpha.rule: the classic rule has no solution, as the spectrum vanishes when α falls; check the "
+                "sign of the data, or give alpha.value"
             )
 
 

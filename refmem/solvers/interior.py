@@ -17,11 +17,13 @@ from refmem.arithmetic.convert import magnitude, to_floats
 from refmem.progress import report
 
 from . import Stalled
+from .linear import condition_bits
 from .reduced import Reduced
 
 _NEAR = 0.1
 _PATIENCE = 20  # steps in which τ must fall by half
 _SAFE_NOISE = 1e-3
+_LEAST_CENTRING = 1e-21
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class _Linearisation:
         if to_floats(model.lengths / self.scale * noise).max() > _SAFE_NOISE:
             raise OutOfPrecision(iterate)
         self.curvature = arithmetic.midpoints(iterate.weights / self.scale)
+        if magnitude(self.curvature @ model.squares / alpha) > condition_bits(arithmetic):
+            raise OutOfPrecision(iterate)
         self.hessian = model.hessian(self.curvature, alpha)
         field = dual.operator.adjoint(iterate.multipliers)
         self.mismatch = arithmetic.midpoints(field - dual.entropy.field(log_ratio))
@@ -105,11 +109,13 @@ def candidates(model: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Arra
             yield arithmetic.midpoints(z + dz)
         shares, rate = to_floats(products / tau), to_floats(dx)
         reach = min(1.0, _longest_step(rate, 0), _longest_step(-1 - rate, 0))
-        centring = min(max(np.mean(shares * (1 + reach * rate) * (1 - reach * (1 + rate))) ** 3, 1e-12), 1)
+        centring = min(
+            max(np.mean(shares * (1 + reach * rate) * (1 - reach * (1 + rate))) ** 3, _LEAST_CENTRING), 1
+        )
         shrink = centring / shares + reach * reach * rate * (1 + rate)
         dz, _, dx = equations.direction(shrink)
         ds = arithmetic.midpoints(arithmetic.array(shrink) - dx - 1)
-        keep = min(max(centring ** (1 / 3), 1e-4), 0.01)
+        keep = min(centring ** (1 / 3), 0.01)
         # Where the entropy outweighs the barrier, its linearisation holds for a modest shrinking only.
         least = np.maximum(keep, 0.2 * to_floats(equations.stiffness / equations.scale))
         length = min(1.0, _longest_step(to_floats(dx), least), _longest_step(to_floats(ds), keep))

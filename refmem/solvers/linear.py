@@ -61,6 +61,11 @@ def factorise(matrix: Matrix, curvature: Array, alpha: Scalar, rows: int) -> Hes
     return (_ByQR if isinstance(matrix.arithmetic, Double) else _ByCholesky)(matrix, curvature, alpha, rows)
 
 
+def condition_bits(arithmetic: Arithmetic) -> float:
+    """log₂ of the largest condition number of a Hessian that `factorise` copes with."""
+    return arithmetic.bits * (2 if isinstance(arithmetic, Double) else 0.75)
+
+
 def resolution(arithmetic: Arithmetic) -> Scalar:
     """The part of a column that `column_space` may miss."""
     if isinstance(arithmetic, Double):

@@ -22,6 +22,7 @@ class Reduced:
         entries, target = arithmetic.midpoints(full.entries), arithmetic.midpoints(full.target)
         kernel = entries[:rows]
         squares = (kernel * kernel).sum(axis=0) if rows else arithmetic.full(entries.shape[1], 0)
+        self.squares = arithmetic.midpoints(squares)
         self.lengths = arithmetic.midpoints(arithmetic.sqrt(squares))
         if not all(
             arithmetic.finite(part).all() for part in (self.lengths, entries[rows:], target, full.measure)

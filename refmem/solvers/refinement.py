@@ -39,7 +39,7 @@ class Refinement:
             curvature = dual.curvature(start.field, start.ratio)
             # A constraint counts as a datum whose error makes it as stiff as all the data together.
             constraints = model.matrix.entries[dual.data_rows :]
-            stiffness = curvature @ (model.lengths * model.lengths) + alpha
+            stiffness = curvature @ model.squares + alpha
             self._row_scales = [arithmetic.sqrt(stiffness / (curvature @ (row * row))) for row in constraints]
             lengths = model.lengths
             for row, scale in zip(constraints, self._row_scales, strict=True):
