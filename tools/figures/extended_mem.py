@@ -2,14 +2,19 @@
 
 from pathlib import Path
 
+import mpmath as mp
 import numpy as np
 
 import refmem
 from refmem import Grid, Range, Search
+from refmem.arithmetic import DOUBLE
 from refmem.audit.shapes import peaks
 from refmem.backends import spectrum as backends
 from refmem.files.plots import BLUE, GREY, ORANGE, new_figure, save_figure
+from refmem.problem.objectives import Span
 from refmem.reference.inputs import float_inputs
+from refmem.reference.workspace import Workspace
+from refmem.solvers.minimise import descend
 
 SOURCES = Path(__file__).parents[1] / "problems"
 GREEN = "#009e73"
@@ -74,6 +79,23 @@ def _search(backend, problem):
     return rho, refmem.assess(problem.replace(digits=12), rho)["q"]
 
 
+def on_usual_svd(problem):
+    """Levenberg–Marquardt on the functions that LAPACK's default SVD gives for the bare kernel."""
+    inputs = float_inputs(problem)
+    functions = DOUBLE.matrix(np.linalg.svd(inputs.kernel, full_matrices=False)[2].T)
+    with DOUBLE:
+        span = Span(Workspace(problem).dual(DOUBLE.bits), functions, inputs.alpha)
+        return inputs.model * descend(span, np.zeros(problem.rows), 1000).ratio
+
+
+def print_precision(spanned):
+    """How many digits the optimum's coefficients must keep."""
+    for digits in (16, 20, 24, 28, 32):
+        rounded = [mp.nstr(value, digits) for value in spanned.coefficients]
+        result = refmem.solve(spanned.problem.replace(search=Search("svd", coefficients=rounded), digits=3))
+        print(f"  rounded to {digits} digits: gap {result.values['gap']}")
+
+
 def draw_spectra(cases, path):
     problem = cases["four-peaks"]
     proved, spanned = refmem.solve(problem), refmem.solve(cases["four-peaks-bryan-space"])
@@ -87,6 +109,10 @@ def draw_spectra(cases, path):
     }
     print(f"proved optimum: Q = {float(proved.q):.6f}; its coefficients in Bryan's space:")
     print(" ", *(f"{value:.1e}" for value in spanned.coefficients.float64))
+    print_precision(spanned)
+    print(
+        f"Levenberg–Marquardt, 12 functions from gesdd: Q = {float(refmem.assess(problem, on_usual_svd(problem))['q']):.6g}"
+    )
     figure = new_figure(10, 6.4)
     for axes, (label, backend) in zip(figure.subplots(2, 2, sharey=True).flat, searches.items(), strict=True):
         rho, q = _search(backend, problem)
@@ -97,7 +123,7 @@ def draw_spectra(cases, path):
         axes.set(title=label, xlabel="ω", ylabel="ρ(ω)", xlim=(-4, 12), ylim=(0, 1.4))
         axes.legend(fontsize=8)
     save_figure(figure, path)
-    for search in (Search("svd", 6), Search("svd", 8), Search("fourier", 50), Search("fourier", 50, "2*pi")):
+    for search in (Search("fourier", 50), Search("fourier", 50, "2*pi")):
         result = refmem.solve(problem.replace(search=search, digits=10))
         period = " with period 2π" if search.period else ""
         print(
@@ -115,6 +141,7 @@ def draw_widths(cases, path):
     methods = {
         "proved optimum": (BLUE, "o", lambda problem: refmem.solve(problem).rho.float64),
         "Bryan's algorithm, float64": (ORANGE, "s", lambda problem: backends.bryan(float_inputs(problem))),
+        "12 functions of the bare kernel from gesdd, float64": (GREY, "x", on_usual_svd),
         "50 Fourier functions, float64": (
             GREEN,
             "^",
@@ -131,8 +158,8 @@ def draw_widths(cases, path):
             omega = float_inputs(problem).omega
             widths.append(_width(omega, method(problem), position) / (omega[1] - omega[0]))
         print(f"  {label}:", *(f"{width:.1f}" for width in widths))
-        axes.semilogy(POSITIONS, widths, marker=marker, color=colour, label=label, fillstyle="none")
-    axes.set(xlabel="position of the delta peak", ylabel="FWHM in grid steps")
+        axes.plot(POSITIONS, widths, marker=marker, color=colour, label=label, fillstyle="none")
+    axes.set(xlabel="position of the delta peak", ylabel="FWHM in grid steps", ylim=(0, 3))
     axes.legend(fontsize=8)
     save_figure(figure, path)
 
