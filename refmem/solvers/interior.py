@@ -89,6 +89,12 @@ class _Linearisation:
         change = arithmetic.midpoints(dual.operator.adjoint(step))
         return step, change, arithmetic.midpoints((change + pull) / self.scale)
 
+    def longest_growth(self, rates: Array) -> float:
+        """For η > 1, the stiffness grows as a power of x, and a step may raise it to e² times the scale."""
+        arithmetic, entropy = self.dual.arithmetic, self.dual.entropy
+        room = np.expm1(to_floats((arithmetic.log(self.scale / self.stiffness) + 2) / entropy.excess))
+        return _longest_step(-rates / room, 0)
+
 
 def candidates(model: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Array]:
     """Follow the path, and yield multipliers whenever Newton's method looks likely to take over."""
@@ -119,6 +125,8 @@ def candidates(model: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Arra
         # Where the entropy outweighs the barrier, its linearisation holds for a modest shrinking only.
         least = np.maximum(keep, 0.2 * to_floats(equations.stiffness / equations.scale))
         length = min(1.0, _longest_step(to_floats(dx), least), _longest_step(to_floats(ds), keep))
+        if model.dual.entropy.compact:
+            length = min(length, equations.longest_growth(to_floats(dx)))
         factor = arithmetic.number(length)
         x, s = (arithmetic.midpoints(old * (rate * factor + 1)) for old, rate in ((x, dx), (s, ds)))
         iterate = Iterate(x, s, arithmetic.midpoints(z + dz * factor))

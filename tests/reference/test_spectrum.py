@@ -12,7 +12,12 @@ import workloads
 
 import refmem
 
-ENTROPIES = ["shannon", "gk", "br", *(refmem.Entropy("renyi", order) for order in ("0.3", "1/sqrt(2)", 2, 4))]
+ENTROPIES = [
+    "shannon",
+    "gk",
+    "br",
+    *(refmem.Entropy("renyi", order) for order in ("0.3", "1/sqrt(2)", 2, 4, 100)),
+]
 
 
 def assert_optimal(result):
