@@ -4,9 +4,11 @@ python tools/scoreboard.py [--jobs N] [CASE]...
 """
 
 import argparse
+import signal
 from contextlib import suppress
 from functools import partial
 
+import graded_cases
 import peers
 
 import refmem
@@ -17,12 +19,25 @@ from refmem.audit.shapes import checked_spectrum, over_peak
 from refmem.backends import BUILT_IN
 from refmem.cli.common import add_jobs, pool
 
-GRADES = ("easy", "medium", "hard")
+GRADES = ("easy", "medium", "hard", "")
 GOOD = 6
+SECONDS = 120  # of CPU, for one run
 CODES = {name: [code] for name, code in named("spectrum", BUILT_IN["spectrum"]).items()} | {
     peer.__name__: [partial(peer, **setting) for setting in settings]
     for peer, settings in peers.SETTINGS.items()
 }
+
+
+def in_time(code, inputs):
+    def give_up(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS)
+    try:
+        return code(inputs)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 def score(case):
@@ -33,7 +48,9 @@ def score(case):
         spectra = []
         for code in variants:
             with suppress(Unusable):
-                spectra.append(checked_spectrum(answer_of(code, inquiry.inputs), inquiry.inputs.omega))
+                spectra.append(
+                    checked_spectrum(answer_of(partial(in_time, code), inquiry.inputs), inquiry.inputs.omega)
+                )
         if not spectra:
             cells.append((None, ""))
             continue
@@ -46,16 +63,11 @@ def score(case):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "cases", nargs="*", metavar="CASE", help="names or patterns (default: all graded cases)"
-    )
-    parser.add_argument("--folder", help="a catalogue other than the golden cases")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="golden cases, in place of the usual ones")
     add_jobs(parser)
     arguments = parser.parse_args()
-    cases = refmem.select_cases(
-        arguments.folder, kind="spectrum", difficulty=GRADES, covariance="*", name=arguments.cases or "*"
-    )
-    cases.sort(key=lambda case: GRADES.index(case.difficulty))
+    names = arguments.cases or [*graded_cases.problems(), "two-peaks", "two-peaks-precise", "four-peaks"]
+    cases = sorted(refmem.select_cases(name=names), key=lambda case: GRADES.index(case.difficulty))
 
     def line(*cells):
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
