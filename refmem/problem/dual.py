@@ -50,6 +50,19 @@ class Dual:
             self._latest[:] = [Point(multipliers, field, ratio, self.operator.apply(self.measure * ratio))]
         return self._latest[0]
 
+    def advance(self, near: Point, multipliers: Array, bits: int) -> Point:
+        """The same as `evaluate`, from a point so near that the products need only `bits` bits."""
+        step = multipliers - near.multipliers
+        with self.arithmetic.at(bits):
+            change = self.operator.adjoint(step)
+        field = near.field + change
+        ratio = self.entropy.ratio(field)
+        moved = ratio - near.ratio
+        with self.arithmetic.at(bits):
+            change = self.operator.apply(self.measure * moved)
+        self._latest[:] = [Point(multipliers, field, ratio, near.image + change)]
+        return self._latest[0]
+
     def gradient(self, image: Array, multipliers: Array, alpha: Scalar) -> Array:
         gradient = image - self.target
         gradient[: self.data_rows] += multipliers[: self.data_rows] * alpha

@@ -11,7 +11,7 @@ from refmem.errors import InputError, check_choice
 
 from .function import Function, function, tabulate
 from .numbers import Exact, Numbers, assign, compare, evaluate, exact, is_even, positive, table, value_of
-from .operators import Exponentials, Resolvent, Sum
+from .operators import Exponentials, Mirrored, Resolvent
 
 IMAGINARY_TIME = ("cosh", "thermal", "bosonic", "fermionic")
 MATSUBARA = ("fermionic-matsubara", "bosonic-matsubara")
@@ -67,7 +67,7 @@ class Kernel:
             forward = Exponentials(arithmetic, x, *shared)
             if self.type in ("laplace", "fermionic"):
                 return forward
-            return Sum(forward, Exponentials(arithmetic, -x + beta, *shared))
+            return Mirrored(forward, Exponentials(arithmetic, -x + beta, *shared))
         if self.type == "bosonic-matsubara":
             entries = arithmetic.full((len(x), len(omega)), 1)
             moving = ~(x == 0)

@@ -9,6 +9,7 @@ from refmem.arithmetic import Arithmetic, Array, Balls, Double, Matrix, Operator
 from refmem.arithmetic.ball import Hankel
 
 _FAST_PRODUCT = 52
+_LEAST_DENOMINATOR = 1e-6
 # Products of polynomials pay from this size on, while their coefficients do not range too widely.
 _CHIRP_ROWS = 80
 _CHIRP_RANGE = 1500
@@ -85,12 +86,37 @@ class Exponentials(Operator):
         return np.asarray(self.arithmetic.exp((self.origin - self.x[:, None]) * self.omega) * self.factor)
 
     def gram(self) -> Array | None:
-        """For even x, entry (i, j) depends on i + j alone: two columns hold them all."""
+        return self.overlaps(self)
+
+    def overlaps(self, other: "Exponentials") -> Array | None:
+        """E Fᵀ without the entries, if a grid is even. F differs from E at most in having β − x for x."""
+        if (
+            self.even_omega
+            and self._column_factor is None
+            and (sums := self._geometric_sums(other)) is not None
+        ):
+            return sums
         if not self.even_x:
             return None
-        first, last = (self.apply(self._scaled(self._row(x))) for x in self.x[[0, -1]])
+        # Entry (i, j) depends on i + j alone, or on i − j, so two columns hold them all.
+        first, last = (self.apply(self._scaled(self._row(x))) for x in other.x[[0, -1]])
         index = np.arange(len(self.x))
-        return np.asarray(np.concatenate([first, last[1:]])[index[:, None] + index])
+        if other is self:
+            return np.asarray(np.concatenate([first, last[1:]])[index[:, None] + index])
+        return np.asarray(np.concatenate([last, first[1:]])[index[:, None] + index[::-1]])
+
+    def _geometric_sums(self, other: "Exponentials") -> Array | None:
+        """Σ_l exp(−ω_l (x_i + x′_j)), unless some x_i + x′_j is near zero without being zero."""
+        step, one = _step(self.omega), self.arithmetic.number(1)
+        first, past, ratio = (
+            self.arithmetic.exp(self.x * -omega)[:, None] * self.arithmetic.exp(other.x * -omega)
+            for omega in (self.omega[0], self.omega[-1] + step, step)
+        )
+        flat = (self.x == 0)[:, None] & (other.x == 0)
+        denominator = np.where(flat, one, -ratio + one)
+        if not (abs(denominator) > _LEAST_DENOMINATOR).all():
+            return None
+        return np.where(flat, one * len(self.omega), (first - past) / denominator)
 
     # What is kept is formed at the full precision, even if the first product is not.
     @cached_property
@@ -147,9 +173,17 @@ class Exponentials(Operator):
         return self._scaled(product[..., : len(self.omega)]).T
 
 
-class Sum(Operator):
-    def __init__(self, first: Operator, second: Operator) -> None:
+class Mirrored(Operator):
+    """The sum of the exponentials at x and at β − x."""
+
+    def __init__(self, first: Exponentials, second: Exponentials) -> None:
         self.first, self.second = first, second
+
+    def gram(self) -> Array | None:
+        if (cross := self.first.overlaps(self.second)) is None:
+            return None
+        first, second = self.first.gram(), self.second.gram()
+        return None if first is None or second is None else np.asarray(first + second + cross + cross.T)
 
     def apply(self, vector: Array) -> Array:
         return np.asarray(self.first.apply(vector) + self.second.apply(vector))

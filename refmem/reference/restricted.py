@@ -23,7 +23,6 @@ from refmem.solvers.minimise import descend, polish, project
 
 from . import space
 from .answer import Answer
-from .basis import Decomposition
 from .workspace import Workspace
 
 _DOUBLE_STEPS = 1500
@@ -57,15 +56,14 @@ class Restricted:
                 self.size = self.size or self._grow(full)
                 functions = space.fourier(self.problem, self.size, balls)
             else:
-                decomposition = Decomposition(self.problem, self.workspace.finder)
-                functions = space.singular(decomposition, 0, balls.bits)
-                rank, most = functions.shape[1], min(self.problem.rows, len(self.problem.omega))
-                whole = self.given is None and (not self.size or self.size >= most)
-                if self.size > rank and not (whole and rank == most):
-                    functions = space.singular(decomposition, self.size, balls.bits)
-                functions = functions[:, : self.size or None]
-                if whole:
+                finder, most = self.workspace.finder, min(self.problem.rows, len(self.problem.omega))
+                if self.given is None and not 0 < self.size < most:
+                    functions = space.singular(self.problem, 0, finder, balls.bits)
+                    # At full rank, the coefficients of the extension are zero whatever its functions are.
+                    if functions.shape[1] < min(self.size, most):
+                        functions = space.singular(self.problem, self.size, finder, balls.bits)
                     return self._whole(balls, full, functions)
+                functions = space.singular(self.problem, self.size, finder, balls.bits)
             span = Span(full.arrays.dual, balls.matrix(functions), full.alpha)
             if self.given is None:
                 local = self._local(full, span)

@@ -1,16 +1,21 @@
 """The functions that span a restricted search space."""
 
+from collections.abc import Callable
+from fractions import Fraction
+
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.arithmetic.convert import to_floats
 from refmem.arithmetic.decimals import GUARD_BITS, Enclosure
 from refmem.errors import InputError
-from refmem.problem.numbers import Exact, exact, spell, value_of
+from refmem.problem.numbers import Exact, compare, exact, spell, value_of
 from refmem.problem.problem import Problem
 
 from .basis import Decomposition
 from .precision import require_digits, until_proved
+
+_SHALLOW_FLOOR = Fraction(1, 10**12)
 
 
 def period(problem: Problem) -> Exact:
@@ -31,8 +36,18 @@ def fourier(problem: Problem, size: int, arithmetic: Arithmetic) -> Array:
     return np.array(columns).T
 
 
-def singular(decomposition: Decomposition, size: int, accuracy: int) -> Array:
-    """The basis functions to `accuracy` bits, extended if `size` is past the rank."""
+def singular(problem: Problem, size: int, finder: Callable[[int], Arithmetic], accuracy: int) -> Array:
+    """`size` basis functions to `accuracy` bits, extended past the rank; for a size of 0, all up to the rank."""
+    if 0 < size < problem.rows // 2 and compare(problem.floor, _SHALLOW_FLOOR) < 0:
+        # The first few functions do not need the bits of the last.
+        functions = _basis(problem.replace(floor=_SHALLOW_FLOOR), 0, finder, accuracy)
+        if functions.shape[1] >= size:
+            return functions[:, :size]
+    return _basis(problem, size, finder, accuracy)[:, : size or None]
+
+
+def _basis(problem: Problem, size: int, finder: Callable[[int], Arithmetic], accuracy: int) -> Array:
+    decomposition = Decomposition(problem, finder)
 
     def attempt(bits: int) -> Array:
         functions = decomposition.basis(bits, size).functions
@@ -51,4 +66,4 @@ def functions(problem: Problem) -> Array:
     if problem.search.space == "fourier" and size is not None:
         with Balls(128) as balls:
             return to_floats(fourier(problem, size, balls))
-    return to_floats(singular(Decomposition(problem, Balls), size or 0, 96)[:, :size])
+    return to_floats(singular(problem, size or 0, Balls, 96))

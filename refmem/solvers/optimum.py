@@ -141,4 +141,4 @@ class Optimiser:
             rough = self._find(alpha)
             state = self._refinement = Refinement(rough.model, rough.alpha, rough.point)
         self._bits = max(self._bits, math.ceil((ceiling + state.loss + self._spare_bits) / WORD) * WORD)
-        return Guess(*state.converge(self._duals(self._bits), alpha, accuracy, chi2), self._bits)
+        return Guess(*state.converge(self._duals(self._bits), alpha, accuracy, ceiling, chi2), self._bits)

@@ -17,7 +17,7 @@ WORD = 64  # FLINT pays by the word
 _GOOD_GAIN_BITS = 24
 _LEAST_GAIN_BITS = 3
 _LARGEST_STEER = 1e-6
-_HEADROOM_BITS = 17  # beyond what one step can gain
+_STEP_LOSS_BITS = 20  # a step gains about this much less than the working precision
 
 
 class Refinement:
@@ -32,6 +32,7 @@ class Refinement:
         self._hessian: Hessian | None = None
         self._seen: tuple[Dual, Point] | None = None
         self._seen_bits = 0
+        self._ceiling = 0  # the most accuracy that will be asked of the point seen
         self._reached = 0.0  # the accuracy so far
         dual = model.dual
         with model.arithmetic as arithmetic:
@@ -56,19 +57,21 @@ class Refinement:
             raise Stalled("the problem is outside the range of this arithmetic")
 
     def converge(
-        self, dual: Dual, alpha: Scalar, accuracy: int, chi2: Scalar | None = None
+        self, dual: Dual, alpha: Scalar, accuracy: int, ceiling: int, chi2: Scalar | None = None
     ) -> tuple[Array, Scalar]:
         """The multipliers and α. Given a `chi2`, each step also moves α towards it."""
         with dual.arithmetic as arithmetic:
             alpha = arithmetic.number(alpha)
             scales = arithmetic.array([1] * dual.data_rows + self._row_scales)
             last, setbacks = math.inf, 0
+            if ceiling > self._ceiling:
+                self._ceiling, self._seen = ceiling, None
             while True:
                 point = self._evaluate(dual, accuracy)
                 gradient = arithmetic.midpoints(dual.gradient(point.image, self.multipliers, alpha))
                 size = magnitude(arithmetic.norm(gradient * scales))
                 self._reached = self._tolerance - size
-                if self._reached > accuracy and self._seen_bits >= self._bits_for(accuracy, arithmetic):
+                if self._reached > accuracy and self._seen_bits == arithmetic.bits:
                     return self.multipliers, alpha
                 if size == math.inf:
                     raise Stalled("the refinement left the entropy's domain")
@@ -103,20 +106,28 @@ class Refinement:
         self.multipliers = arithmetic.midpoints(self.multipliers - tangent * change)
         return arithmetic.midpoints(alpha + alpha * change), length + magnitude(change)
 
-    def _bits_for(self, accuracy: float, arithmetic: Arithmetic) -> int:
-        return min(math.ceil((accuracy + self.loss) / WORD) * WORD, arithmetic.bits)
+    def _words(self, accuracy: float, dual: Dual) -> int:
+        """The bits that give this accuracy."""
+        return min(math.ceil(max(accuracy + self.loss, 1) / WORD) * WORD, dual.arithmetic.bits)
 
     def _evaluate(self, dual: Dual, accuracy: int) -> Point:
-        """With no more bits than the next step can use."""
-        seen, sharp = self._seen, self._seen_bits >= self._bits_for(accuracy, dual.arithmetic)
-        if sharp and seen is not None and seen[0] is dual and seen[1].multipliers is self.multipliers:
-            return seen[1]
-        within_reach = min(max(self._reached, 0), accuracy) + self.model.arithmetic.bits + _HEADROOM_BITS
-        self._seen_bits = self._bits_for(within_reach, dual.arithmetic)
-        self.multipliers = dual.arithmetic.array(self.multipliers)
-        with dual.arithmetic.at(self._seen_bits):
-            self._seen = dual, dual.evaluate(self.multipliers)
-        return self._seen[1]
+        """With few bits at both ends: early points need not be sharp, and late ones differ little from the last."""
+        arithmetic, near = dual.arithmetic, None
+        if self._seen is not None and self._seen[0] is dual and self._seen_bits == arithmetic.bits:
+            near = self._seen[1]
+            if near.multipliers is self.multipliers:
+                return near
+        self.multipliers = arithmetic.array(self.multipliers)
+        reached, gain = max(self._reached, 0), self.model.arithmetic.bits - _STEP_LOSS_BITS
+        if near is not None:
+            point = dual.advance(near, self.multipliers, self._words(self._ceiling - reached, dual))
+        else:
+            sharp = reached + gain > accuracy / 2 - gain / 2
+            self._seen_bits = arithmetic.bits if sharp else self._words(reached + 2 * gain, dual)
+            with arithmetic.at(self._seen_bits):
+                point = dual.evaluate(self.multipliers)
+        self._seen = dual, point
+        return point
 
     def _correction(self, arithmetic: Arithmetic, hessian: Hessian, gradient: Array) -> tuple[Array, float]:
         """H⁻¹g, and log₂ of the Newton decrement, which falls steadily where ‖g‖ does not."""

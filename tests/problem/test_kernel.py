@@ -63,6 +63,15 @@ def test_nothing_overflows_at_a_large_beta_omega(name, arithmetic, tolerance):
     assert_matches(problem, arithmetic, tolerance)
 
 
+@pytest.mark.parametrize("name", ["laplace", "cosh"])
+@pytest.mark.parametrize(
+    "x", [refmem.Range(0, 3, 4), [0, "0.1", 3], ["1e-9", 1]], ids=["even", "listed", "near zero"]
+)
+def test_geometric_sums(name, x):
+    problem = refmem.Problem(refmem.Kernel(name, 3), refmem.Range(-4, 4, 9), refmem.Data(x))
+    assert_matches(problem, Balls(200), 1e-55)
+
+
 def test_the_convolution_encloses_the_matrix_product():
     problem = build("fermionic", refmem.Range(-4, 5, 301), refmem.Range("0.1", 3, 90))
     right, left = np.cos(np.arange(301)), np.sin(np.arange(90))
