@@ -110,9 +110,8 @@ def draw_spectra(cases, path):
     print(f"proved optimum: Q = {float(proved.q):.6f}; its coefficients in Bryan's space:")
     print(" ", *(f"{value:.1e}" for value in spanned.coefficients.float64))
     print_precision(spanned)
-    print(
-        f"Levenberg–Marquardt, 12 functions from gesdd: Q = {float(refmem.assess(problem, on_usual_svd(problem))['q']):.6g}"
-    )
+    usual = refmem.assess(problem, on_usual_svd(problem))["q"]
+    print(f"Levenberg–Marquardt, 12 functions from gesdd: Q = {float(usual):.6g}")
     figure = new_figure(10, 6.4)
     for axes, (label, backend) in zip(figure.subplots(2, 2, sharey=True).flat, searches.items(), strict=True):
         rho, q = _search(backend, problem)
