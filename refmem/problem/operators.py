@@ -116,7 +116,7 @@ class Exponentials(Operator):
         denominator = np.where(flat, one, -ratio + one)
         if not (abs(denominator) > _LEAST_DENOMINATOR).all():
             return None
-        return np.where(flat, one * len(self.omega), (first - past) / denominator)
+        return np.asarray(np.where(flat, one * len(self.omega), (first - past) / denominator))
 
     # What is kept is formed at the full precision, even if the first product is not.
     @cached_property
