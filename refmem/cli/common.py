@@ -77,15 +77,20 @@ def pool(jobs: int) -> Iterator["Executor | None"]:
     others = set(multiprocessing.active_children())
     context = multiprocessing.get_context("spawn")
     # Ctrl-C reaches the workers too, but it is this process that ends them.
-    with ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as executor:
-        try:
-            yield executor
-        except BaseException as error:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            if isinstance(error, BrokenExecutor):
-                raise refmem.NoAnswer("a worker process died, perhaps for memory; use fewer --jobs") from None
-            raise
+    executor = ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    try:
+        yield executor
+    except BaseException as error:
+        # Python 3.11 prints a traceback if the pool finds its workers gone while it holds a cancelled task.
+        # So the tasks go first, and there is no `with`, whose second shutdown would take that back.
+        executor.shutdown(wait=False, cancel_futures=True)
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()
+            worker.join()
+        if isinstance(error, BrokenExecutor):
+            raise refmem.NoAnswer("a worker process died, perhaps for memory; use fewer --jobs") from None
+        raise
+    executor.shutdown()
 
 
 def load_problem(arguments: argparse.Namespace) -> "Problem":

@@ -53,3 +53,18 @@ def test_ctrl_c_or_a_full_disk_leaves_nothing_half_written(python, tmp_path, bef
     done = python("svd out -o out --digits 30", before)
     assert (done.returncode, done.stderr.count("\n")) == (status, 1) and message in done.stderr
     assert (os.listdir(tmp_path), refmem.load_result(tmp_path / "out").digits) == (["out"], 20)
+
+
+def test_ctrl_c_with_tasks_still_queued_is_one_line(python):
+    before = (
+        "import time\nfrom refmem.cli import common, golden\n"
+        "def run(arguments):\n"
+        "    with common.pool(2) as executor:\n"
+        "        queued = [executor.submit(time.sleep, 100) for _ in range(20)]\n"
+        "        time.sleep(0.1)\n"
+        "        queued[-1].cancel()\n"  # as Executor.map does when it is interrupted
+        "        raise KeyboardInterrupt\n"
+        "golden.run = run"
+    )
+    done = python("golden verify", before)
+    assert (done.returncode, done.stderr) == (130, "refmem: interrupted\n")
