@@ -24,7 +24,7 @@ def oscillations(audit: "BasisAudit") -> Figure:
     losses = [found.first_lost or audit.count for _, found in audit.columns]
     rows = min(audit.count, max(losses, default=0) + 4, _MOST_ROWS)
     figure = new_figure(14, 2.2 + 0.44 * min(max(rows, 6), 20))
-    widths = [5, 5, 0.62 * max(len(audit.columns), 3)]
+    widths = [5, 5, 0.62 * max(len(audit.columns), 6)]  # room for the title of the digits
     exact, rounded, digits = figure.subplots(1, 3, sharey=True, width_ratios=widths)
     _exact(exact, audit, rows)
     if audit.columns:

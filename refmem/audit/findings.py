@@ -134,3 +134,7 @@ def listed(words: Iterable[object]) -> str:
     """a, b and c."""
     *others, last = map(str, words)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def spell_digits(count: int) -> str:
+    return f"{count} correct digit{'s' * (int(count) != 1)}"

@@ -14,7 +14,7 @@ from refmem.reference.inputs import Inputs, float_inputs
 from refmem.reference.result import Result
 
 from .blame import Inquiry
-from .findings import DOUBLE_DIGITS, correct_digits
+from .findings import DOUBLE_DIGITS, correct_digits, spell_digits
 from .functions import compare, function_count, limit_of
 from .running import Unusable
 from .shapes import checked_spectrum, over_peak
@@ -62,7 +62,7 @@ class Oracle:
             return
         found, worst = judge(self._inquiry, rho), abs(rho - true).argmax()
         self._fail(
-            f"the spectrum has {found.digits} correct digits, and {digits:g} were asked for",
+            f"the spectrum has {spell_digits(found.digits)}, and {digits:g} were asked for",
             f"worst at ω = {omega[worst]:.6g}: found {rho[worst]:.17g}, true {true[worst]:.17g}, which is "
             f"{found.error:.1e} of the peak height",
             _on_floor(self.floor, digits),
@@ -96,7 +96,7 @@ class Oracle:
         true_value = self.result.singular_values.float64[k]
         self._fail(
             f"{'singular value' if of_value else 'function'} {k + 1} has "
-            f"{(found.value_digits if of_value else found.digits)[k]} correct digits, and {digits:g} were "
+            f"{spell_digits((found.value_digits if of_value else found.digits)[k])}, and {digits:g} were "
             f"asked for ({count})",
             f"found {found.values[k]:.17g}, true {true_value:.17g}"
             if of_value

@@ -15,13 +15,17 @@ from refmem.reference.measures import assess
 from refmem.reference.result import Result
 
 from .blame import CAUSES, Blame, Inquiry
-from .findings import Findings, Section, cell, correct_digits
+from .findings import Findings, Section, cell, correct_digits, spell_digits
 from .running import Codes, Unusable, answer_of, named
 from .shapes import ErrorBars, Peak, checked_spectrum, judge_error_bars, matched, over_peak, peaks
 from .truth import Source, describe, truth_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# A backend's keys in the JSON, which one that failed has too.
+_MEASURES = ("digits", "error", "worst_omega", "l1", "gap", "chi2")
+_FINDINGS = ("peaks", "blame", "cause", "convention", "cut_rank", "error_bars")
 
 
 @dataclass(frozen=True)
@@ -185,7 +189,7 @@ class SpectrumAudit(Findings):
         return lines
 
     def _on(self, name: str, found: Judgement) -> str:
-        words = [f"{name}: {found.digits} correct digit{'s' * (found.digits != 1)}"]
+        words = [f"{name}: {spell_digits(found.digits)}"]
         words[0] += (
             f"; off by {found.error:.1e} of the peak at ω = {found.worst_omega:.4g}." if found.error else "."
         )
@@ -259,7 +263,7 @@ class SpectrumAudit(Findings):
 
     def _record(self) -> dict[str, Any]:
         failed = {
-            name: {"failure": why, "digits": 0, "error": None, "gap": None}
+            name: {"failure": why, **dict.fromkeys((*_MEASURES, *_FINDINGS)), "digits": 0}
             for name, why in self.failures.items()
         }
         values = {
@@ -275,7 +279,7 @@ class SpectrumAudit(Findings):
         blame = found.blame
         return {
             "failure": None,
-            **{key: getattr(found, key) for key in ("digits", "error", "worst_omega", "l1", "gap", "chi2")},
+            **{key: getattr(found, key) for key in _MEASURES},
             "peaks": [peak and asdict(peak) for peak in matched(self.true_peaks, found.peaks)],
             "blame": blame.shares,
             "cause": blame.cause,

@@ -103,3 +103,9 @@ def test_names_stay_text_in_the_report(truth):
     assert "<script" not in page and "&lt;script&gt;" in page
     assert page.index("Verdict") < page.index("<img") < page.index("<table")
     assert "http" not in page.replace(page[page.index("base64,") : page.index("<h2>Tables")], "")
+
+
+def test_the_titles_fit_the_picture_of_a_single_backend(truth):
+    figure = audit(truth, "gesdd").figure()
+    figure.draw_without_rendering()
+    assert figure.get_tightbbox().x1 <= figure.get_figwidth()

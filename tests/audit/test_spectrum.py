@@ -125,7 +125,8 @@ def test_failures_are_findings_and_the_audit_goes_on(truth):
     audit = refmem.audit_spectrum(truth, codes)
     assert "ZeroDivisionError" in audit.failures["raises"] and "nan" in audit.failures["nan"]
     assert audit.short_of(6) == ["raises", "nan", "short"]
-    assert audit.as_json()["backends"]["nan"]["error"] is None
+    entries = audit.as_json()["backends"]
+    assert entries["nan"]["error"] is None and entries["nan"].keys() == entries["ok"].keys()
 
 
 @pytest.mark.parametrize("value", [0.0, -1.0, 1e300])
