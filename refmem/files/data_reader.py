@@ -1,6 +1,7 @@
 """The [data] table: gather the columns from the problem and its files, choose the rows, build the Data."""
 
 import dataclasses
+import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -29,6 +30,7 @@ _FILE_OPTIONS = (
     "symmetrize",
     "tag",
 )
+_REAL_PARTS = {"re": "value", "re_error": "error"}
 _KEYS = (*NAMES, *FILE_KEYS, *_FILE_OPTIONS, "error_file", "range", "stride", "subtract", "x_unit")
 
 
@@ -70,12 +72,16 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
     if kernel is None:
         raise InputError("kernel: data need a kernel; add [kernel] with its type")
     keys = section.keys
+    if isinstance(name := keys.get("error"), str) and folder is not None and os.path.isfile(folder / name):
+        raise InputError(f"data.error: {name} is a file, so name it with data.error_file")
     columns = _Columns({name: keys.pop(name) for name in NAMES if name in keys})
     if "file" in keys:
         _add_file(section, columns, kernel)
     if "error_file" in keys:
         _add_error_file(section, columns)
     samples = read_samples(section) if isinstance(keys.get("samples"), str) else None
+    if kernel.matrix is not None and not any(name in columns for name in AXES):
+        columns.inline["x"] = list(range(len(kernel.matrix)))  # a matrix does not depend on x
     axis, count = _axis(columns, kernel, None if samples is None else samples.width)
     if "range" not in keys and "stride" not in keys and count > limits.DATA_POINTS:
         raise InputError(f"data: {count} points are past the limit of {limits.DATA_POINTS}; set data.stride")
@@ -115,6 +121,8 @@ def _add_file(section: Section, columns: _Columns, kernel: Kernel) -> None:
     sheet = section.take_sheet()
     if "columns" in keys:
         names = named_columns(keys.pop("columns"), sheet, "columns")
+        if not kernel.is_complex and "im" not in names and "im" not in columns:
+            names = [_REAL_PARTS.get(name, name) for name in names]
     else:
         has_errors = any(name in columns or name in keys for name in (*ERRORS, "error_file", "covariance"))
         names = default_columns(sheet, kernel.is_complex, any(name in columns for name in AXES), has_errors)

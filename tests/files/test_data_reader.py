@@ -136,3 +136,21 @@ def test_public_files_read_as_numpy_reads_them(read, name, kernel, keys, columns
     path = Path(os.environ["REFMEM_PUBLIC_DATA"], name).resolve()
     data = read(f"file = '{path}'\n{keys}", kernel).data
     assert np.array_equal(np.array(data.value, dtype=float), np.loadtxt(path)[:, columns].T.ravel())
+
+
+def test_a_matrix_kernel_needs_no_points(read):
+    kernel = 'type = "matrix"\nmatrix = [[1, 2, 3], [2, 4, 7]]'
+    assert read("value = [5, 6]\nerror = 1", kernel).data == Data([0, 1], [5, 6], 1)
+    assert read("", kernel).data == Data([0, 1])
+
+
+def test_real_parts_alone_are_the_values_of_a_real_kernel(read):
+    keys = 'file = "d"\ncolumns = ["x", "re", "re_error", "-", "-"]'
+    assert read(keys, 'type = "bosonic-matsubara"', d="0 5 0.5 0 1").data == Data([0], [5], ["0.5"])
+    with pytest.raises(InputError, match="both re and im"):
+        read(keys, MATSUBARA)
+
+
+def test_a_file_given_as_the_error_points_to_its_key(read):
+    with pytest.raises(InputError, match=r"err\.dat is a file.*data\.error_file"):
+        read('file = "d"\nerror = "err.dat"', **{"d": "0 1", "err.dat": "0.5"})
