@@ -209,12 +209,15 @@ class Data:
         covariance = tuple(tuple(Fraction(int(entry), divisor) for entry in row) for row in products)
         return tuple(Fraction(total, count * scale) for total in sums), covariance
 
-    def deviations(self, arithmetic: Arithmetic) -> Array:
-        """√C_ii."""
+    def inverse_deviations(self, arithmetic: Arithmetic) -> Array:
+        """1/√C_ii, and zero where a cut covariance has no positive variance."""
         if self.covariance is None:
-            return evaluate(self.error or (), arithmetic)
-        variances = evaluate(tuple(row[i] for i, row in enumerate(self.covariance)), arithmetic)
-        return np.asarray(arithmetic.sqrt(variances))
+            return np.asarray(arithmetic.number(1) / evaluate(self.error or (), arithmetic))
+        variances = [row[i] for i, row in enumerate(self.covariance)]
+        kept = np.array([compare(variance) > 0 for variance in variances])
+        result = arithmetic.full(len(variances), 0)
+        result[kept] = 1 / arithmetic.sqrt(evaluate(tuple(variances), arithmetic)[kept])
+        return result
 
     def covariance_matrix(self, arithmetic: Arithmetic) -> Array:
         """C, also where only errors were given."""

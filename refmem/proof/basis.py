@@ -1,15 +1,27 @@
 """The signs of the basis functions, and the functions that extend them past the rank."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from flint import arb, arb_mat
 
 from refmem.arithmetic import Array, Balls
-from refmem.arithmetic.ball import UNIT_BALL, ZERO
+from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
 from refmem.arithmetic.convert import magnitude
 
 from . import Unproved, require
+
+
+def sharpen_tails(
+    balls: Balls, functions: Array, transposed_kernel: Array, scaled_data_vectors: Array
+) -> Array:
+    """Eigenvectors are enclosed in norm only; U = KᵀV/s also gives the signs where the kernel is tiny."""
+    rows = ~(functions != ZERO).all(axis=1)
+    sharper = functions.copy()
+    product = balls.matmul(transposed_kernel[rows], scaled_data_vectors)
+    sharper[rows] = np.where(each("rad")(product) < each("rad")(functions[rows]), product, functions[rows])
+    return sharper
 
 
 @dataclass(frozen=True)
@@ -19,27 +31,29 @@ class Oscillation:
     first_sign: int
     changes: int
     last_zero: arb
+    rests_on_zeros: bool
 
 
-def oscillation(function: Array, omega: Array, resolution: arb) -> Oscillation:
-    """An entry without a proved sign is harmless between opposite signs; elsewhere it must be below `resolution`."""
+def oscillation(function: Array, omega: Array, negligible: Callable[[int], arb]) -> Oscillation:
+    """An entry of unknown sign is harmless between opposite signs; elsewhere it must be below `negligible(row)`."""
     signs = (function > ZERO).astype(int)
     signs[signs == 0] = -(function[signs == 0] < ZERO).astype(int)
     padded = np.concatenate([[0], signs, [0]])
-    for entry in function[(signs == 0) & (padded[:-2] * padded[2:] >= 0)]:
-        if not abs(entry) < resolution:
-            raise Unproved("a sign is not known", max(magnitude(entry.rad()) - magnitude(resolution), 1))
+    zeros = np.flatnonzero((signs == 0) & (padded[:-2] * padded[2:] >= 0))
+    for row in zeros:
+        if not abs(function[row]) < (limit := negligible(row)):
+            raise Unproved("a sign is not known", max(magnitude(function[row].rad()) - magnitude(limit), 1))
     signed = np.flatnonzero(signs)
     require(len(signed), "a function has no entry of known sign")
     flips = signed[1:][np.diff(signs[signed]) != 0]
     if not len(flips):
-        return Oscillation(int(signs[signed[0]]), 0, omega[0])
+        return Oscillation(int(signs[signed[0]]), 0, omega[0], len(zeros) > 0)
     after = flips[-1]
     left, right = function[after - 1], function[after]
     zero = omega[after - 1] + (omega[after] - omega[after - 1]) * left / (left - right)
     if not signs[after - 1] and signs[after - 2]:
         zero += UNIT_BALL * (omega[after - 1] - omega[after - 2]) * left / function[after - 2]
-    return Oscillation(int(signs[signed[0]]), len(flips), zero)
+    return Oscillation(int(signs[signed[0]]), len(flips), zero, len(zeros) > 0)
 
 
 def extension(balls: Balls, basis: Array, count: int, resolution: arb) -> Array:

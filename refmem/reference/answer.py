@@ -78,10 +78,13 @@ def finish(answer: Answer) -> Result:
             "model": Enclosure(arrays.model),
         }
         if problem.data is not None:
-            sigma, residuals = problem.data.deviations(balls), answer.residuals
-            if problem.data.covariance is not None:
-                residuals = (arrays.kernel.apply(arrays.weights * rho) - arrays.data) / sigma
-            tables["fit"] = Enclosure(arrays.data + residuals * sigma, "column")
+            scales, residuals = problem.data.inverse_deviations(balls), answer.residuals
+            if problem.data.covariance is None:
+                fit = arrays.data + residuals / scales
+            else:
+                fit = arrays.kernel.apply(arrays.weights * rho)
+                residuals = (fit - arrays.data) * scales
+            tables["fit"] = Enclosure(fit, "column")
             tables["residuals"] = Enclosure(residuals, "column")
         tables |= answer.tables
         q = answer.alpha * answer.entropy - answer.chi2 / 2

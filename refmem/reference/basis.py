@@ -17,7 +17,7 @@ from refmem.problem.numbers import approximate, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
 from refmem.proof import Unproved
-from refmem.proof.basis import extension, oscillation
+from refmem.proof.basis import extension, oscillation, sharpen_tails
 from refmem.proof.eigen import Eigenpairs, enclose_eigenpairs
 from refmem.solvers.eigen import eigen
 
@@ -25,9 +25,6 @@ from .inputs import checked_kernel
 from .precision import arithmetic_named, require_digits, until_proved
 from .result import Result, Table
 
-# Beyond the digits asked for: values this close count as repeated, and entries this small as zero.
-REPEATED_DIGITS = 200
-_ZERO_DIGITS = 100
 _SLACK_BITS = 16
 _GRAM_SLACK_BITS = 48
 _MOST_ROWS_TO_THIN = 100
@@ -46,6 +43,7 @@ class Basis:
     last_zeros: Array
     repeated: list[list[int]]
     rest_bound: arb
+    rests_on_zeros: bool
 
 
 def svd(problem: Problem, *, arithmetic: str = "flint") -> Result:
@@ -75,6 +73,7 @@ class Decomposition:
         self.problem, self.finder = problem, finder
         self.tall = problem.rows > len(problem.omega)
         self._spread_bits, self._least_bits = _estimate_spread(problem)
+        self._depth = _depth(problem)
 
     def _kernel(self, arithmetic: Arithmetic) -> tuple[Operator, Array]:
         """The kernel with its short side first, and its Gram matrix."""
@@ -99,7 +98,7 @@ class Decomposition:
             with self.finder(bits) as own:
                 values, vectors = eigen(own, gram if isinstance(own, Balls) else self._kernel(own)[1])
             floor = value_of(problem.floor, balls)
-            resolution = arb(10) ** -(problem.digits + REPEATED_DIGITS)
+            resolution = arb(10) ** -self._depth
             pairs = enclose_eigenpairs(
                 balls, gram, balls.array(values), balls.array(vectors), floor * floor, resolution
             )
@@ -119,25 +118,49 @@ class Decomposition:
             singular_values = balls.sqrt(pairs.values)
             short, long = pairs.vectors, kernel.adjoint(pairs.vectors / singular_values)
             functions, data_vectors = (short, long) if self.tall else (long, short)
+            if self.tall:
+                functions = sharpen_tails(balls, functions, kernel.dense(), data_vectors / singular_values)
             if size > len(singular_values):
                 shortest = value_of(problem.floor, balls) * arb(10) ** -50
                 functions = np.hstack(
                     [functions, extension(balls, functions, size - len(pairs.values), shortest)]
                 )
-            omega, zero = problem.omega.points(balls), arb(10) ** -(problem.digits + _ZERO_DIGITS)
-            shapes = [oscillation(function, omega, zero) for function in functions.T]
+            omega = problem.omega.points(balls)
+
+            def negligible(row: int) -> arb:
+                """Relative to the other functions there, since the whole row may be tiny."""
+                beside = max(entry.abs_lower() for entry in functions[row])
+                return arb(10) ** -self._depth * (beside if beside > 0 else 1)
+
+            shapes = [oscillation(function, omega, negligible) for function in functions.T]
             for vectors in (functions, data_vectors):
                 flipped = [k for k, shape in enumerate(shapes[: vectors.shape[1]]) if shape.first_sign < 0]
                 vectors[:, flipped] = -vectors[:, flipped]
             complete = len(singular_values) == len(short)
-            rest = arb(0) if complete else singular_values[0] * value_of(problem.floor, balls)
+            # It must remain a bound when it is rounded.
+            margin = 1 + 6 * arb(10) ** -problem.digits
+            rest = arb(0) if complete else singular_values[0] * value_of(problem.floor, balls) * margin
         changes, last_zeros = (
             [shape.changes for shape in shapes],
             np.array([shape.last_zero for shape in shapes]),
         )
         return Basis(
-            omega, singular_values, functions, data_vectors, changes, last_zeros, pairs.repeated, rest
+            omega,
+            singular_values,
+            functions,
+            data_vectors,
+            changes,
+            last_zeros,
+            pairs.repeated,
+            rest,
+            any(shape.rests_on_zeros for shape in shapes),
         )
+
+
+def _depth(problem: Problem) -> int:
+    """No precision proves two numbers equal, or one zero. This many digits are tried: more where they are cheap."""
+    rows, count = problem.rows, len(problem.omega)
+    return problem.digits + min(max(3 * 10**7 // (rows * count * min(rows, count)), 200), 5000)
 
 
 def _estimate_spread(problem: Problem) -> tuple[int, int]:
@@ -175,13 +198,17 @@ def _result(problem: Problem, basis: Basis) -> Result:
     repeated = [[index + 1 for index in group] for group in basis.repeated]
     notes = [
         f"Singular values {group[0]} to {group[-1]} are repeated: they agree to about "
-        f"{problem.digits + REPEATED_DIGITS} digits or more. Only the subspace of their functions is determined; "
+        f"{_depth(problem)} digits or more. Only the subspace of their functions is determined; "
         "the columns given are an orthonormal basis of it."
         for group in repeated
     ]
+    if basis.rests_on_zeros:
+        notes.append(
+            f"For the signs, entries that are zero to {_depth(problem)} digits are taken to be zero."
+        )
     if basis.rest_bound > 0:
         notes.append(
-            f"{len(basis.singular_values)} singular values lie above the floor; the others are proved to be "
+            f"The rank above the floor is {len(basis.singular_values)}; the other singular values are proved to be "
             "below rest_bound."
         )
     return Result(

@@ -34,7 +34,7 @@ def check_sign(problem: Problem, arrays: Discretised) -> None:
     with DOUBLE:
         kernel = arrays.kernel.dense()
         signs = (kernel.min(axis=1) >= 0).astype(float) - (kernel.max(axis=1) <= 0)
-        pulls = signs * arrays.data / problem.data.deviations(DOUBLE)
+        pulls = signs * arrays.data * problem.data.inverse_deviations(DOUBLE)
         against, along = (pulls[pulls < 0] ** 2).sum(), (pulls[pulls > 0] ** 2).sum()
     if against > 4 * along and against > _SIGNIFICANT**2 * np.count_nonzero(signs):
         raise InputError(

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpz
 
+from refmem import limits
 from refmem.arithmetic import Array, Balls
-from refmem.arithmetic.decimals import Enclosure, target_bits
-from refmem.errors import InputError
+from refmem.arithmetic.decimals import ZERO_EXPONENT, Enclosure, target_bits
+from refmem.errors import GaveUp, InputError
 from refmem.problem.numbers import approximate, positive
 from refmem.problem.problem import Problem
 
@@ -18,6 +19,7 @@ from .precision import require_digits, until_proved
 from .result import STATUSES, Result, Table
 from .spectrum import solve
 
+_SPARE_DIGITS = 100
 _BACKGROUND = 100  # below the highest peak over this, a spectrum counts as empty
 
 
@@ -39,7 +41,12 @@ def compare_models(
         raise InputError("models: give at least two models to compare")
     digits, limit = problem.digits, approximate(positive(tolerance, "tolerance"))
 
+    if digits > limits.DIGITS - _SPARE_DIGITS:
+        raise InputError(f"digits: a comparison of models takes at most {limits.DIGITS - _SPARE_DIGITS}")
+
     def attempt(bits: int) -> Result:
+        if bits * 3 // 10 > limits.DIGITS:
+            raise GaveUp("models: the spread could not be proved; the spectra may all vanish")
         # The spread is a difference of spectra, which therefore need more digits than are printed.
         variants = [
             problem.replace(model=model, models=(), digits=bits * 3 // 10) for model in problem.models
@@ -47,14 +54,15 @@ def compare_models(
         results = list(
             (map if executor is None else executor.map)(partial(solve, arithmetic=arithmetic), variants)
         )
-        with Balls(bits + 64):
+        with Balls(bits + 64) as balls:
             rho, model = (
                 np.array([_balls(r.arrays[name].text) for r in results]).T for name in ("rho", "model")
             )
-            high, low = (np.array([reduce(pick, row) for row in rho]) for pick in (arb.max, arb.min))
+            blurred = rho + np.where(rho == 0, arb(0, 10.0**ZERO_EXPONENT), arb(0))
+            high, low = (np.array([reduce(pick, row) for row in blurred]) for pick in (arb.max, arb.min))
             spread = (high - low) / (high + reduce(arb.max, high) / _BACKGROUND)
             tables = {
-                "omega": Enclosure(_balls(results[0].omega.text), "column"),
+                "omega": Enclosure(problem.omega.points(balls), "column"),
                 "rho": Enclosure(rho),
                 "model": Enclosure(model),
                 "spread": Enclosure(spread, "column"),
@@ -80,6 +88,8 @@ def _balls(texts: Any) -> Array:
     """Each decimal, give or take one unit of its last digit."""
 
     def ball(text: str) -> arb:
+        if text == f"0e{ZERO_EXPONENT}":
+            return arb(0)  # it prints the same again, and `attempt` allows for it in the spread
         mantissa, exponent = text.split("e")
         unit = arb(10) ** (int(exponent) - len(mantissa.partition(".")[2]))
         return arb(fmpz(mantissa.replace(".", "")), 1) * unit

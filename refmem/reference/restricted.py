@@ -58,11 +58,7 @@ class Restricted:
             else:
                 finder, most = self.workspace.finder, min(self.problem.rows, len(self.problem.omega))
                 if self.given is None and not 0 < self.size < most:
-                    functions = space.singular(self.problem, 0, finder, balls.bits)
-                    # At full rank, the coefficients of the extension are zero whatever its functions are.
-                    if functions.shape[1] < min(self.size, most):
-                        functions = space.singular(self.problem, self.size, finder, balls.bits)
-                    return self._whole(balls, full, functions)
+                    return self._whole(balls, full, space.singular(self.problem, 0, finder, balls.bits), most)
                 functions = space.singular(self.problem, self.size, finder, balls.bits)
             span = Span(full.arrays.dual, balls.matrix(functions), full.alpha)
             if self.given is None:
@@ -72,15 +68,22 @@ class Restricted:
             assert self.given is not None
             return self._answer(full, span, evaluate(self.given, balls), "bounded")
 
-    def _whole(self, balls: Balls, full: Answer, functions: Array) -> Answer:
-        """ln(ρ/m) = Kᵀy lies in the range of Kᵀ, so the full optimum is the optimum of this space."""
-        coefficients = balls.full(max(self.size, functions.shape[1]), 0)
-        coefficients[: functions.shape[1]] = balls.matmul(functions.T, full.log_ratio)
+    def _whole(self, balls: Balls, full: Answer, functions: Array, most: int) -> Answer:
+        """ln(ρ/m) = Kᵀy lies in the span of all `most` singular vectors, so the full optimum is this space's."""
+        coefficients = balls.matmul(functions.T, full.log_ratio)
+        notes = ["This space holds the range of the kernel, and with it the full optimum."]
+        if len(coefficients) == most:
+            coefficients = np.concatenate([coefficients, balls.full(max(self.size - most, 0), 0)])
+        else:
+            notes.append(
+                f"Only the coefficients of the {len(coefficients)} functions above the floor are written; "
+                "if the kernel's rank is higher, a lower floor gives more."
+            )
         return dataclasses.replace(
             full,
             values={"gap": arb(0)},
             tables=full.tables | {"coefficients": Enclosure(coefficients, "column")},
-            notes=(*full.notes, "This space holds the range of the kernel, and with it the full optimum."),
+            notes=(*full.notes, *notes),
         )
 
     def _local(self, full: Answer, span: Span) -> Array | None:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from refmem.arithmetic import Balls
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.decimals import Enclosure, target_bits
 from refmem.errors import InputError
@@ -21,6 +20,7 @@ from refmem.proof.optimum import Optimum
 
 from .precision import require_digits, until_proved
 from .result import Result, Table
+from .rounding import proved_table
 from .workspace import Workspace
 
 _CHUNK = 8  # values of α for each task of an executor
@@ -68,12 +68,8 @@ def scan(
         chunks = [tuple(grid)[start : start + _CHUNK] for start in range(0, len(grid), _CHUNK)]
         parts = list(executor.map(partial(_task, problem, arithmetic), chunks))
         arrays = {name: Table.join([part[name] for part in parts]) for name in parts[0]}
-    with Balls(2 * target_bits(problem.digits)) as balls:
-        axes = {
-            "alphas": Enclosure(evaluate(grid, balls), "nonzero"),
-            "omega": Enclosure(problem.omega.points(balls), "column"),
-        }
-    arrays = {name: Table(axis, problem.digits) for name, axis in axes.items()} | arrays
+    arrays["alphas"] = proved_table(partial(evaluate, grid), problem.digits, "alphas", "nonzero")
+    arrays["omega"] = proved_table(problem.omega.points, problem.digits, "omega", "column")
     return Result("scan", "estimated" if problem.is_estimated else "proved", problem, {}, arrays)
 
 

@@ -10,7 +10,7 @@ from refmem.arithmetic.convert import to_floats
 from refmem.arithmetic.decimals import GUARD_BITS, Enclosure
 from refmem.errors import InputError
 from refmem.problem.numbers import Exact, compare, exact, spell, value_of
-from refmem.problem.problem import Problem
+from refmem.problem.problem import DEFAULT_FLOOR, Problem
 
 from .basis import Decomposition
 from .precision import require_digits, until_proved
@@ -38,7 +38,9 @@ def fourier(problem: Problem, size: int, arithmetic: Arithmetic) -> Array:
 
 def singular(problem: Problem, size: int, finder: Callable[[int], Arithmetic], accuracy: int) -> Array:
     """`size` basis functions to `accuracy` bits, extended past the rank; for a size of 0, all up to the rank."""
-    if 0 < size < problem.rows // 2 and compare(problem.floor, _SHALLOW_FLOOR) < 0:
+    if compare(problem.floor, DEFAULT_FLOOR) > 0:
+        problem = problem.replace(floor=DEFAULT_FLOOR)  # a higher floor only shortens what `svd` writes
+    if 0 < size < problem.rows // 2:
         # The first few functions do not need the bits of the last.
         functions = _basis(problem.replace(floor=_SHALLOW_FLOOR), 0, finder, accuracy)
         if functions.shape[1] >= size:

@@ -11,7 +11,7 @@ from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
 from refmem.errors import InputError
 from refmem.problem.data import Data
-from refmem.problem.numbers import evaluate, value_of
+from refmem.problem.numbers import value_of
 from refmem.problem.operators import Diagonal
 from refmem.proof import Unproved, require
 from refmem.proof.eigen import enclose_eigenpairs
@@ -35,7 +35,7 @@ class Whitening:
     def operator(self, arithmetic: Arithmetic) -> Operator:
         data = self.data
         if data is None or data.covariance is None:
-            return Diagonal(arithmetic.number(1) / evaluate((data and data.error) or (), arithmetic))
+            return Diagonal(arithmetic.full(0, 0) if data is None else data.inverse_deviations(arithmetic))
         if self._factor is None or self._bits < arithmetic.bits:
             self._bits = max(arithmetic.bits, 128)
             self._factor = until_proved(lambda bits: _enclose(data, bits, self._bits), self._bits + 96)
@@ -96,14 +96,15 @@ def _diagnose(data: Data, balls: Balls, covariance: Array) -> NoReturn:
 def _leading(balls: Balls, covariance: Array, cut: arb) -> Array:
     """Λ^−½ Vᵀ for the eigenvalues from `cut` times the largest upwards; C may be indefinite.
 
-    They are found among the eigenpairs of C + shift, which is positive definite.
+    They are found among the eigenpairs of C + shift, which is positive definite. Their signs are fixed, since
+    multipliers found at one precision are used at another.
     """
     shift = balls.midpoints(2 * balls.norm(covariance.ravel()))
     if shift == 0:
         raise InputError("data.covariance: is zero; give errors instead")
     shifted = covariance + balls.identity(len(covariance)) * shift
     values, vectors = eigen(balls, shifted)
-    pairs = enclose_eigenpairs(balls, shifted, values, vectors, arb(0.125), arb(2) ** (-balls.bits // 2))
+    pairs = enclose_eigenpairs(balls, shifted, values, vectors, arb(0.125), arb(1e-200))
     values = pairs.values - shift
     if values[0] < 0:
         raise InputError("data.covariance: has no positive eigenvalue; check its sign")
@@ -111,4 +112,7 @@ def _leading(balls: Balls, covariance: Array, cut: arb) -> Array:
     threshold = values[0] * cut * (1 - 1e-12 / np.pi)
     kept = values > threshold
     require((kept | (values < threshold)).all(), "an eigenvalue of the covariance lies at the cut")
-    return np.asarray((pairs.vectors[:, kept] / balls.sqrt(values[kept])).T)
+    rows = (pairs.vectors[:, kept] / balls.sqrt(values[kept])).T
+    sides = balls.matmul(rows, balls.exp(balls.sqrt(balls.array(np.arange(len(covariance))))))
+    require((sides != 0).all(), "the sign of an eigenvector of the covariance is not fixed")
+    return np.where((sides > 0)[:, None], rows, -rows)

@@ -76,10 +76,10 @@ def test_a_nan_eigenvector_is_refused(balls):
 
 def test_an_unknown_sign_is_refused_where_it_matters(balls):
     omega, vague = balls.array([0, 1, 2]), arb(0, 1e-30)
-    assert oscillation(np.array([arb(1), vague, arb(-1)]), omega, arb(1e-50)).changes == 1
+    assert oscillation(np.array([arb(1), vague, arb(-1)]), omega, lambda row: arb(1e-50)).changes == 1
     for function in ([arb(1), vague, arb(1)], [vague, arb(1), arb(1)], [arb(1), arb.nan(), arb(1)]):
         with pytest.raises(Unproved):
-            oscillation(np.array(function), omega, arb(1e-50))
+            oscillation(np.array(function), omega, lambda row: arb(1e-50))
 
 
 VARIANTS = {

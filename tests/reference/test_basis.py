@@ -93,6 +93,29 @@ def test_repeated_values_give_their_subspace(matrix_problem):
     assert refmem.svd(problem, arithmetic="mpmath") == basis
 
 
+def test_a_tall_kernel_keeps_the_signs_of_tiny_entries():
+    """The first column is about −exp(−1000), so the first function starts with the other sign than it goes on."""
+    problem = refmem.Problem(
+        refmem.Kernel("thermal", 1000), [-10, "0.001", "0.01"], refmem.Data(refmem.Range(100, 400, 5))
+    )
+    basis = refmem.svd(problem)
+    assert basis.sign_changes.float64[0] == 1
+    assert (basis.basis.float64[1:, 0] < 0).all()
+
+
+def test_a_pair_that_agrees_to_hundreds_of_digits_is_resolved():
+    problem = refmem.Problem(
+        refmem.Kernel("fermionic", 1000), refmem.Range(-10, 10, 20), refmem.Data(refmem.Range(0, 1000, 11))
+    )
+    basis = refmem.svd(problem.replace(digits=10))
+    assert basis.repeated == []
+    assert basis.sign_changes.float64.tolist() == list(range(len(basis.singular_values)))
+
+
+def test_the_printed_rest_bound_holds(matrix_problem):
+    assert refmem.svd(matrix_problem([[1, 0], [0, "1.3e-3"]], floor="1.4e-3", digits=1)).rest_bound > 1.3e-3
+
+
 def test_a_zero_kernel_has_no_basis(matrix_problem):
     with pytest.raises(refmem.NoAnswer, match="zero everywhere"):
         refmem.svd(matrix_problem([[0, 0], [0, 0]]))

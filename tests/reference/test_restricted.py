@@ -50,6 +50,12 @@ def test_bryans_space_holds_the_optimum(mild, size):
     np.testing.assert_allclose(span @ result.coefficients.float64, result.log_ratio, atol=1e-12)
 
 
+@pytest.mark.parametrize("size", [None, 6, 20])
+def test_a_high_floor_does_not_change_the_space(mild, size):
+    problem = mild.replace(search=refmem.Search("svd", size))
+    assert refmem.solve(problem.replace(floor="0.05")).arrays == refmem.solve(problem).arrays
+
+
 def test_given_coefficients_are_bounded(mild):
     search = refmem.Search("fourier", period="2*pi", coefficients=[1, "0.5", -1])
     result = refmem.solve(mild.replace(search=search))

@@ -72,6 +72,28 @@ def test_bryan(mild, options, shares):
     assert "end of alpha.grid" in result.notes[0]
 
 
+def test_bryan_with_a_cut_covariance_across_precisions():
+    covariance = [[f"1e-3*0.6^{abs(i - j)}" for j in range(4)] for i in range(4)]
+    values = ["0.5844", "0.3699", "0.2484", "0.1738"]
+    data = refmem.Data(refmem.Range("0.5", 2, 4), values, covariance=covariance, eigenvalue_cut="0.15")
+    rule = refmem.Alpha(rule="bryan", grid=refmem.Range("1e-3", "1e6", 10, "log"))
+    problem = refmem.Problem("laplace", refmem.Range(0, 4, 9), data, alpha=rule)
+    for digits in (15, 20, 25, 30):
+        result = refmem.solve(problem.replace(digits=digits))
+        assert abs(refmem.assess(problem, result.rho, 1)["chi2"] / result.chi2 - 1) < 1e-11
+
+
+def test_models_with_exact_zeros(mild):
+    compact = mild.replace(entropy=refmem.Entropy("renyi", 2))
+    comparison = refmem.compare_models(compact, ["0.1", "exp(-omega^2/9)"])
+    assert list(comparison.rho.text[:, 0]) == list(refmem.solve(compact).rho.text)
+    assert "0e-300" in comparison.rho.text
+
+
+def test_a_scan_proves_its_axes(mild):
+    assert refmem.scan(mild.replace(digits=5), ["(exp(1e-55) - 1)*1e55"]).alphas.text[0] == "1.0000e0"
+
+
 def test_chi2kink(mild):
     result = refmem.solve(mild.replace(alpha="chi2kink"))
     x, y = np.log10(result.alphas), np.log10(result.chi2_curve)

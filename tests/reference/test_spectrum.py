@@ -215,6 +215,16 @@ def test_a_cut_keeps_the_leading_eigenvector(off_diagonal):
     assert "keeps 1 of" in cut.notes[0]
 
 
+def test_a_cut_drops_a_datum_without_variance():
+    data = refmem.Data([0, 1], samples=[[1, "0.5"], [1, "0.6"], [1, "0.4"]], eigenvalue_cut="1e-9")
+    alone = refmem.Data([1], samples=[["0.5"], ["0.6"], ["0.4"]])
+    cut, expected = (
+        refmem.solve(refmem.Problem("laplace", [0, 1, 2], given, alpha=1)) for given in (data, alone)
+    )
+    assert cut.rho == expected.rho
+    assert cut.residuals[0] == 0
+
+
 def test_data_of_the_wrong_sign(mild):
     flipped = mild.replace(kernel=refmem.Kernel("fermionic", 10, scale=-1))
     with pytest.raises(refmem.InputError, match=r"kernel\.scale"):
