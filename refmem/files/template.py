@@ -33,7 +33,7 @@ count = 201
 # range = [0, 10]  # keep the rows with x in here
 # stride = 2  # and every second of those
 # subtract = 0.5  # a constant, from the values or their real parts
-# x_unit = "beta"  # if the file holds τ/β
+{unit}
 
 [model]
 norm = 1  # CHECK: the total weight of the flat default model; or formula = "exp(-omega^2)"
@@ -56,6 +56,7 @@ class _Guess:
     kernel: str
     beta: Any = None
     is_negative: bool = False
+    ends_at_one: bool = False
     lines: list[str] = field(default_factory=list)
 
 
@@ -78,10 +79,15 @@ def first_problem(data: Path, folder: Path, kernel: str | None = None, beta: Any
     if guess.is_negative:
         lines.append(_line("scale", -1, "CHECK: the data have the opposite sign to the kernel"))
     is_two_sided = (kernel or guess.kernel).startswith("fermionic")
+    # Times that end at 1 under another β are τ/β.
+    is_scaled = guess.ends_at_one and beta is not None and positive(beta, "--beta") != 1
     least = -10 if is_two_sided else exact("0.05", "omega") if kernel == "thermal" else 0
     return _TEMPLATE.format(
         kernel="\n".join(lines),
         omega=f"{_line('min', least, 'CHECK: the grid must cover the whole spectrum')}\nmax = 10",
+        unit='x_unit = "beta"  # CHECK: the times end at 1, as τ/β does'
+        if is_scaled
+        else '# x_unit = "beta"  # if the file holds τ/β',
         data="\n".join([_line("samples" if is_samples else "file", name), *options, *guess.lines]),
     )
 
@@ -147,4 +153,4 @@ def _guess_kernel(sheet: Sheet, x: Any, kernel: str | None) -> _Guess:
         return _Guess("fermionic-matsubara")
     if sheet.width == 5 or sheet.is_complex or kernel in MATSUBARA:
         return _Guess("bosonic-matsubara" if x[0] == 0 else "fermionic-matsubara")
-    return _Guess("fermionic", last if last > 0 else 1)
+    return _Guess("fermionic", last if last > 0 else 1, ends_at_one=last == 1 and kernel != "laplace")

@@ -138,3 +138,10 @@ def test_init_writes_a_problem_that_finds_the_pole(run, table, header):
     assert run("init g.dat -o work/first.toml")[0] == 0
     result = refmem.solve(refmem.load("work/first.toml"))
     assert result.omega.float64[result.rho.float64.argmax()] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("options", "last"), [("--beta 5", 5), ("", 1), ("--kernel laplace --beta 5", 1)])
+def test_init_takes_times_that_end_at_one_in_units_of_a_given_beta(run, options, last):
+    np.savetxt("g.dat", np.c_[TAU / 5, GREEN])
+    assert run(f"init g.dat -o first.toml {options}")[0] == 0
+    assert refmem.load("first.toml").data.x[-1] == last
