@@ -117,6 +117,8 @@ def diagnosis(found: Judgement) -> str:
     blame, rest = found.blame, found.blame.shares["optimiser"]
     if blame.cause == "rounding":
         return "That is about as close as float64 inputs allow."
+    if not found.rho.any():
+        return "It is zero everywhere: the code wrote no answer, or its kernel has the other sign."
     reasons = []
     if blame.convention:
         reasons.append(

@@ -169,3 +169,7 @@ def test_peaks_of_two_gaussians():
     fwhm = math.sqrt(8 * math.log(2))
     assert (left.position, right.position) == pytest.approx((-2.013, 2), abs=1e-4)
     assert (left.width, right.width) == pytest.approx((0.3 * fwhm, 0.1 * fwhm), rel=0.005)
+
+
+def test_an_empty_spectrum_is_not_laid_to_the_sign_alone(truth):
+    assert "wrote no answer" in refmem.audit_spectrum(truth, {"code": np.zeros(49)}).verdict()[0]
