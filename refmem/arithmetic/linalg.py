@@ -13,19 +13,22 @@ class NotPositive(ArithmeticError):
         self.row = row
 
 
-def inverse_cholesky(arithmetic: Arithmetic, matrix: Array, first_row: int = 0) -> Array:
-    """The lower triangular W with W A Wᵀ = 1, by halves, so that the work is in matrix products."""
+def inverse_cholesky(arithmetic: Arithmetic, matrix: Array, first_row: int = 0, negative: int = 0) -> Array:
+    """The lower triangular W with W A Wᵀ = 1, by halves, so that the work is in matrix products.
+
+    For a saddle, the last `negative` entries of that diagonal are −1.
+    """
     size = len(matrix)
     if size == 1:
         pivot = arithmetic.midpoints(matrix[0, 0])
         if not pivot > 0:
             raise NotPositive(first_row)
         return np.full((1, 1), arithmetic.midpoints(1 / arithmetic.sqrt(pivot)))
-    half = size // 2
+    half = size - negative if negative else size // 2
     top = inverse_cholesky(arithmetic, matrix[:half, :half], first_row)
     link = arithmetic.matmul(matrix[half:, :half], top.T)
     schur = matrix[half:, half:] - arithmetic.matmul(link, link.T)
-    bottom = inverse_cholesky(arithmetic, schur, first_row + half)
+    bottom = inverse_cholesky(arithmetic, -schur if negative else schur, first_row + half)
     result = arithmetic.full((size, size), 0)
     result[:half, :half] = top
     result[half:, half:] = bottom

@@ -47,8 +47,6 @@ def check_problem(problem: "Problem") -> None:
     for index, constraint in enumerate(problem.constraints, 1):
         if isinstance(constraint.formula, tuple):
             check_length(constraint.formula, count, f"constraint {index}", "the grid")
-    if problem.search.space != "full" and problem.entropy.eta != 1:
-        raise InputError("search.space: restricted spaces are defined for the Shannon entropy only")
     if isinstance(problem.search.size, int) and problem.search.size > count:
         raise InputError(f"search.size: a grid of {count} points has room for at most {count} functions")
     with Balls(CHECK_BITS) as balls:

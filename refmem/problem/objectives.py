@@ -1,6 +1,7 @@
 """Functions that are not convex, of which a local minimum is wanted."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,13 @@ from .dual import Dual
 
 
 class Objective(ABC):
+    """The last `constraints` variables, if any, are multipliers, in which the wanted point is a saddle."""
+
     arithmetic: Arithmetic
+    constraints = 0
+
+    def signs(self, size: int) -> Array:
+        return self.arithmetic.array(np.where(np.arange(size) < size - self.constraints, 1, -1))
 
     @abstractmethod
     def gradient(self, point: Array) -> Array: ...
@@ -71,17 +78,32 @@ class SpanPoint:
 
 
 class Span(Objective):
-    """−Q as a function of the coefficients of ln(ρ/m); `functions` is Φ, a column for each."""
+    """−Q as a function of the coefficients of ln(ρ/m); `functions` is Φ, a column for each.
 
-    def __init__(self, dual: Dual, functions: Matrix, alpha: Scalar) -> None:
+    Constraints enter as in an augmented Lagrangian: as data, times `stiffness`, whose residuals are moved by
+    `shift`. Where they are met, the shift is their multiplier.
+    """
+
+    def __init__(
+        self, dual: Dual, functions: Matrix, alpha: Scalar, stiffness: Sequence[Scalar] = ()
+    ) -> None:
         self.arithmetic, self.dual, self.functions, self.alpha = dual.arithmetic, dual, functions, alpha
-        self.kernel = dual.arithmetic.matrix(dual.entries)
+        self.constraints, rows = len(stiffness), dual.data_rows
+        self.stiffness = self.arithmetic.array(stiffness)
+        self.shift = self.arithmetic.full(self.constraints, 0)
+        self.kernel = self.arithmetic.matrix(
+            np.vstack([dual.entries[:rows], dual.entries[rows:] * self.stiffness[:, None]])
+        )
+        self.target = np.concatenate([dual.target[:rows], dual.target[rows:] * self.stiffness])
 
-    def at(self, coefficients: Array) -> SpanPoint:
+    def at(self, variables: Array) -> SpanPoint:
+        """The coefficients, followed by the shift unless it is `self.shift`."""
+        coefficients, shift = np.split(variables, [self.functions.entries.shape[1]])
         field = self.functions.apply(coefficients)
         ratio = self.dual.entropy.ratio(field)
         weights = self.dual.measure * ratio
-        residuals = self.kernel.apply(weights) - self.dual.target
+        residuals = self.kernel.apply(weights) - self.target
+        residuals[self.dual.data_rows :] += shift if len(shift) else self.shift
         cost = self.arithmetic.dot(residuals, residuals) / 2 - self.alpha * self.dual.entropy_at(field, ratio)
         return SpanPoint(coefficients, field, ratio, weights, residuals, cost)
 
@@ -97,9 +119,13 @@ class Span(Objective):
         return self.functions.adjoint(self.functions.entries * weights[:, None])
 
     def gradient(self, point: Array) -> Array:
-        return self.functions.adjoint(self.force(self.at(point)))
+        state = self.at(point)
+        misses = state.residuals[self.dual.data_rows :] - point[len(state.coefficients) :]
+        return np.concatenate([self.functions.adjoint(self.force(state)), misses])
 
     def hessian(self, point: Array) -> Array:
         state = self.at(point)
-        fit = self.arithmetic.matrix(self.jacobian(state).T).gram()
-        return np.asarray(fit + self.weighted_gram(self.force(state) + state.weights * self.alpha))
+        jacobian = self.jacobian(state)
+        border, corner = jacobian[self.dual.data_rows :], self.arithmetic.full((self.constraints,) * 2, 0)
+        entropic = self.weighted_gram(self.force(state) + state.weights * self.alpha)
+        return np.block([[self.arithmetic.matrix(jacobian.T).gram() + entropic, border.T], [border, corner]])

@@ -41,7 +41,7 @@ def oscillation(function: Array, omega: Array, negligible: Callable[[int], arb])
     padded = np.concatenate([[0], signs, [0]])
     zeros = np.flatnonzero((signs == 0) & (padded[:-2] * padded[2:] >= 0))
     for row in zeros:
-        if not abs(function[row]) < (limit := negligible(row)):
+        if not abs(function[row]) < (limit := negligible(int(row))):
             raise Unproved("a sign is not known", max(magnitude(function[row].rad()) - magnitude(limit), 1))
     signed = np.flatnonzero(signs)
     require(len(signed), "a function has no entry of known sign")

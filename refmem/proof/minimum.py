@@ -1,26 +1,31 @@
 """A strict local minimum of a smooth function."""
 
 from refmem.arithmetic import Array, Balls
+from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
 from refmem.problem.objectives import Objective
 
-from . import require
-from .whitening import enclose_inverse_cholesky
+from . import Unproved, require
 
 
 def enclose_minimum(objective: Objective, guess: Array) -> Array:
-    """Lemma. Let x = guess + Wᵀv for a regular W, and r = 5‖Wg‖.
+    """Lemma. Let x = guess + Wᵀv for a lower triangular W, r = 3‖Wg‖, and J = ±1 with −1 for the multipliers.
 
-    If ‖WHWᵀ − 1‖ < 1/2 for all ‖v‖ ≤ r, the function is strictly convex there and larger on the boundary than at
-    the centre, so it has exactly one minimum inside.
+    If ‖WHWᵀ − J‖ < 1/2 for all ‖v‖ ≤ r, then v − JWg maps that ball into itself and contracts, so g has one zero
+    there. The leading block of H is positive definite, so that zero is a strict minimum under the constraints.
     """
     balls = objective.arithmetic
     assert isinstance(balls, Balls)
     centre = balls.array(guess)
-    whitener = balls.matrix(balls.midpoints(enclose_inverse_cholesky(balls, objective.hessian(centre))))
-    radius = 5 * balls.norm(whitener.apply(objective.gradient(centre)))
-    box: Array = balls.give_or_take(centre, abs(whitener.entries).sum(axis=0) * radius)
+    try:
+        factor = inverse_cholesky(
+            balls, balls.midpoints(objective.hessian(centre)), negative=objective.constraints
+        )
+    except NotPositive:
+        raise Unproved("the Hessian is not that of a minimum") from None
+    whitener = balls.matrix(factor)
+    radius = 3 * balls.norm(whitener.apply(objective.gradient(centre)))
+    box: Array = balls.give_or_take(centre, abs(factor).sum(axis=0) * radius)
     whitened = whitener.apply(whitener.apply(objective.hessian(box)).T)
-    require(
-        balls.norm((whitened - balls.identity(len(box))).ravel()) < 0.5, "no strict local minimum is proved"
-    )
+    defect = whitened - balls.identity(len(box)) * objective.signs(len(box))
+    require(balls.norm(defect.ravel()) < 0.5, "no strict local minimum is proved")
     return box

@@ -8,18 +8,18 @@ from contextlib import suppress
 import numpy as np
 from flint import arb
 
-from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
+from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Scalar
 from refmem.arithmetic.ball import upper_bound
 from refmem.arithmetic.convert import magnitude, to_float
 from refmem.arithmetic.decimals import Enclosure
-from refmem.errors import InputError
+from refmem.errors import GaveUp, InputError
 from refmem.problem.numbers import Numbers, approximate, evaluate, numbers
-from refmem.problem.objectives import Span, SpanPoint
+from refmem.problem.objectives import Span
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Search
 from refmem.proof import Unproved
 from refmem.proof.minimum import enclose_minimum
-from refmem.solvers.minimise import descend, polish, project
+from refmem.solvers.minimise import descend_constrained, polish, project
 
 from . import space
 from .answer import Answer
@@ -32,15 +32,26 @@ _GROWTH_TOLERANCE = 1e-3
 _PROOF_ATTEMPTS = 3
 
 
+def _stiffness(full: Answer) -> list[arb]:
+    """Factors that make each constraint stiffer than all the data together."""
+    dual = full.arrays.dual
+    if dual.data_rows == len(dual.target):
+        return []
+    curvatures = (dual.entries * dual.entries) @ (dual.measure * full.ratio)
+    total = full.alpha + sum(curvatures[: dual.data_rows])
+    return [(10 * (total / curvature).sqrt()).mid() for curvature in curvatures[dual.data_rows :]]
+
+
 class Restricted:
     """Gives the answer at any accuracy from the full optimum, at whose α it works. It searches only once."""
 
     def __init__(self, workspace: Workspace, full: Callable[[int], Answer]) -> None:
         problem = workspace.problem
-        if problem.constraints:
-            raise InputError(
-                "search.space: a restricted space cannot be combined with constraints; remove either"
-            )
+        search = problem.search
+        if problem.entropy.eta != 1:
+            raise InputError("search.space: restricted spaces are defined for the Shannon entropy only")
+        if problem.constraints and (search.coefficients is not None or search.size == "grow"):
+            raise InputError('search: under constraints, give a number as size; not coefficients or "grow"')
         if problem.alpha is not None and problem.alpha.rule == "bryan":
             raise InputError('search.space: a restricted space needs one α, not the "bryan" average')
         self.workspace, self.problem, self.full = workspace, problem, full
@@ -48,19 +59,21 @@ class Restricted:
         self.given: Numbers | None = problem.search.coefficients
         self.found: Array | None = None
         self.failures = 0
+        self.stiffness: list[arb] = []
 
     def __call__(self, accuracy: int) -> Answer:
         full = self.full(accuracy + 32)
         with Balls(full.arrays.arithmetic.bits) as balls:
+            self.stiffness = self.stiffness or _stiffness(full)
             if self.problem.search.space == "fourier":
                 self.size = self.size or self._grow(full)
                 functions = space.fourier(self.problem, self.size, balls)
             else:
                 finder, most = self.workspace.finder, min(self.problem.rows, len(self.problem.omega))
-                if self.given is None and not 0 < self.size < most:
+                if self.given is None and not self.problem.constraints and not 0 < self.size < most:
                     return self._whole(balls, full, space.singular(self.problem, 0, finder, balls.bits), most)
                 functions = space.singular(self.problem, self.size, finder, balls.bits)
-            span = Span(full.arrays.dual, balls.matrix(functions), full.alpha)
+            span = Span(full.arrays.dual, balls.matrix(functions), full.alpha, self.stiffness)
             if self.given is None:
                 local = self._local(full, span)
                 if local is not None:
@@ -89,7 +102,7 @@ class Restricted:
     def _local(self, full: Answer, span: Span) -> Array | None:
         """Balls around a strict local optimum; failing that, the best coefficients found become the given ones."""
         if self.found is None:
-            self.found = self._search(full, span.functions.entries).coefficients
+            self.found = self._search(full, span.functions.entries)[0]
         try:
             with self.workspace.finder(span.arithmetic.bits) as own:
                 guess = polish(self._span(own, full, span.functions.entries), self.found)
@@ -100,6 +113,11 @@ class Restricted:
             self.failures += 1
             if isinstance(failure, Unproved) and self.failures < _PROOF_ATTEMPTS:
                 raise
+        if self.problem.constraints:
+            raise GaveUp(
+                "search.space: no strict optimum that meets the constraints was found in this space; change "
+                "search.size, or use the full space"
+            )
         found = span.arithmetic.array(self.found)
         self.given = numbers(Enclosure(found, "column").decimals(self._exact_digits(found)), "coefficients")
         return None
@@ -114,9 +132,10 @@ class Restricted:
             self.workspace.arrays(arithmetic).dual,
             matrix,
             arithmetic.midpoints(arithmetic.number(full.alpha)),
+            self.stiffness,
         )
 
-    def _search(self, full: Answer, functions: Array) -> SpanPoint:
+    def _search(self, full: Answer, functions: Array) -> tuple[Array, Scalar]:
         """Descents in doubles, from the model and from the projection of the full optimum. Where the optimum's
         coefficients are too large for doubles, more bits go on from the better end and from the projection."""
         depth = max(magnitude(upper_bound(full.log_ratio)), 0)
@@ -124,23 +143,25 @@ class Restricted:
         with suppress(ArithmeticError):
             best = self._descents(DOUBLE, full, functions, np.zeros(functions.shape[1]), _DOUBLE_STEPS)
         if best is None or (self.problem.search.space == "svd" and depth > _LARGEST_DOUBLE_COEFFICIENT_BITS):
-            start = np.zeros(functions.shape[1]) if best is None else best.coefficients
+            start = np.zeros(functions.shape[1]) if best is None else best[0][: functions.shape[1]]
             arithmetic = self.workspace.finder(192 + 2 * math.ceil(depth))
             best = self._descents(arithmetic, full, functions, start, _MULTIPLE_STEPS)
         return best
 
     def _descents(
         self, arithmetic: Arithmetic, full: Answer, functions: Array, start: Array, steps: int
-    ) -> SpanPoint:
+    ) -> tuple[Array, Scalar]:
         with arithmetic:
             span = self._span(arithmetic, full, functions)
-            ends = [descend(span, arithmetic.array(start), steps)]
+            ends = [descend_constrained(span, arithmetic.array(start), steps)]
             field = arithmetic.midpoints(arithmetic.array(full.log_ratio))
             with suppress(ArithmeticError):
                 ends.append(
-                    descend(span, project(span, field, span.dual.measure * arithmetic.exp(field)), steps)
+                    descend_constrained(
+                        span, project(span, field, span.dual.measure * arithmetic.exp(field)), steps
+                    )
                 )
-            return min(ends, key=lambda end: end.cost)
+            return min(ends, key=lambda end: end[1])
 
     def _grow(self, full: Answer) -> int:
         """The first odd size at which one more sine and cosine raise Q by less than the tolerance."""
@@ -149,17 +170,23 @@ class Restricted:
         size, cost = 1, math.inf
         for larger in range(1, len(self.problem.omega) + 1, 2):
             with DOUBLE:
-                lower = to_float(self._search(full, space.fourier(self.problem, larger, DOUBLE)).cost)
+                lower = to_float(self._search(full, space.fourier(self.problem, larger, DOUBLE))[1])
             if not cost - lower >= tolerance:
                 break
             size, cost = larger, lower
         return size
 
-    def _answer(self, full: Answer, span: Span, coefficients: Array, status: str) -> Answer:
-        point, search = span.at(coefficients), self.problem.search
+    def _answer(self, full: Answer, span: Span, variables: Array, status: str) -> Answer:
+        point, search = span.at(variables), self.problem.search
+        coefficients, residuals = point.coefficients, point.residuals[: span.dual.data_rows]
+        entropy = span.dual.entropy_at(point.field, point.ratio)
+        shortfall = (
+            full.alpha * (full.entropy - entropy)
+            + (span.arithmetic.dot(residuals, residuals) - full.chi2) / 2
+        )
         recorded = Search(
             search.space,
-            self.size,
+            len(coefficients),
             space.period(self.problem) if search.space == "fourier" else None,
             coefficients=self.given,
         )
@@ -171,12 +198,12 @@ class Restricted:
             problem,
             point.ratio,
             point.field,
-            point.residuals / -full.alpha,
-            point.residuals,
+            np.concatenate([residuals, variables[len(coefficients) :] * span.stiffness]) / -full.alpha,
+            residuals,
             full.alpha,
-            entropy=span.dual.entropy_at(point.field, point.ratio),
+            entropy=entropy,
             status=status,
-            values={"gap": full.alpha * full.entropy - full.chi2 / 2 + point.cost},
+            values={"gap": shortfall},
             tables=full.tables | {"coefficients": Enclosure(coefficients, "column", digits)},
             notes=(note,) if status == "bounded" else (),
         )

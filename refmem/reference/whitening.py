@@ -115,4 +115,4 @@ def _leading(balls: Balls, covariance: Array, cut: arb) -> Array:
     rows = (pairs.vectors[:, kept] / balls.sqrt(values[kept])).T
     sides = balls.matmul(rows, balls.exp(balls.sqrt(balls.array(np.arange(len(covariance))))))
     require((sides != 0).all(), "the sign of an eigenvector of the covariance is not fixed")
-    return np.where((sides > 0)[:, None], rows, -rows)
+    return np.asarray(np.where((sides > 0)[:, None], rows, -rows))

@@ -16,6 +16,7 @@ from .linear import factorise
 _POLISH_SETBACKS = 4
 _SETTLED = 1e-13
 _REJECTIONS = 30
+_MULTIPLIER_ROUNDS = 5
 
 
 def polish(objective: Objective, start: Array) -> Array:
@@ -26,9 +27,8 @@ def polish(objective: Objective, start: Array) -> Array:
     while setbacks < _POLISH_SETBACKS:
         fresh = factor is None
         if factor is None:
-            factor = arithmetic.matrix(
-                inverse_cholesky(arithmetic, arithmetic.midpoints(objective.hessian(point)))
-            )
+            hessian = arithmetic.midpoints(objective.hessian(point))
+            factor = arithmetic.matrix(inverse_cholesky(arithmetic, hessian, negative=objective.constraints))
         whitened = arithmetic.midpoints(factor.apply(arithmetic.midpoints(objective.gradient(point))))
         size = magnitude(arithmetic.norm(whitened))
         if size == math.inf:
@@ -37,7 +37,7 @@ def polish(objective: Objective, start: Array) -> Array:
             if size < -arithmetic.bits / 3:
                 return point  # type: ignore[no-any-return]
             setbacks += fresh
-        point = arithmetic.midpoints(point - factor.adjoint(whitened))
+        point = arithmetic.midpoints(point - factor.adjoint(whitened * objective.signs(len(point))))
         if not size < last - arithmetic.bits / 8 or last == math.inf:
             factor = None
         last = size
@@ -93,6 +93,20 @@ def descend(span: Span, start: Array, steps: int) -> SpanPoint:
         if quiet > 3:
             break
     return point
+
+
+def descend_constrained(span: Span, start: Array, steps: int) -> tuple[Array, Scalar]:
+    """The method of multipliers around `descend`: the coefficients followed by the shift, and −Q there."""
+    rows = span.dual.data_rows
+    span.shift = span.shift * 0
+    for _ in range(_MULTIPLIER_ROUNDS if span.constraints else 1):
+        point = descend(span, start, steps)
+        start, before, span.shift = (
+            point.coefficients,
+            span.shift,
+            span.arithmetic.midpoints(point.residuals[rows:]),
+        )
+    return np.concatenate([start, span.shift]), point.cost - span.arithmetic.dot(before, before) / 2
 
 
 def _step(span: Span, point: SpanPoint, damping: Scalar) -> SpanPoint | None:

@@ -28,7 +28,6 @@ GRID = Range(-1, 1, 5)
         ({"constraints": [("1", 1), ("log(omega)", 0)]}, "constraint 2: is not a finite"),
         ({"constraints": [("exp(1e9*omega)", 0)]}, "constraint 1: grows past"),
         ({"search": Search("svd", 6)}, "at most 5 functions"),
-        ({"search": "svd", "entropy": "gk"}, "Shannon entropy only"),
     ],
 )
 def test_mistakes(fields, message):

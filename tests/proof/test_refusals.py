@@ -9,7 +9,7 @@ from flint import arb
 
 import refmem
 from refmem.arithmetic import Balls
-from refmem.problem.objectives import LogisticFit
+from refmem.problem.objectives import LogisticFit, Span
 from refmem.proof import Unproved
 from refmem.proof.basis import oscillation
 from refmem.proof.eigen import enclose_eigenpairs
@@ -19,6 +19,7 @@ from refmem.proof.minimum import enclose_minimum
 from refmem.proof.whitening import enclose_inverse_cholesky, enclose_near
 from refmem.reference.answer import at_optimum, finish
 from refmem.reference.rules import Historic
+from refmem.reference.space import fourier
 from refmem.reference.workspace import Workspace
 
 ROTATION = np.array([[1, 2, 2], [2, 1, -2], [2, -2, 1]]) * Fraction(1, 3)
@@ -137,6 +138,19 @@ def test_the_sums_over_eigenvalues_hold_with_a_poor_basis(balls):
         for found, truth in zip(sums, expected, strict=True):
             assert found.overlaps(arb(truth, 1e-13))
             assert found.rad() < width
+
+
+def test_a_wrong_point_under_constraints_is_refused(mild, balls):
+    problem = mild.replace(constraints=[("1", 1)], search=refmem.Search("fourier", 5), digits=40)
+    result = refmem.solve(problem)
+    functions = balls.matrix(fourier(problem, 5, balls))
+    span = Span(Workspace(problem).arrays(balls).dual, functions, arb(10), [1000])
+    right = balls.array([*result.coefficients, 0])
+    right[-1] = (balls.number(result.multipliers[-1]) / -100).mid()
+    assert enclose_minimum(span, right).sum().rad() < 1e-25
+    for wrong in (right + 0.1, np.append(right[:-1], arb(100))):
+        with pytest.raises(Unproved):
+            enclose_minimum(span, wrong)
 
 
 def test_only_a_true_minimum_is_enclosed(balls):

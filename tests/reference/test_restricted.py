@@ -56,6 +56,37 @@ def test_a_high_floor_does_not_change_the_space(mild, size):
     assert refmem.solve(problem.replace(floor="0.05")).arrays == refmem.solve(problem).arrays
 
 
+@pytest.mark.parametrize("space", ["svd", "fourier"])
+def test_a_local_optimum_under_constraints(mild, space):
+    problem = mild.replace(
+        constraints=[("1", 1), ("omega", "0.375")], search=refmem.Search(space, 7), digits=40
+    )
+    result = refmem.solve(problem)
+    assert (result.status, result.gap > 0) == ("local", True)
+    with mp.workdps(70):
+        omega, weights, _ = map(np.array, naive.grid(mild))
+        span = fourier(mild, 7, mp.mpf("10.25")) if space == "fourier" else refmem.svd(problem).basis[:, :7]
+        mass, multipliers = weights * result.rho.mpf, result.multipliers.mpf
+        assert abs(mass.sum() - 1) < 1e-38
+        assert abs(mass @ omega - 0.375) < 1e-38
+        field = multipliers @ np.array([*naive.kernel(mild), omega**0, omega])
+        assert abs(span.T @ (mass * (field - result.log_ratio.mpf))).max() < 1e-33
+        assert abs(q_of(mild, span @ result.coefficients.mpf) / result.q - 1) < 1e-33
+    assert refmem.solve(result.problem, arithmetic="mpmath") == result
+
+
+def test_a_space_too_small_for_its_constraints(mild):
+    with pytest.raises(refmem.NoAnswer, match="meets the constraints"):
+        refmem.solve(
+            mild.replace(constraints=[("1", 1), ("omega", "0.375")], search=refmem.Search("fourier", 1))
+        )
+
+
+def test_only_the_shannon_entropy_has_spaces(mild):
+    with pytest.raises(refmem.InputError, match="Shannon"):
+        refmem.solve(mild.replace(entropy="gk", search=refmem.Search("svd")))
+
+
 def test_given_coefficients_are_bounded(mild):
     search = refmem.Search("fourier", period="2*pi", coefficients=[1, "0.5", -1])
     result = refmem.solve(mild.replace(search=search))
