@@ -95,10 +95,11 @@ def _finite_part(column: Array) -> Array:
 def _missing_in_column(column: Array, target: int) -> float:
     # The quick way: the radius of the sum exceeds each entry's, and any entry is at most the largest.
     with Balls(target + 64):
-        radius = column.sum().rad() if len(column) else ZERO
-    sample = column[:: len(column) // 64 + 1]
-    if len(column) and _missing(arb(0, radius), sample[abs(to_floats(sample)).argmax()], target, False) <= 0:
-        return 0
+        total = sum(column, ZERO)
+    if len(column) and total.is_finite():
+        sample = column[:: len(column) // 64 + 1]
+        if _missing(arb(0, total.rad()), sample[abs(to_floats(sample)).argmax()], target, False) <= 0:
+            return 0
     column = _finite_part(column)
     largest = upper_bound(column)
     if not largest.is_finite():

@@ -40,3 +40,4 @@ def test_small_numbers():
 def test_a_wide_or_broken_ball_is_refused(style, bad):
     assert Enclosure(np.array([arb(2), arb(1, 1e-60)]), style).missing_bits(30) <= 0
     assert Enclosure(np.array([arb(2), bad, arb(1)]), style).missing_bits(30) > 0
+    assert Enclosure(np.array([arb(2), bad, *[arb(1)] * 200]), style).missing_bits(30) > 0
