@@ -93,6 +93,10 @@ class Grid:
             if self.weights == "trapezoid":
                 weights[[0, -1]] /= 2
             return weights
-        omega = self.points(arithmetic)
-        padded = np.concatenate([omega[:1], omega, omega[-1:]])
-        return np.asarray((padded[2:] - padded[:-2]) / arithmetic.number(2))
+        return trapezoid(self.points(arithmetic), arithmetic)
+
+
+def trapezoid(points: Array, arithmetic: Arithmetic) -> Array:
+    """The trapezoid rule's weights; they are negative if the points fall."""
+    padded = np.concatenate([points[:1], points, points[-1:]])
+    return np.asarray((padded[2:] - padded[:-2]) / arithmetic.number(2))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from flint import arb
@@ -35,7 +34,6 @@ class Answer:
     status: str = "proved"
     values: dict[str, arb] = field(default_factory=dict)
     tables: dict[str, Enclosure] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @property
@@ -87,10 +85,11 @@ def finish(answer: Answer) -> Result:
             tables["fit"] = Enclosure(fit, "column")
             tables["residuals"] = Enclosure(residuals, "column")
         tables |= answer.tables
-        q = answer.alpha * answer.entropy - answer.chi2 / 2
+        chi2 = answer.chi2
+        q = answer.alpha * answer.entropy - chi2 / 2
         values = {
             "alpha": answer.alpha,
-            "chi2": answer.chi2,
+            "chi2": chi2,
             "entropy": answer.entropy,
             "q": q,
         } | answer.values
@@ -100,7 +99,7 @@ def finish(answer: Answer) -> Result:
     notes = list(answer.notes)
     if rows < problem.rows:
         notes.append(f"data.eigenvalue_cut keeps {rows} of the covariance's {problem.rows} eigenvalues.")
-    if rows and float(answer.chi2) > rows + _POOR_FIT * math.sqrt(2 * rows):
+    if rows and float(chi2) > rows + _POOR_FIT * math.sqrt(2 * rows):
         notes.append(
             f"The fit is far worse than the errors allow: χ² = {float(texts['chi2']):.4g} for {rows} real data. "
             'Either α is too large or no positive spectrum on this grid fits; rule = "historic" tells which.'
@@ -111,6 +110,5 @@ def finish(answer: Answer) -> Result:
         problem=problem,
         values=texts,
         arrays={name: Table(table, digits) for name, table in tables.items()},
-        details=answer.details,
         notes=tuple(notes),
     )

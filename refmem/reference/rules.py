@@ -13,6 +13,7 @@ from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.convert import magnitude, to_ball, to_floats
 from refmem.arithmetic.decimals import Enclosure
 from refmem.errors import InputError, NoAnswer
+from refmem.problem.grid import trapezoid
 from refmem.problem.numbers import Numbers, Range, approximate, evaluate, value_of
 from refmem.problem.objectives import LogisticFit
 from refmem.problem.problem import Problem
@@ -29,7 +30,7 @@ from refmem.solvers.secant import Secant
 from .alpha_root import AlphaEquation
 from .answer import Answer, at_optimum, log_of_ratio
 from .feasibility import chi2_bounds
-from .scan import default_grid, optima
+from .scan import along_grid, default_grid
 from .workspace import Workspace, as_ball
 
 # A rule gives the answer at any accuracy, and keeps what it can between attempts.
@@ -223,16 +224,14 @@ class Bryan:
         prior = alphas * 0 + self.settings.prior.evaluate(balls, alpha=alphas)
         if not (balls.finite(prior) & (prior > 0)).all():
             raise InputError("alpha.prior: must be positive and finite on the whole of alpha.grid")
-        padded = np.concatenate([alphas[:1], alphas, alphas[-1:]])
-        return np.asarray(
-            prior * abs(padded[2:] - padded[:-2]) if self.settings.measure == "trapezoid" else prior
-        )
+        widths = abs(trapezoid(alphas, balls)) if self.settings.measure == "trapezoid" else 1
+        return np.asarray(prior * widths)
 
     def __call__(self, accuracy: int) -> Answer:
         with Balls(256) as balls:
             self._prior_weights(balls)
         # Q stands in an exponent, so its absolute error counts.
-        found = optima(self.workspace, self.grid, accuracy + 24)
+        found = along_grid(self.grid, lambda alpha: self.workspace.optimum(alpha, accuracy + 24))
         evidence = []
         for optimum in found:
             with optimum.dual.arithmetic:
@@ -285,7 +284,7 @@ class Kink:
         )
 
     def __call__(self, accuracy: int) -> Answer:
-        found = optima(self.workspace, self.grid, accuracy + 48)
+        found = along_grid(self.grid, lambda alpha: self.workspace.optimum(alpha, accuracy + 48))
         bits = max(optimum.dual.arithmetic.bits for optimum in found)
         assert self.settings.offset is not None
         with Balls(bits) as balls:

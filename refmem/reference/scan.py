@@ -2,10 +2,11 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from concurrent.futures import Executor
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from refmem.problem.numbers import Exact, Numbers, Range, compare, evaluate
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 from refmem.progress import report
-from refmem.proof.optimum import Optimum
 
 from .precision import require_digits, until_proved
 from .result import Result, Table
 from .rounding import proved_table
 from .workspace import Workspace
+
+Found = TypeVar("Found")
 
 _CHUNK = 8  # values of α for each task of an executor
 
@@ -34,18 +36,14 @@ def default_grid(workspace: Workspace) -> Range:
     return Range(Fraction(10) ** low, Fraction(10) ** high, high - low + 1, "log")
 
 
-def _downwards(grid: Numbers) -> range:
-    """Large α is the easy end."""
+def along_grid(grid: Numbers, solve: Callable[[Exact], Found]) -> list[Found]:
+    """`solve` at each α, in the grid's order. It is called from large α downwards, since that is the easy end."""
     order = range(len(grid))
-    return order[::-1] if compare(grid[0], grid[-1]) < 0 else order
-
-
-def optima(workspace: Workspace, grid: Numbers, accuracy: int) -> list[Optimum]:
     found = {}
-    for done, index in enumerate(_downwards(grid)):
+    for done, index in enumerate(order[::-1] if compare(grid[0], grid[-1]) < 0 else order):
         report(f"α {done + 1} of {len(grid)}")
-        found[index] = workspace.optimum(grid[index], accuracy)
-    return [found[index] for index in range(len(grid))]
+        found[index] = solve(grid[index])
+    return [found[index] for index in order]
 
 
 def scan(
@@ -88,9 +86,7 @@ def _tables(workspace: Workspace, grid: Numbers) -> dict[str, Table]:
         require_digits({"the spectrum": Enclosure(numbers)}, digits)
         return numbers
 
-    columns = np.empty((3 + len(workspace.problem.omega), len(grid)), dtype=object)
-    for done, index in enumerate(_downwards(grid)):
-        report(f"α {done + 1} of {len(grid)}")
-        columns[:, index] = until_proved(partial(column, grid[index]), target_bits(digits) + 4)
+    start = target_bits(digits) + 4
+    columns = np.array(along_grid(grid, lambda alpha: until_proved(partial(column, alpha), start))).T
     parts = {"rho": columns[3:], "chi2_curve": columns[0], "entropy_curve": columns[1], "q_curve": columns[2]}
     return {name: Table(Enclosure(balls), digits) for name, balls in parts.items()}

@@ -10,7 +10,6 @@ from flint import arb
 from refmem.arithmetic import DOUBLE, Arithmetic, Balls
 from refmem.arithmetic.convert import magnitude
 from refmem.errors import InputError
-from refmem.problem.checks import check_finite
 from refmem.problem.dual import Discretised, Dual
 from refmem.problem.numbers import Exact, value_of
 from refmem.problem.problem import Problem
@@ -18,6 +17,7 @@ from refmem.proof.optimum import Optimum, Prover
 from refmem.solvers.optimum import Guess, Optimiser
 
 from .feasibility import check_feasible, check_independent, check_sign
+from .inputs import checked_kernel
 from .precision import arithmetic_named, until_proved
 from .whitening import Whitening
 
@@ -42,7 +42,7 @@ class Workspace:
         self.optimiser = Optimiser(self.dual, self._check_constraints)
         if problem.kernel is not None and problem.kernel.formula is not None and data is not None:
             with Balls(256) as balls:
-                check_finite(problem, self.arrays(balls).kernel.dense(), "kernel")
+                checked_kernel(problem, balls)
         check_independent(problem)
         if data is not None and not data.opposite_sign:
             check_sign(problem, self.arrays(DOUBLE))
