@@ -5,7 +5,7 @@ written with numpy's operators and the arithmetic's functions, inside `with arit
 """
 
 from .ball import Balls
-from .base import Arithmetic, Array, Matrix, Operator, Scalar
+from .base import Arithmetic, Array, Matrix, Operator, Scalar, Vector
 from .double import DOUBLE, Double
 from .multi import Mpmath
 
@@ -22,4 +22,5 @@ __all__ = [
     "Mpmath",
     "Operator",
     "Scalar",
+    "Vector",
 ]

@@ -5,9 +5,9 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
-from flint import arb, arb_mat, arb_poly, ctx
+from flint import arb, arb_mat, ctx
 
-from .base import PRECISION_LOCK, Arithmetic, Array, Matrix, Operator, Scalar
+from .base import PRECISION_LOCK, Arithmetic, Array, Matrix, Scalar
 from .convert import to_ball
 
 ZERO = arb(0)
@@ -65,39 +65,6 @@ class BallMatrix(Matrix):
 
     def gram(self) -> Array:
         return _entries(self._whole * self._whole.transpose(), (len(self.entries),) * 2)
-
-
-class Hankel(Operator):
-    """H_il = sequence[i + l], applied as products of polynomials, a block of columns at a time."""
-
-    def __init__(self, sequence: Array, rows: int) -> None:
-        self.sequence, self.rows = sequence, rows
-        self.count, self.width = len(sequence) - rows + 1, 3 * rows
-        self._blocks = {
-            start: arb_poly(sequence[start : start + self.width + rows - 1].tolist())
-            for start in range(0, self.count, self.width)
-        }
-
-    def apply(self, vector: Array) -> Array:
-        total = arb_poly()
-        for start, block in self._blocks.items():
-            part = vector[start : start + self.width]
-            total += (block * arb_poly(part[::-1].tolist())).right_shift(len(part) - 1).truncate(self.rows)
-        return _coefficients(total, self.rows)
-
-    def adjoint(self, vector: Array) -> Array:
-        reverse = arb_poly(vector[::-1].tolist())
-        products = ((block * reverse).right_shift(self.rows - 1) for block in self._blocks.values())
-        return np.concatenate([_coefficients(product, self.width) for product in products])[: self.count]
-
-    def dense(self) -> Array:
-        return np.asarray(self.sequence[np.arange(self.rows)[:, None] + np.arange(self.count)])
-
-
-def _coefficients(polynomial: arb_poly, count: int) -> Array:
-    """FLINT drops the leading coefficients that are exactly zero."""
-    leading = polynomial.truncate(count).coeffs()
-    return np.fromiter(leading + [ZERO] * (count - len(leading)), dtype=object, count=count)
 
 
 class Balls(Arithmetic):

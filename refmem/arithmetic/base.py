@@ -9,6 +9,7 @@ import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Scalar: TypeAlias = Any
+Vector: TypeAlias = Any  # an Array or a Fixed
 
 # FLINT's precision is one global, so threads take turns.
 PRECISION_LOCK = threading.RLock()
@@ -18,19 +19,23 @@ class Operator(ABC):
     """A linear map, which need not store its matrix."""
 
     @abstractmethod
-    def apply(self, vector: Array) -> Array:
+    def apply(self, vector: Vector) -> Vector:
         """A v."""
 
     @abstractmethod
-    def adjoint(self, vector: Array) -> Array:
+    def adjoint(self, vector: Vector) -> Vector:
         """Aᵀ v; a kernel also takes several v, as the columns of a 2-D array."""
 
     @abstractmethod
-    def dense(self) -> Array:
+    def dense(self) -> Vector:
         """The entries of A."""
 
     def gram(self) -> Array | None:
         """A Aᵀ, if there is a cheaper way to it than through the entries."""
+        return None
+
+    def fixed(self) -> "Operator | None":
+        """The same for fixed-point arrays, if there is a cheaper way to it than through the entries."""
         return None
 
 

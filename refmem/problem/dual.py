@@ -8,14 +8,18 @@ values. For x = μ u(Aᵀz), where μ is the entropy's measure, the optimum is t
 the gradient of a convex function. J keeps the data's rows and drops the constraints'.
 """
 
-from dataclasses import dataclass, field
+import dataclasses
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Operator, Scalar
+from refmem.arithmetic import Arithmetic, Array, Balls, Operator, Scalar
+from refmem.arithmetic.ball import UNIT_BALL, ZERO
+from refmem.arithmetic.fixed_convert import power_above, to_balls
 
 from .entropy import Formulas
+from .fixed_dual import FixedDual, Place
 from .numbers import evaluate
 from .operators import Diagonal, Product, Stack
 from .problem import Problem
@@ -39,7 +43,8 @@ class Dual:
     data_rows: int
     measure: Array
     entropy: Formulas
-    _latest: list[Point] = field(default_factory=list, init=False, repr=False)
+    _latest: list[Point] = dataclasses.field(default_factory=list, init=False, repr=False)
+    _published: list[tuple[Array, ...]] = dataclasses.field(default_factory=list, init=False, repr=False)
 
     def evaluate(self, multipliers: Array) -> Point:
         """A proof asks for the point that the solver has just seen, so the last one is kept."""
@@ -63,6 +68,32 @@ class Dual:
         self._latest[:] = [Point(multipliers, field, ratio, near.image + change)]
         return self._latest[0]
 
+    def enclose(self, multipliers: Array) -> tuple[Array, Array, Array]:
+        """What a proof needs: the field, the image, and how far each a_l moves when no datum's z_i moves by over 1."""
+        for known, field, image in self._published:
+            if known is multipliers:
+                return field, image, np.full(len(field), UNIT_BALL * power_above(self.fixed.reach))
+        point = self.evaluate(multipliers)
+        return point.field, point.image, self._reach
+
+    @cached_property
+    def _reach(self) -> Array:
+        is_data = np.arange(len(self.target)) < self.data_rows
+        with Balls(32):
+            return np.asarray(self.operator.adjoint(np.where(is_data, UNIT_BALL, ZERO)))
+
+    @cached_property
+    def fixed(self) -> FixedDual:
+        """For a dual in balls, the same in fixed point."""
+        with self.arithmetic:
+            return FixedDual(self.operator, self.target, self.data_rows, self.measure, self.entropy)
+
+    def publish(self, place: Place) -> list[Array]:
+        """The multipliers of a place that `fixed` has evaluated, as guesses that `enclose` then knows."""
+        parts = (to_balls(part) for part in (place.multipliers, place.field, place.image))
+        self._published[:] = zip(*parts, strict=True)
+        return [guess for guess, _, _ in self._published]
+
     def gradient(self, image: Array, multipliers: Array, alpha: Scalar) -> Array:
         gradient = image - self.target
         gradient[: self.data_rows] += multipliers[: self.data_rows] * alpha
@@ -82,7 +113,7 @@ class Dual:
 
     @cached_property
     def entries(self) -> Array:
-        return self.operator.dense()
+        return np.asarray(self.operator.dense())
 
 
 class Discretised:

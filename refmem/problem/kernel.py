@@ -9,9 +9,10 @@ import numpy as np
 from refmem.arithmetic import Arithmetic, Array, Operator, Scalar
 from refmem.errors import InputError, check_choice
 
+from .exponentials import Exponentials, Mirrored
 from .function import Function, function, tabulate
 from .numbers import Exact, Numbers, assign, compare, evaluate, exact, is_even, positive, table, value_of
-from .operators import Exponentials, Mirrored, Resolvent
+from .resolvent import Lorentzian, Resolvent
 
 IMAGINARY_TIME = ("cosh", "thermal", "bosonic", "fermionic")
 MATSUBARA = ("fermionic-matsubara", "bosonic-matsubara")
@@ -51,6 +52,11 @@ class Kernel:
     def is_complex(self) -> bool:
         return self.type == "fermionic-matsubara"
 
+    def is_structured(self, points: Numbers, grid: Numbers) -> bool:
+        """Whether its fixed-point form is made without a ball for each entry."""
+        exponential = self.type == "laplace" or self.type in IMAGINARY_TIME
+        return self.is_complex or (exponential and (is_even(grid) or is_even(points)))
+
     def beta_in(self, arithmetic: Arithmetic) -> Scalar:
         """β, or NaN if the problem has none."""
         return arithmetic.number(np.nan) if self.beta is None else value_of(self.beta, arithmetic)
@@ -60,7 +66,8 @@ class Kernel:
         x, omega = evaluate(points, arithmetic), evaluate(grid, arithmetic)
         scale, beta = value_of(self.scale, arithmetic), self.beta_in(arithmetic)
         if self.type == "fermionic-matsubara":
-            return Resolvent(arithmetic, x, omega, scale)
+            # 1/(ix − ω) = −(ω + ix)/(x² + ω²)
+            return Resolvent(Lorentzian(arithmetic, x, omega), x * -scale, omega * -scale)
         if self.type == "laplace" or self.type in IMAGINARY_TIME:
             factor, origin = _thermal_factor(self.type, arithmetic, omega, beta)
             shared = (omega, factor * scale, origin, is_even(points), is_even(grid))

@@ -7,8 +7,8 @@ import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Array, Balls
-from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
-from refmem.problem.dual import Dual, Point
+from refmem.arithmetic.ball import UNIT_BALL, each
+from refmem.problem.dual import Dual
 
 from . import require
 from .whitening import enclose_inverse_cholesky
@@ -48,13 +48,6 @@ class Prover:
         self.dual, self.balls = dual, dual.arithmetic
 
     @cached_property
-    def _reach(self) -> Array:
-        """0 ± Σ_i |A_il| over the data's rows: how far a_l moves when no z_i moves by more than 1."""
-        is_data = np.arange(len(self.dual.target)) < self.dual.data_rows
-        with Balls(32):
-            return self.dual.operator.adjoint(np.where(is_data, UNIT_BALL, ZERO))
-
-    @cached_property
     def _constraints(self) -> Array:
         rows = len(self.dual.target)
         units = (self.balls.array(np.arange(rows) == row) for row in range(self.dual.data_rows, rows))
@@ -64,26 +57,26 @@ class Prover:
         """Lemma. Without constraints the dual's Hessian is at least α, so ‖z − z*‖ ≤ ‖g(z)‖/α."""
         dual, balls = self.dual, self.balls
         require(alpha > 0, "α is not positive")
-        point = dual.evaluate(guess)
+        field, image, reach = dual.enclose(guess)
         multipliers = balls.array(guess)
-        gradient = dual.gradient(point.image, multipliers, alpha)
+        gradient = dual.gradient(image, multipliers, alpha)
         require(balls.finite(gradient).all(), "the guess is outside the entropy's domain")
         if dual.data_rows < len(guess):
-            return self._constrained(point, multipliers, gradient, alpha)
+            return self._constrained(field, reach, multipliers, gradient, alpha)
         distance = (balls.norm(gradient) / alpha).abs_upper()
-        return Optimum(
-            dual, alpha, balls.give_or_take(multipliers, distance), point.field + self._reach * distance
-        )
+        return Optimum(dual, alpha, balls.give_or_take(multipliers, distance), field + reach * distance)
 
-    def _constrained(self, point: Point, multipliers: Array, gradient: Array, alpha: arb) -> Optimum:
+    def _constrained(
+        self, field: Array, reach: Array, multipliers: Array, gradient: Array, alpha: arb
+    ) -> Optimum:
         """Lemma. Let the curvature be at least h, B = c diag(h) cᵀ, T ≥ Σ h_l ‖A_l‖² and θ = α/(α + 2T).
 
         As ‖p + q‖² ≥ θ‖q‖² − θ‖p‖²/(1 − θ), the Hessian is at least M = diag(α/2, θB). If that holds within
         3‖g‖_{M⁻¹} of z in the norm of M, the dual is larger on that boundary than at z, so z* lies inside.
         """
         dual, balls, rows = self.dual, self.balls, self.dual.data_rows
-        least = each("abs_lower")(dual.curvature(point.field, point.ratio)) / 2
-        lengths = each("rad")(self._reach)
+        least = each("abs_lower")(dual.curvature(field, dual.entropy.ratio(field))) / 2
+        lengths = each("rad")(reach)
         theta = alpha / (alpha + 2 * balls.dot(least, lengths * lengths))
         whitener = enclose_inverse_cholesky(
             balls, balls.matmul(self._constraints * least, self._constraints.T)
@@ -94,7 +87,7 @@ class Prover:
         )
         data_radius = (radius * (2 / alpha).sqrt()).abs_upper()
         spread = balls.sqrt((whitener * whitener).sum(axis=0) / theta) * radius * UNIT_BALL
-        field = point.field + self._reach * data_radius + balls.matmul(self._constraints.T, spread)
+        field = field + reach * data_radius + balls.matmul(self._constraints.T, spread)
         box = np.concatenate([np.full(rows, data_radius * UNIT_BALL), spread])
         optimum = Optimum(dual, alpha, multipliers + box, field)
         counted = least != 0

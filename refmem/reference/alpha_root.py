@@ -13,7 +13,8 @@ from refmem.errors import GaveUp
 from refmem.progress import report
 from refmem.proof import Unproved, require
 from refmem.proof.optimum import Optimum
-from refmem.solvers.optimum import Guess, Rough
+from refmem.solvers.optimum import Guess
+from refmem.solvers.reduced import Rough
 from refmem.solvers.secant import Secant
 
 from .workspace import Workspace

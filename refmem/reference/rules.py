@@ -24,7 +24,7 @@ from refmem.proof.minimum import enclose_minimum
 from refmem.proof.optimum import Optimum
 from refmem.solvers.linear import column_space
 from refmem.solvers.minimise import fit_logistic, polish
-from refmem.solvers.optimum import Rough
+from refmem.solvers.reduced import Rough
 from refmem.solvers.secant import Secant
 
 from .alpha_root import AlphaEquation
@@ -231,7 +231,7 @@ class Bryan:
         with Balls(256) as balls:
             self._prior_weights(balls)
         # Q stands in an exponent, so its absolute error counts.
-        found = along_grid(self.grid, lambda alpha: self.workspace.optimum(alpha, accuracy + 24))
+        found = along_grid(self.workspace, self.grid, accuracy + 24, lambda optimum: optimum)
         evidence = []
         for optimum in found:
             with optimum.dual.arithmetic:
@@ -284,7 +284,7 @@ class Kink:
         )
 
     def __call__(self, accuracy: int) -> Answer:
-        found = along_grid(self.grid, lambda alpha: self.workspace.optimum(alpha, accuracy + 48))
+        found = along_grid(self.workspace, self.grid, accuracy + 48, lambda optimum: optimum)
         bits = max(optimum.dual.arithmetic.bits for optimum in found)
         assert self.settings.offset is not None
         with Balls(bits) as balls:

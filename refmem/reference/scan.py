@@ -17,11 +17,13 @@ from refmem.problem.numbers import Exact, Numbers, Range, compare, evaluate
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 from refmem.progress import report
+from refmem.proof.optimum import Optimum
+from refmem.solvers.optimum import Guess
 
 from .precision import require_digits, until_proved
 from .result import Result, Table
 from .rounding import proved_table
-from .workspace import Workspace
+from .workspace import Workspace, as_ball
 
 Found = TypeVar("Found")
 
@@ -36,14 +38,25 @@ def default_grid(workspace: Workspace) -> Range:
     return Range(Fraction(10) ** low, Fraction(10) ** high, high - low + 1, "log")
 
 
-def along_grid(grid: Numbers, solve: Callable[[Exact], Found]) -> list[Found]:
-    """`solve` at each α, in the grid's order. It is called from large α downwards, since that is the easy end."""
-    order = range(len(grid))
-    found = {}
-    for done, index in enumerate(order[::-1] if compare(grid[0], grid[-1]) < 0 else order):
-        report(f"α {done + 1} of {len(grid)}")
-        found[index] = solve(grid[index])
-    return [found[index] for index in order]
+def along_grid(
+    workspace: Workspace, grid: Numbers, accuracy: int, use: Callable[[Optimum], Found]
+) -> list[Found]:
+    """`use` of the optimum at each α; where it raises Unproved, of a closer one.
+
+    They are found from large α downwards, since that is the easy end.
+    """
+    order = -1 if compare(grid[0], grid[-1]) < 0 else 1
+    alphas = list(grid)[::order]
+    found: list[Found] = []
+
+    def attempt(alpha: Exact, first: Guess, bits: int) -> Found:
+        return use(workspace.prove(first if bits == accuracy else workspace.guess(alpha, bits), alpha))
+
+    guesses = workspace.guesses([as_ball(alpha, accuracy) for alpha in alphas], accuracy)
+    for alpha, guess in zip(alphas, guesses, strict=True):
+        report(f"α {len(found) + 1} of {len(grid)}")
+        found.append(until_proved(partial(attempt, alpha, guess), accuracy))
+    return found[::order]
 
 
 def scan(
@@ -78,15 +91,13 @@ def _task(problem: Problem, arithmetic: str, grid: Numbers) -> dict[str, Table]:
 def _tables(workspace: Workspace, grid: Numbers) -> dict[str, Table]:
     digits = workspace.problem.digits
 
-    def column(alpha: Exact, accuracy: int) -> np.ndarray[Any, Any]:
-        optimum = workspace.optimum(alpha, accuracy)
+    def column(optimum: Optimum) -> np.ndarray[Any, Any]:
         with optimum.dual.arithmetic as balls:
             rho = workspace.arrays(balls).model * optimum.ratio
             numbers = np.concatenate([[optimum.chi2, optimum.entropy, optimum.q], rho])
         require_digits({"the spectrum": Enclosure(numbers)}, digits)
         return numbers
 
-    start = target_bits(digits) + 4
-    columns = np.array(along_grid(grid, lambda alpha: until_proved(partial(column, alpha), start))).T
+    columns = np.array(along_grid(workspace, grid, target_bits(digits) + 4, column)).T
     parts = {"rho": columns[3:], "chi2_curve": columns[0], "entropy_curve": columns[1], "q_curve": columns[2]}
     return {name: Table(Enclosure(balls), digits) for name, balls in parts.items()}

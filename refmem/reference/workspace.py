@@ -1,10 +1,11 @@
 """One problem's arrays at each precision, with the optimiser and the prover that work on them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cached_property, partial
 
+import numpy as np
 from flint import arb
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Balls
@@ -24,6 +25,9 @@ from .whitening import Whitening
 _ALPHA_SPARE_BITS = 2048
 _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
+_FIXED_ENTRIES = 40_000  # of the kernel
+_BATCH = 10
+_BATCH_ENTRIES = 12_000
 
 
 class Workspace:
@@ -39,7 +43,7 @@ class Workspace:
         self._arrays: dict[tuple[type, int], Discretised] = {}
         self._prover: Prover | None = None
         self._suspicious = bool(problem.constraints)
-        self.optimiser = Optimiser(self.dual, self._check_constraints)
+        self.optimiser = Optimiser(self.dual, self._check_constraints, _fixed_from(problem, self.finder))
         if problem.kernel is not None and problem.kernel.formula is not None and data is not None:
             with Balls(256) as balls:
                 checked_kernel(problem, balls)
@@ -115,6 +119,23 @@ class Workspace:
     def optimum(self, alpha: Exact | arb, accuracy: int, ceiling: int = 0) -> Optimum:
         """Find, then prove."""
         return self.prove(self.guess(alpha, accuracy, ceiling), alpha)
+
+    def guesses(self, alphas: list[arb], accuracy: int) -> Iterator[Guess]:
+        """One for each α in turn; neighbours are refined together where that is faster."""
+        size = min(max(_BATCH_ENTRIES // (self.problem.rows + len(self.problem.omega)), 3), _BATCH)
+        for batch in np.array_split(np.array(alphas), math.ceil(len(alphas) / size)):
+            together = self.optimiser.solve_together([alpha.mid() for alpha in batch], accuracy)
+            yield from together or (self.guess(alpha, accuracy) for alpha in batch)
+
+
+def _fixed_from(problem: Problem, finder: Callable[[int], Arithmetic]) -> float:
+    """From how many α on fixed point repays the making of its kernel."""
+    if finder is not Balls or problem.kernel is None or problem.data is None:
+        return math.inf
+    effort = (problem.digits + 20) / 70
+    if not problem.kernel.is_structured(problem.x, problem.omega.values):
+        return 3 / effort
+    return min(3, _FIXED_ENTRIES / (problem.rows * len(problem.omega))) / effort
 
 
 def as_ball(alpha: Exact | arb, accuracy: int) -> arb:

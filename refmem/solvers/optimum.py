@@ -20,25 +20,19 @@ from refmem.problem.dual import Dual, Point
 from . import Stalled
 from .interior import Iterate, OutOfPrecision, candidates, cold_start
 from .newton import newton
-from .reduced import Reduced
-from .refinement import WORD, Refinement
+from .reduced import Reduced, Rough
+from .refinement import Refinement
+from .walks import WORD
 
 Answer = TypeVar("Answer")
 
 _FIRST_MULTIPLE_BITS = 256
+_FIXED_SPARE_BITS = 16  # for the rounding that makes the kernel
+_PRECISIONS = 3
 _WARM_STEPS = 16
 _HANDOVER_STEPS = 8
 _HANDOVERS = 20
 _SAME_ALPHA = 1e-3  # in log₂
-
-
-@dataclass(frozen=True)
-class Rough:
-    """An optimum of the reduced model."""
-
-    model: Reduced
-    alpha: Scalar
-    point: Point
 
 
 @dataclass(frozen=True)
@@ -51,9 +45,18 @@ class Guess:
 
 
 class Optimiser:
-    """`duals(bits)` gives the problem at that precision, in float64 for 53. Each α starts from the last."""
+    """`duals(bits)` gives the problem at that precision, in float64 for 53. Each α starts from the last.
 
-    def __init__(self, duals: Callable[[int], Dual], on_trouble: Callable[[], None] = lambda: None) -> None:
+    From `fixed_from` values of α at once, fixed point is the faster way to refine them.
+    """
+
+    def __init__(
+        self,
+        duals: Callable[[int], Dual],
+        on_trouble: Callable[[], None] = lambda: None,
+        fixed_from: float = math.inf,
+    ) -> None:
+        self._fixed_from = fixed_from
         self._duals = duals
         self._on_trouble = on_trouble
         self._working_bits = DOUBLE.bits
@@ -71,6 +74,22 @@ class Optimiser:
         """Multipliers whose field is right to about 2^−accuracy. Later calls may ask for `ceiling` cheaply."""
         return self._persist(lambda: self._refine(alpha, accuracy, max(accuracy, ceiling), None))
 
+    def solve_together(self, alphas: list[Scalar], accuracy: int) -> list[Guess] | None:
+        """The same for several α at once, or None if they are better taken one by one."""
+        if not self._takes_fixed_point(len(alphas)):
+            return None
+        start = self._rough
+        try:
+            with DOUBLE:
+                state = Refinement([self._find(alpha) for alpha in alphas], True)
+                return self._converge(state, alphas, accuracy, accuracy, None)
+        except ArithmeticError:
+            self._rough, self._handover = start, None
+            return None
+
+    def _takes_fixed_point(self, count: int) -> bool:
+        return self._working_bits == DOUBLE.bits and count >= self._fixed_from
+
     def reach(self, chi2: Scalar, alpha: Scalar, accuracy: int) -> Scalar | None:
         """The α of that χ², from one that is nearly right, in one refinement; None if that does not converge."""
         try:
@@ -86,6 +105,9 @@ class Optimiser:
                 with DOUBLE:
                     return attempt()
             except ArithmeticError as failure:
+                if self._refinement is not None and self._refinement.fixed_point:
+                    self._fixed_from, self._refinement = math.inf, None
+                    continue
                 self._on_trouble()
                 self._working_bits = max(2 * self._working_bits, _FIRST_MULTIPLE_BITS)
                 if self._working_bits > limits.WORKING_BITS:
@@ -136,9 +158,17 @@ class Optimiser:
 
     def _refine(self, alpha: Scalar, accuracy: int, ceiling: int, chi2: Scalar | None) -> Guess:
         state = self._refinement
-        if state is None or not abs(magnitude(alpha) - magnitude(state.alpha)) < _SAME_ALPHA:
+        if state is None or not abs(magnitude(alpha) - magnitude(state.correctors[0].alpha)) < _SAME_ALPHA:
             self._refinement = None
-            rough = self._find(alpha)
-            state = self._refinement = Refinement(rough.model, rough.alpha, rough.point)
-        self._bits = max(self._bits, math.ceil((ceiling + state.loss + self._spare_bits) / WORD) * WORD)
-        return Guess(*state.converge(self._duals(self._bits), alpha, accuracy, ceiling, chi2), self._bits)
+            state = self._refinement = Refinement([self._find(alpha)], self._takes_fixed_point(1))
+        return self._converge(state, [alpha], accuracy, ceiling, chi2)[0]
+
+    def _converge(
+        self, state: Refinement, alphas: list[Scalar], accuracy: int, ceiling: int, chi2: Scalar | None
+    ) -> list[Guess]:
+        spare = _FIXED_SPARE_BITS if state.fixed_point else self._spare_bits
+        for _ in range(_PRECISIONS):
+            self._bits = max(self._bits, math.ceil((ceiling + state.loss + spare) / WORD) * WORD)
+            if found := state.converge(self._duals(self._bits), alphas, accuracy, ceiling, chi2):
+                return [Guess(*pair, self._bits) for pair in found]
+        raise Stalled("rounding costs ever more bits")

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from refmem.arithmetic import Array, Scalar
-from refmem.problem.dual import Dual
+from refmem.problem.dual import Dual, Point
 
 from . import Stalled
 from .linear import Hessian, column_space, factorise, resolution
@@ -70,3 +70,12 @@ class Reduced:
 
     def chi2(self, multipliers: Array, alpha: Scalar) -> Scalar:
         return self.dual.chi2(multipliers, alpha) + self.arithmetic.dot(self.outside, self.outside)
+
+
+@dataclasses.dataclass(frozen=True)
+class Rough:
+    """An optimum of the reduced model."""
+
+    model: Reduced
+    alpha: Scalar
+    point: Point

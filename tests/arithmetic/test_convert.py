@@ -8,7 +8,7 @@ import pytest
 from flint import arb, ctx
 
 from refmem.arithmetic import DOUBLE, Balls, Mpmath
-from refmem.arithmetic.ball import Hankel, upper_bound
+from refmem.arithmetic.ball import upper_bound
 from refmem.arithmetic.convert import magnitude, to_ball, to_float, to_fraction
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky, pivoted_cholesky
 
@@ -54,17 +54,6 @@ def test_precision_is_restored_after_an_error():
 
 def test_a_nan_is_not_lost_in_a_maximum():
     assert not upper_bound(np.array([arb(1), arb.nan(), arb(2)])).is_finite()
-
-
-@pytest.mark.parametrize(("rows", "count"), [(1, 1), (4, 3), (3, 25), (5, 15)])
-def test_hankel_products_equal_the_matrix(rows, count):
-    rng = np.random.default_rng(rows)
-    sequence, right, left = (rng.integers(-3, 4, size) for size in (rows + count - 1, count, rows))
-    matrix = np.array([sequence[row : row + count] for row in range(rows)])
-    with Balls(64) as balls:
-        hankel = Hankel(balls.array(sequence), rows)
-        assert (hankel.apply(balls.array(right)).astype(float) == matrix @ right).all()
-        assert (hankel.adjoint(balls.array(left)).astype(float) == left @ matrix).all()
 
 
 @pytest.mark.parametrize("arithmetic", ARITHMETICS)

@@ -1,0 +1,225 @@
+"""Arrays of fixed-point balls, cut into limbs so short that numpy and BLAS multiply them without rounding.
+
+Every limb is a whole number, and no sum of products of limbs is allowed to pass 2⁵³. All float64 operations on
+them are therefore exact, in whatever order a BLAS does them (Ozaki et al., 2012). There is no working precision:
+a result keeps the limbs that its radius leaves meaningful.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .base import Array
+
+LIMB = 21  # bits
+BASE = 2.0**LIMB
+CARRIED = BASE / 2  # no limb exceeds this once carries are done
+WHOLE = 2.0**53 - 2.0**33  # the largest limb, with room for a carry
+_PRODUCTS = int(WHOLE / CARRIED**2)  # how many products of limbs can be summed
+_GROUP = 4000  # as many numbers are worth a call of their own
+_GUARD_BITS = 2  # limbs are kept down to this far below the radius
+_UPWARDS = 1e-5  # covers the rounding of logarithms up to `LARGEST_EXPONENT`, and terms below 2⁻²⁰ of a sum
+LARGEST_EXPONENT = 10**8
+
+
+def log_sum(*logarithms: float) -> float:
+    """At least log₂ Σ 2^logarithm."""
+    largest = max(logarithms)
+    if largest == -math.inf:
+        return largest
+    return largest + math.log2(sum([2.0 ** (term - largest) for term in logarithms])) + _UPWARDS
+
+
+class Fixed:
+    """The balls Σ_k limbs[k] BASE^(top − k) ± 2^radius, where no limb exceeds `height`.
+
+    It behaves as an array of shape limbs.shape[1:]. Sizes and radii are logarithms, and common to all entries.
+    """
+
+    __slots__ = ("_size", "height", "limbs", "radius", "top")
+    __array_ufunc__ = None
+
+    def __init__(self, limbs: Array, top: int, radius: float, height: float = CARRIED) -> None:
+        self.limbs, self.top, self.radius, self.height = limbs, top, radius, height
+        self._size: float | None = None
+
+    @property
+    def size(self) -> float:
+        """No midpoint exceeds 2^size. Asking for it brings the limbs into their shortest form."""
+        if self._size is None:
+            if self.height > CARRIED:
+                self._carry()
+            self._size = self._trim()
+        return self._size
+
+    @property
+    def bound(self) -> float:
+        """No point of any ball exceeds 2^bound."""
+        return log_sum(self.size, self.radius)
+
+    def _carry(self) -> None:
+        limbs, carry = np.empty((len(self.limbs) + 2, *self.shape)), np.zeros(self.shape)
+        for k in range(len(self.limbs), -1, -1):
+            limb = limbs[k + 1, ...]
+            np.add(self.limbs[k - 1] if k else 0, carry, out=limb)
+            np.rint(np.multiply(limb, 1 / BASE, out=carry), out=carry)
+            limb -= carry * BASE
+        limbs[0] = carry
+        self.limbs, self.top, self.height = limbs, self.top + 2, CARRIED
+
+    def _trim(self) -> float:
+        limbs, first = self.limbs, 0
+        if self.radius > -math.inf:
+            kept = max(self.top - int((self.radius - _GUARD_BITS) // LIMB) + 1, 1)
+            if kept < len(limbs):
+                limbs = limbs[:kept]
+                self.radius = log_sum(self.radius, (self.top - kept + 1) * LIMB - 0.9)
+        while first < len(limbs) and not np.count_nonzero(limbs[first]):
+            first += 1
+        if first == len(limbs):
+            self.limbs = limbs[:1]
+            return -math.inf
+        self.limbs, self.top = limbs[first:], self.top - first
+        leading = limbs[first] * BASE
+        if first + 1 < len(limbs):
+            leading += limbs[first + 1]
+        return math.log2(abs(leading).max() + 1) + (self.top - 1) * LIMB + _UPWARDS
+
+    def blurred(self, radius: float) -> "Fixed":
+        """Wider by 2^radius, so that what follows from it takes fewer limbs."""
+        return Fixed(self.limbs, self.top, log_sum(self.radius, radius), self.height)
+
+    def midpoints(self) -> "Fixed":
+        _ = self.size
+        return Fixed(self.limbs, self.top, -math.inf)
+
+    # What numpy's arrays do.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.limbs.shape[1:]  # type: ignore[no-any-return]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def _view(self, limbs: Array, same_entries: bool = True) -> "Fixed":
+        view = Fixed(limbs, self.top, self.radius, self.height)
+        view._size = self._size if same_entries else None
+        return view
+
+    def __getitem__(self, index: Any) -> "Fixed":
+        return self._view(self.limbs[(slice(None), *np.index_exp[index])], False)
+
+    @property
+    def T(self) -> "Fixed":
+        return self if self.limbs.ndim < 3 else self._view(self.limbs.swapaxes(1, 2))
+
+    def reshape(self, *shape: int) -> "Fixed":
+        return self._view(self.limbs.reshape(len(self.limbs), *shape))
+
+    def __neg__(self) -> "Fixed":
+        return self._view(-self.limbs)
+
+    def __add__(self, other: "Fixed") -> "Fixed":
+        if self.height + other.height > WHOLE:
+            _ = self.size, other.size
+        shape = self.shape if self.shape == other.shape else np.broadcast_shapes(self.shape, other.shape)
+        total, places = _aligned((self, other), shape, log_sum(self.radius, other.radius))
+        for place, limbs in places:
+            place += limbs.reshape(len(limbs), *(1,) * (place.ndim - limbs.ndim), *limbs.shape[1:])
+        total.height = self.height + other.height
+        return total
+
+    def __sub__(self, other: "Fixed") -> "Fixed":
+        return self + -other
+
+    def sum(self, axis: int) -> "Fixed":
+        count = self.shape[axis]
+        if self.height * count > WHOLE:
+            _ = self.size
+        radius = log_sum(self.radius + math.log2(count))
+        return Fixed(self.limbs.sum(axis + 1), self.top, radius, self.height * count)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        return _concatenate(*arguments, **keywords) if function is np.concatenate else NotImplemented
+
+    def __mul__(self, other: "Fixed") -> "Fixed":
+        length, radius = _plan(self, other, 1)
+        short, long = sorted((self.limbs[:length], other.limbs[:length]), key=len)
+        # shifted[k, j] is the limb of `long` that meets limb j of `short`, from the last, in limb k.
+        padded = np.zeros((length + len(short) - 1, *long.shape[1:]))
+        padded[len(short) - 1 :][: len(long)] = long
+        shape, strides = (length, len(short), *long.shape[1:]), (padded.strides[0], *padded.strides)
+        shifted = np.ndarray(shape, float, padded, 0, strides)
+        limbs = np.empty((length, *np.broadcast_shapes(self.shape, other.shape)))
+        group = _GROUP // limbs[0].size + 1
+        for start in range(0, length, group):
+            rows, met = slice(start, start + group), slice(-start - group, None)
+            np.einsum("kj...,j...->k...", shifted[rows, met], short[::-1][met], out=limbs[rows])
+        return Fixed(limbs, self.top + other.top, radius, len(short) * CARRIED**2)
+
+    def __matmul__(self, matrix: "Fixed") -> "Fixed":
+        """One or several rows times a matrix."""
+        inner, count = matrix.shape
+        length, radius = _plan(self, matrix, inner)
+        pairs = min(length, len(self.limbs), len(matrix.limbs))
+        rows, product = np.ascontiguousarray(self.limbs[:length]), None
+        for start in range(0, inner, _PRODUCTS // pairs):
+            part = slice(start, start + _PRODUCTS // pairs)
+            left, limbs = rows[..., part], np.zeros((length, *self.shape[:-1], count))
+            for k, right in enumerate(matrix.limbs[:length, part]):
+                term = left[: length - k].reshape(-1, len(right)) @ right
+                limbs[k : k + len(rows)] += term.reshape(-1, *limbs.shape[1:])
+            piece = Fixed(limbs, self.top + matrix.top, -math.inf, pairs * left.shape[-1] * CARRIED**2)
+            product = piece if product is None else product + piece
+        assert product is not None
+        product.radius = radius
+        return product
+
+
+def _plan(left: Fixed, right: Fixed, terms: int) -> tuple[int, float]:
+    """The number of limbs of a sum of `terms` products, and its radius with the lower limbs left out."""
+    first, second = left.size, right.size
+    spread = math.log2(terms)
+    radius = log_sum(first + right.radius, left.radius + second, left.radius + right.radius) + spread
+    if max(first, second, radius) > LARGEST_EXPONENT:
+        raise OverflowError("a product is past the range of fixed-point numbers")
+    counts = len(left.limbs), len(right.limbs)
+    assert min(counts) <= _PRODUCTS
+    whole = sum(counts) - 1
+    if radius == -math.inf:
+        return whole, radius
+    radius = max(radius, -LARGEST_EXPONENT)
+    # All limbs from k on are together below 2^(leading − k·LIMB).
+    leading = (left.top + right.top + 2) * LIMB - 1.9 + math.log2(min(counts)) + spread
+    length = max(math.ceil((leading - radius) / LIMB), 1)
+    return (whole, radius) if length >= whole else (length, log_sum(radius, leading - length * LIMB))
+
+
+def _aligned(
+    parts: Sequence[Fixed], shape: tuple[int, ...], radius: float
+) -> tuple[Fixed, list[tuple[Array, Array]]]:
+    """Zeros that reach over the limbs of all parts, and each part's place in them with its limbs.
+
+    Limbs that lie four or more below the radius are left out; rounding the radius upwards covers them.
+    """
+    top, bottom = max([part.top for part in parts]), min([part.top - len(part.limbs) for part in parts])
+    length = top - bottom if radius == -math.inf else max(top - max(bottom, int(radius // LIMB) - 4), 1)
+    limbs = np.zeros((length, *shape))
+    places = [limbs[min(top - part.top, length) :][: len(part.limbs)] for part in parts]
+    pairs = [(place, part.limbs[: len(place)]) for place, part in zip(places, parts, strict=True)]
+    return Fixed(limbs, top, log_sum(radius)), pairs
+
+
+def _concatenate(parts: Sequence[Fixed], axis: int = 0) -> Fixed:
+    shape = list(parts[0].shape)
+    shape[axis] = sum([part.shape[axis] for part in parts])
+    whole, places = _aligned(parts, tuple(shape), max([part.radius for part in parts]))
+    start = 0
+    for part, (place, limbs) in zip(parts, places, strict=True):
+        place.swapaxes(0, axis + 1)[start : start + part.shape[axis]] = limbs.swapaxes(0, axis + 1)
+        start += part.shape[axis]
+    whole.height = max([part.height for part in parts])
+    return whole

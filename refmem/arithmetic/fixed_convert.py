@@ -1,0 +1,118 @@
+"""Between fixed-point arrays and balls or doubles."""
+
+import math
+from functools import lru_cache
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_poly, ctx, fmpz_poly
+
+from .ball import UNIT_BALL, ZERO, Balls, upper_bound
+from .base import Array, Operator
+from .convert import magnitude
+from .fixed import BASE, LARGEST_EXPONENT, LIMB, Fixed, log_sum
+
+DOUBLE_LIMBS = 45  # as many as the range of doubles holds
+POWERS = BASE ** -np.arange(float(DOUBLE_LIMBS))
+_WORD_LIMBS = 3
+
+
+@lru_cache(maxsize=64)
+def _layout(length: int) -> tuple[arb, int, Array, Array]:
+    """A bias that makes each limb positive and each number equally long; its bytes; where each limb ends."""
+    size = length * LIMB // 8 + 4
+    bias = sum(1 << (k * LIMB + LIMB - 1) for k in range(length)) + (1 << (8 * size - 1))
+    places = np.arange(length)[::-1] * LIMB
+    return arb(bias), size, size - 4 - places // 8, (places % 8)[:, None]
+
+
+def from_balls(values: Array | arb) -> Fixed:
+    """Enclose them, to FLINT's current precision relative to the largest."""
+    values = np.asarray(values, dtype=object)
+    largest = abs(values.astype(float)).max()
+    size = math.log2(largest) if 1e-300 < largest < 1e300 else magnitude(upper_bound(values))
+    if size > LARGEST_EXPONENT:
+        raise OverflowError("a number is not finite, or past the range of fixed-point numbers")
+    if size < -LARGEST_EXPONENT:
+        return Fixed(np.zeros((1, *values.shape)), 0, size if size == -math.inf else -LARGEST_EXPONENT)
+    top, last = int((size + 2) // LIMB), int((size - ctx.prec) // LIMB)
+    bias, width, columns, shifts = _layout(top - last + 1)
+    # At this precision, adding the bias rounds each midpoint to a whole number.
+    with Balls(8 * width):
+        whole = arb_poly(values.ravel().tolist()) * arb(2) ** (-last * LIMB) + arb_poly([bias] * values.size)
+    with Balls(8 * width + 64):
+        radius = magnitude(whole(arb(1)).rad()) + last * LIMB  # the sum of all radii
+    if radius > LARGEST_EXPONENT:
+        raise OverflowError("a number is not finite")
+    integers = map(int, map(arb.unique_fmpz, map(arb.mid, whole.coeffs())))
+    raw = b"".join(map(int.to_bytes, integers, repeat(width)))
+    words = np.ndarray((width - 3, values.size), ">u4", raw, 0, (1, width))
+    limbs = ((words[columns] >> shifts) & (2**LIMB - 1)) - BASE / 2
+    return Fixed(limbs.reshape(-1, *values.shape), top, log_sum(radius, last * LIMB))
+
+
+def power_above(exponent: float) -> arb:
+    """An exact number that is at least 2^exponent."""
+    return ZERO if exponent == -math.inf else arb(2) ** math.ceil(exponent)
+
+
+def to_balls(number: Fixed) -> Array:
+    """Balls of FLINT's current precision that contain those of `number`."""
+    _ = number.size
+    count, length = math.prod(number.shape), -(-len(number.limbs) // _WORD_LIMBS) * _WORD_LIMBS
+    limbs = np.zeros((length, count), dtype=np.int64)
+    limbs[length - len(number.limbs) :] = number.limbs.reshape(len(number.limbs), count)
+    # A polynomial is the vector that python-flint builds and reads fastest.
+    whole = fmpz_poly()
+    for words in (limbs[0::3] << 2 * LIMB) + (limbs[1::3] << LIMB) + limbs[2::3]:
+        whole = whole * 2 ** (_WORD_LIMBS * LIMB) + fmpz_poly(words.tolist())
+    scaled = arb_poly(whole) * arb(2) ** ((number.top + 1 - len(number.limbs)) * LIMB)
+    if number.radius > -math.inf:
+        scaled += arb_poly([UNIT_BALL * power_above(number.radius)] * count)
+    leading = scaled.coeffs()  # without the zeros at the end
+    return np.fromiter(leading + [ZERO] * (count - len(leading)), object, count).reshape(number.shape)
+
+
+def leading_part(number: Fixed) -> tuple[Array, int]:
+    """Doubles and a power of two, whose product is the midpoints."""
+    _ = number.size
+    limbs = number.limbs[:DOUBLE_LIMBS]
+    return np.einsum("k,k...->...", POWERS[: len(limbs)], limbs), number.top * LIMB
+
+
+def from_floats(values: Array, exponent: int) -> Fixed:
+    """Exact numbers that are `values` times 2^exponent, but for entries 1e250 times below the largest."""
+    sizes = abs(values[values != 0])
+    largest, least = (sizes.max(), sizes.min()) if len(sizes) else (1, 1)
+    if not largest < math.inf:
+        raise OverflowError("a number is past the range of doubles")
+    top = (math.frexp(largest)[1] + exponent + 1) // LIMB
+    length = min(top - (math.frexp(least)[1] + exponent - 53) // LIMB + 1, DOUBLE_LIMBS)
+    limbs = np.rint(
+        np.ldexp(values, exponent - top * LIMB) / POWERS[:length].reshape(-1, *(1,) * values.ndim)
+    )
+    limbs[1:] -= limbs[:-1] * BASE
+    return Fixed(limbs, top, -math.inf)
+
+
+class FixedMatrix(Operator):
+    """It maps one vector, or several as the columns of a 2-D array."""
+
+    def __init__(self, entries: Any) -> None:
+        _ = entries.size
+        self.entries = entries
+
+    def apply(self, vector: Any) -> Any:
+        return (vector.T @ self.entries.T).T
+
+    def adjoint(self, vector: Any) -> Any:
+        return (vector.T @ self.entries).T
+
+    def dense(self) -> Any:
+        return self.entries
+
+
+def in_fixed_point(operator: Operator) -> Operator:
+    """An operator on balls, as one on fixed-point arrays."""
+    return operator.fixed() or FixedMatrix(from_balls(operator.dense()))

@@ -1,0 +1,208 @@
+"""Matrices of exponentials, applied without forming their entries where a grid is even."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from refmem.arithmetic import Arithmetic, Array, Double, Operator, Scalar, Vector
+from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls
+
+from .operators import Diagonal, Product, Stack, Sum, Transposed
+
+_LEAST_DENOMINATOR = 1e-6
+
+Convert = Callable[[Array], Vector]
+Store = Callable[[Vector], Operator]
+
+
+def _geometric(first: Vector, ratio: Vector, count: int) -> tuple[Vector, Vector]:
+    """Rows first, first·ratio, first·ratio², …; and ratio^count, if the count is a power of two."""
+    rows, ratio = first[None], ratio[None]
+    while len(rows) < count:
+        more = np.concatenate([ratio, rows[: count - len(rows)]]) * ratio
+        rows, ratio = np.concatenate([rows, more[1:]]), more[:1]
+    return rows, ratio[0]
+
+
+class _Powers(Operator):
+    """G_ni = first_i ratio_i^n = coarse_ai fine_bi with n = a·width + b: about √count rows of each.
+
+    With `order` = −1, n runs backwards.
+    """
+
+    def __init__(self, first: Array, ratio: Array, count: int, order: int, convert: Convert, store: Store):
+        self.count, self.order = count, order
+        width = 2 ** min(round(math.log2(count) / 2 + 1.25), count.bit_length() - 1)
+        # A quarter fills a fixed-point limb, where a one would open the next.
+        zero = type(first[0])(0)
+        fine, stride = _geometric(convert(np.full(len(first), (zero + 1) / 4)), convert(ratio), width)
+        self.coarse, self.fine = _geometric(convert(first * 4), stride, -(-count // width))[0], store(fine)
+        self._width, self._padding, self._zeros = width, -count % width, convert(np.full(1, zero))
+
+    def apply(self, vector: Vector) -> Vector:
+        spread = (vector.T[..., None, :] * self.coarse).reshape(-1, len(vector))
+        product = self.fine.apply(spread.T).T.reshape(*vector.shape[1:], -1)
+        return product[..., : self.count][..., :: self.order].T
+
+    def adjoint(self, vector: Vector) -> Vector:
+        several, (blocks, points) = vector.shape[1:], self.coarse.shape
+        zeros = self._zeros[np.zeros((self._padding, *several), dtype=int)]
+        rows = np.concatenate([vector[:: self.order], zeros]).T.reshape(-1, self._width)
+        product = self.fine.adjoint(rows.T).T.reshape(*several, blocks, points)
+        return (product * self.coarse).sum(axis=len(several)).T
+
+    def dense(self) -> Vector:
+        entries = (self.coarse[:, None] * self.fine.dense()).reshape(-1, self.coarse.shape[1])
+        return entries[: self.count][:: self.order]
+
+
+def _step(points: Array) -> Scalar:
+    return (points[-1] - points[0]) / (len(points) - 1)
+
+
+class Exponentials(Operator):
+    """E_il = factor_l exp(−ω_l (x_i − origin_l)).
+
+    With origin = β at negative ω, the thermal kernels never overflow a double.
+    """
+
+    def __init__(
+        self,
+        arithmetic: Arithmetic,
+        x: Array,
+        omega: Array,
+        factor: Array,
+        origin: Array,
+        even_x: bool,
+        even_omega: bool,
+    ) -> None:
+        self.arithmetic = arithmetic
+        self.x, self.omega, self.factor, self.origin = x, omega, factor, origin
+        # Recurrences would overflow and lose digits in doubles, where exp is cheap anyway.
+        recurrences = not isinstance(arithmetic, Double)
+        self.even_x, self.even_omega = even_x and recurrences, even_omega and recurrences
+
+    @cached_property
+    def _column_factor(self) -> Array | None:
+        """E_il exp(ω_l x_i), unless that is exactly 1."""
+        shifted = self.origin != self.arithmetic.number(0)
+        if not shifted.any() and (self.factor == self.arithmetic.number(1)).all():
+            return None
+        with self.arithmetic:
+            factor = self.factor.copy()
+            factor[shifted] *= self.arithmetic.exp(self.omega[shifted] * self.origin[shifted])
+        return factor
+
+    def _scaled(self, values: Array) -> Array:
+        """Times the column factor, along the last axis."""
+        return values if self._column_factor is None else np.asarray(values * self._column_factor)
+
+    def _row(self, x: Scalar) -> Array:
+        """exp(−ω_l x)."""
+        exp = self.arithmetic.exp
+        if not self.even_omega:
+            return np.asarray(exp(self.omega * -x))
+        ratios = np.full(len(self.omega), exp(-x * _step(self.omega)))
+        ratios[0] = exp(-x * self.omega[0])
+        return np.multiply.accumulate(ratios)
+
+    def dense(self) -> Vector:
+        if self.even_x:
+            return _geometric(self._scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))[0]
+        if self.even_omega:
+            first, ratio = (
+                self.arithmetic.exp(self.x * -omega) for omega in (self.omega[0], _step(self.omega))
+            )
+            return self._scaled(_geometric(first, ratio, len(self.omega))[0].T)
+        return np.asarray(self.arithmetic.exp((self.origin - self.x[:, None]) * self.omega) * self.factor)
+
+    def gram(self) -> Array | None:
+        return self.overlaps(self)
+
+    def overlaps(self, other: "Exponentials") -> Array | None:
+        """E Fᵀ without the entries, if a grid is even. F differs from E at most in having β − x for x."""
+        if (
+            self.even_omega
+            and self._column_factor is None
+            and (sums := self._geometric_sums(other)) is not None
+        ):
+            return sums
+        if not self.even_x:
+            return None
+        # Entry (i, j) depends on i + j alone, or on i − j, so two columns hold them all.
+        first, last = (self.apply(self._scaled(self._row(x))) for x in other.x[[0, -1]])
+        index = np.arange(len(self.x))
+        if other is self:
+            return np.asarray(np.concatenate([first, last[1:]])[index[:, None] + index])
+        return np.asarray(np.concatenate([last, first[1:]])[index[:, None] + index[::-1]])
+
+    def _geometric_sums(self, other: "Exponentials") -> Array | None:
+        """Σ_l exp(−ω_l (x_i + x′_j)), unless some x_i + x′_j is near zero without being zero."""
+        step, one = _step(self.omega), self.arithmetic.number(1)
+        first, past, ratio = (
+            self.arithmetic.exp(self.x * -omega)[:, None] * self.arithmetic.exp(other.x * -omega)
+            for omega in (self.omega[0], self.omega[-1] + step, step)
+        )
+        flat = (self.x == 0)[:, None] & (other.x == 0)
+        denominator = np.where(flat, one, -ratio + one)
+        if not (abs(denominator) > _LEAST_DENOMINATOR).all():
+            return None
+        return np.asarray(np.where(flat, one * len(self.omega), (first - past) / denominator))
+
+    def _factored(self, convert: Convert, store: Store) -> Operator:
+        """As powers along an even grid. They run away from ω = 0 and from x = origin, so that none grows."""
+        exp, x, omega = self.arithmetic.exp, self.x, self.omega
+        turn = int(np.count_nonzero(self.origin != self.arithmetic.number(0)))
+        halves: list[Operator] = []
+        for part, order in ((slice(0, turn), -1), (slice(turn, None), 1)):
+            if not len(omega[part]):
+                continue
+            origin = self.origin[part][0]
+            if self.even_omega:
+                first, ratio = (
+                    exp((origin - x) * rate) for rate in (omega[part][::order][0], _step(omega) * order)
+                )
+                halves.append(_Powers(first, ratio, len(omega[part]), order, convert, store))
+            else:
+                order *= 1 if x[-1] > x[0] else -1
+                first, ratio = (
+                    exp(omega[part] * time) for time in (origin - x[::order][0], -_step(x) * order)
+                )
+                halves.append(Transposed(_Powers(first, ratio, len(x), order, convert, store)))
+        bare = Transposed(Stack(halves[0], halves[1], turn) if len(halves) > 1 else halves[0])
+        plain = (self.factor == self.arithmetic.number(1)).all()
+        return bare if plain else Product(bare, Diagonal(convert(self.factor)))
+
+    def fixed(self) -> Operator | None:
+        return self._factored(from_balls, FixedMatrix) if self.even_omega or self.even_x else None
+
+    @cached_property
+    def _kept(self) -> Operator:
+        """It is formed at the full precision, even if the first product is not."""
+        with self.arithmetic as arithmetic:
+            return (
+                self._factored(np.asarray, arithmetic.matrix)
+                if self.even_omega
+                else arithmetic.matrix(self.dense())
+            )
+
+    def apply(self, vector: Array) -> Vector:
+        return self._kept.apply(vector)
+
+    def adjoint(self, vector: Array) -> Vector:
+        return self._kept.adjoint(vector)
+
+
+class Mirrored(Sum):
+    """The sum of the exponentials at x and at β − x."""
+
+    first: Exponentials
+    second: Exponentials
+
+    def gram(self) -> Array | None:
+        if (cross := self.first.overlaps(self.second)) is None:
+            return None
+        first, second = self.first.gram(), self.second.gram()
+        return None if first is None or second is None else np.asarray(first + second + cross + cross.T)
