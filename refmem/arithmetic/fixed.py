@@ -143,7 +143,7 @@ class Fixed:
         return Fixed(self.limbs.sum(axis + 1), self.top, radius, self.height * count)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
-        return _concatenate(*arguments, **keywords) if function is np.concatenate else NotImplemented
+        return concatenate(*arguments, **keywords) if function is np.concatenate else NotImplemented
 
     def __mul__(self, other: "Fixed") -> "Fixed":
         length, radius = _plan(self, other, 1)
@@ -213,13 +213,11 @@ def _aligned(
     return Fixed(limbs, top, log_sum(radius)), pairs
 
 
-def _concatenate(parts: Sequence[Fixed], axis: int = 0) -> Fixed:
-    shape = list(parts[0].shape)
-    shape[axis] = sum([part.shape[axis] for part in parts])
-    whole, places = _aligned(parts, tuple(shape), max([part.radius for part in parts]))
-    start = 0
-    for part, (place, limbs) in zip(parts, places, strict=True):
-        place.swapaxes(0, axis + 1)[start : start + part.shape[axis]] = limbs.swapaxes(0, axis + 1)
-        start += part.shape[axis]
-    whole.height = max([part.height for part in parts])
+def concatenate(parts: Sequence[Fixed], axis: int = 0) -> Fixed:
+    starts = np.cumsum([0, *(part.shape[axis] for part in parts)])
+    shape = (*parts[0].shape[:axis], int(starts[-1]), *parts[0].shape[axis + 1 :])
+    filled = [index for index, part in enumerate(parts) if part.size > -math.inf] or [0]
+    whole, places = _aligned([parts[index] for index in filled], shape, max([part.radius for part in parts]))
+    for index, (place, limbs) in zip(filled, places, strict=True):
+        place.swapaxes(0, axis + 1)[starts[index] : starts[index + 1]] = limbs.swapaxes(0, axis + 1)
     return whole

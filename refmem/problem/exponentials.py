@@ -37,7 +37,9 @@ class _Powers(Operator):
         width = 2 ** min(round(math.log2(count) / 2 + 1.25), count.bit_length() - 1)
         # A quarter fills a fixed-point limb, where a one would open the next.
         zero = type(first[0])(0)
-        fine, stride = _geometric(convert(np.full(len(first), (zero + 1) / 4)), convert(ratio), width)
+        fine, stride = _geometric(
+            convert(np.full(1, (zero + 1) / 4))[np.zeros(len(first), dtype=int)], convert(ratio), width
+        )
         self.coarse, self.fine = _geometric(convert(first * 4), stride, -(-count // width))[0], store(fine)
         self._width, self._padding, self._zeros = width, -count % width, convert(np.full(1, zero))
 
@@ -85,11 +87,16 @@ class Exponentials(Operator):
         self.even_x, self.even_omega = even_x and recurrences, even_omega and recurrences
 
     @cached_property
+    def _is_bare(self) -> bool:
+        number = self.arithmetic.number
+        return bool(self.origin[0] == number(0) and (self.factor == number(1)).all())
+
+    @cached_property
     def _column_factor(self) -> Array | None:
         """E_il exp(ω_l x_i), unless that is exactly 1."""
-        shifted = self.origin != self.arithmetic.number(0)
-        if not shifted.any() and (self.factor == self.arithmetic.number(1)).all():
+        if self._is_bare:
             return None
+        shifted = self.origin != self.arithmetic.number(0)
         with self.arithmetic:
             factor = self.factor.copy()
             factor[shifted] *= self.arithmetic.exp(self.omega[shifted] * self.origin[shifted])
@@ -116,7 +123,12 @@ class Exponentials(Operator):
                 self.arithmetic.exp(self.x * -omega) for omega in (self.omega[0], _step(self.omega))
             )
             return self._scaled(_geometric(first, ratio, len(self.omega))[0].T)
-        return np.asarray(self.arithmetic.exp((self.origin - self.x[:, None]) * self.omega) * self.factor)
+        return self._entries
+
+    @cached_property
+    def _entries(self) -> Array:
+        with self.arithmetic as arithmetic:
+            return np.asarray(arithmetic.exp((self.origin - self.x[:, None]) * self.omega) * self.factor)
 
     def gram(self) -> Array | None:
         return self.overlaps(self)
@@ -151,41 +163,43 @@ class Exponentials(Operator):
             return None
         return np.asarray(np.where(flat, one * len(self.omega), (first - past) / denominator))
 
-    def _factored(self, convert: Convert, store: Store) -> Operator:
-        """As powers along an even grid. They run away from ω = 0 and from x = origin, so that none grows."""
+    def _factored(self, factor: Array | None, origin: Array, convert: Convert, store: Store) -> Operator:
+        """As powers along an even grid, which run away from ω = 0 and from x = origin."""
         exp, x, omega = self.arithmetic.exp, self.x, self.omega
-        turn = int(np.count_nonzero(self.origin != self.arithmetic.number(0)))
+        turn = int(np.count_nonzero(origin != self.arithmetic.number(0)))
         halves: list[Operator] = []
         for part, order in ((slice(0, turn), -1), (slice(turn, None), 1)):
             if not len(omega[part]):
                 continue
-            origin = self.origin[part][0]
             if self.even_omega:
                 first, ratio = (
-                    exp((origin - x) * rate) for rate in (omega[part][::order][0], _step(omega) * order)
+                    exp((origin[part][0] - x) * rate)
+                    for rate in (omega[part][::order][0], _step(omega) * order)
                 )
                 halves.append(_Powers(first, ratio, len(omega[part]), order, convert, store))
             else:
                 order *= 1 if x[-1] > x[0] else -1
                 first, ratio = (
-                    exp(omega[part] * time) for time in (origin - x[::order][0], -_step(x) * order)
+                    exp(omega[part] * time) for time in (origin[part][0] - x[::order][0], -_step(x) * order)
                 )
                 halves.append(Transposed(_Powers(first, ratio, len(x), order, convert, store)))
         bare = Transposed(Stack(halves[0], halves[1], turn) if len(halves) > 1 else halves[0])
-        plain = (self.factor == self.arithmetic.number(1)).all()
-        return bare if plain else Product(bare, Diagonal(convert(self.factor)))
+        return bare if factor is None else Product(bare, Diagonal(convert(factor)))
 
     def fixed(self) -> Operator | None:
-        return self._factored(from_balls, FixedMatrix) if self.even_omega or self.even_x else None
+        """With its origin, no power outgrows the entries, which would waste bits."""
+        if not (self.even_omega or self.even_x):
+            return None
+        return self._factored(None if self._is_bare else self.factor, self.origin, from_balls, FixedMatrix)
 
     @cached_property
     def _kept(self) -> Operator:
         """It is formed at the full precision, even if the first product is not."""
         with self.arithmetic as arithmetic:
-            return (
-                self._factored(np.asarray, arithmetic.matrix)
-                if self.even_omega
-                else arithmetic.matrix(self.dense())
+            if not self.even_omega:
+                return arithmetic.matrix(self.dense())
+            return self._factored(
+                self._column_factor, arithmetic.full(len(self.omega), 0), np.asarray, arithmetic.matrix
             )
 
     def apply(self, vector: Array) -> Vector:

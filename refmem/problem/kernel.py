@@ -12,7 +12,7 @@ from refmem.errors import InputError, check_choice
 from .exponentials import Exponentials, Mirrored
 from .function import Function, function, tabulate
 from .numbers import Exact, Numbers, assign, compare, evaluate, exact, is_even, positive, table, value_of
-from .resolvent import Lorentzian, Resolvent
+from .resolvent import Lorentzian, Resolvent, bosonic_resolvent
 
 IMAGINARY_TIME = ("cosh", "thermal", "bosonic", "fermionic")
 MATSUBARA = ("fermionic-matsubara", "bosonic-matsubara")
@@ -55,7 +55,7 @@ class Kernel:
     def is_structured(self, points: Numbers, grid: Numbers) -> bool:
         """Whether its fixed-point form is made without a ball for each entry."""
         exponential = self.type == "laplace" or self.type in IMAGINARY_TIME
-        return self.is_complex or (exponential and (is_even(grid) or is_even(points)))
+        return self.type in MATSUBARA or (exponential and (is_even(grid) or is_even(points)))
 
     def beta_in(self, arithmetic: Arithmetic) -> Scalar:
         """β, or NaN if the problem has none."""
@@ -76,10 +76,8 @@ class Kernel:
                 return forward
             return Mirrored(forward, Exponentials(arithmetic, -x + beta, *shared))
         if self.type == "bosonic-matsubara":
-            entries = arithmetic.full((len(x), len(omega)), 1)
-            moving = ~(x == 0)
-            entries[moving] = omega * omega / ((x * x)[moving, None] + omega * omega)
-        elif self.formula is not None:
+            return bosonic_resolvent(arithmetic, x, omega, scale)
+        if self.formula is not None:
             entries = tabulate(
                 self.formula, arithmetic, "kernel", {"x": x[:, None], "omega": omega}, beta=beta
             )

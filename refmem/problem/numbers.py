@@ -33,18 +33,19 @@ _SHORT_BITS = bits_for(limits.EXPONENT)
 
 def exact(value: Any, where: str) -> Exact:
     """The exact value of an int, float, Decimal, Fraction, mpmath number or formula."""
+    if isinstance(value, (str, Decimal)):
+        text = str(value).strip()
+        if (number := parse_decimal(text, where)) is not None:
+            return number
+        if text.lower().lstrip("+-") in ("nan", "inf", "infinity"):
+            raise InputError(f"{where}: {text} is not a finite number; correct it or leave it out")
+        if ratio := _RATIO.fullmatch(text):  # it may be longer than a formula
+            return exact(Fraction(int(mpz(ratio[1])), int(mpz(ratio[2]))), where)
+        return _constant(parse(text, where), where)
     if isinstance(value, Fraction):
         return value if _is_short(value) else _within_limits(value, where)
     if isinstance(value, Expression):
         return value
-    if isinstance(value, str | Decimal):
-        text = str(value).strip()
-        if text.lower().lstrip("+-") in ("nan", "inf", "infinity"):
-            raise InputError(f"{where}: {text} is not a finite number; correct it or leave it out")
-        number = parse_decimal(text, where)
-        if number is None and (ratio := _RATIO.fullmatch(text)):  # it may be longer than a formula
-            return exact(Fraction(int(mpz(ratio[1])), int(mpz(ratio[2]))), where)
-        return _constant(parse(text, where), where) if number is None else number
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return exact(Fraction(int(value)), where)
     if isinstance(value, float | np.floating):
@@ -62,7 +63,7 @@ def _length(number: Fraction) -> int:
 
 
 def _is_short(value: Any) -> bool:
-    return isinstance(value, Fraction) and _length(value) < _SHORT_BITS
+    return type(value) is Fraction and _length(value) < _SHORT_BITS
 
 
 def _within_limits(number: Fraction, where: str) -> Fraction:
@@ -99,7 +100,8 @@ def compare(left: Exact | int, right: Exact | int = 0) -> int:
         with Balls(CHECK_BITS) as balls:
             first, second = (value_of(exact(number, "number"), balls) for number in (left, right))
             return int(first > second) - int(first < second)
-    return (left > right) - (left < right)
+    difference = left.numerator * right.denominator - right.numerator * left.denominator
+    return (difference > 0) - (difference < 0)
 
 
 def approximate(number: Exact) -> float:

@@ -4,9 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Operator, Vector
+from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
 from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls, in_fixed_point
 from refmem.arithmetic.fixed_functions import reciprocal
+
+from .operators import Diagonal, Product, Stack
 
 _BLOCK_ENTRIES = 2000  # a long division of this many stays in the cache
 
@@ -71,3 +73,15 @@ class Resolvent(Operator):
 
     def fixed(self) -> Operator:
         return Resolvent(in_fixed_point(self.lorentzian), from_balls(self.x), from_balls(self.omega))
+
+
+def bosonic_resolvent(arithmetic: Arithmetic, x: Array, omega: Array, scale: Scalar) -> Operator:
+    """scale ω²/(x² + ω²), which is `scale` at x = 0."""
+    still = np.flatnonzero(x == 0)
+    if not len(still):
+        return Product(Lorentzian(arithmetic, x, omega), Diagonal(omega * omega * scale))
+    if len(still) == len(x):
+        return arithmetic.matrix(np.full((len(x), len(omega)), scale))
+    cut = int(still[0] or np.flatnonzero(~(x == 0))[0])
+    top, bottom = (bosonic_resolvent(arithmetic, part, omega, scale) for part in (x[:cut], x[cut:]))
+    return Stack(top, bottom, cut)

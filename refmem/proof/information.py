@@ -1,12 +1,20 @@
 """Sums over the eigenvalues λ of A diag(h) Aᵀ, which the Bayesian rules for α need."""
 
+import math
+from collections.abc import Callable
+
+import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.ball import each, upper_bound
+from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.fixed import Fixed, concatenate, log_sum
+from refmem.arithmetic.fixed_convert import from_balls, from_floats, power_above, to_balls
 
 from . import require
-from .whitening import enclose_inverse_cholesky
+
+_BLOCK = 24  # rows
 
 
 class Information:
@@ -16,26 +24,71 @@ class Information:
     Σ h_l e_l/α. Any `basis` gives a true bound; one that spans A's columns gives a narrow one.
     """
 
-    def __init__(self, balls: Balls, kernel: Array, basis: Array) -> None:
-        self.balls = balls
-        skew = balls.norm((balls.matrix(basis.T).gram() - balls.identity(basis.shape[1])).ravel())
-        reduced = balls.matmul(basis.T / (1 + skew.abs_upper()), kernel)
-        self.reduced = balls.matrix(reduced)
-        self.missed = (kernel * kernel).sum(axis=0) - (reduced * reduced).sum(axis=0)
+    def __init__(self, balls: Balls, kernel: Fixed, basis: Array | None) -> None:
+        self.balls, self.reduced, self.missed = balls, kernel, arb(0)
+        if basis is not None:
+            rough = from_balls(basis.T).midpoints().blurred(-balls.bits)
+            skew = power_above((rough @ rough.T - _identity(len(rough))).bound) * len(rough)
+            self.reduced = (rough * from_balls(1 / (1 + skew))) @ kernel
+            self.missed = power_above(
+                ((kernel * kernel).sum(axis=0) - (self.reduced * self.reduced).sum(axis=0)).bound
+            )
+        self._blocks = [self.reduced[start : start + _BLOCK] for start in range(0, len(self.reduced), _BLOCK)]
 
-    def sums(self, curvature: Array, alpha: arb) -> tuple[arb, arb]:
-        """Σ λ/(α + λ) and Σ ln(1 + λ/α).
+    def sums(self, curvature: Array, alpha: arb, whiten: Callable[[Fixed], Fixed]) -> tuple[arb, arb]:
+        """Σ λ/(α + λ) and Σ ln(1 + λ/α). `whiten` guesses the inverse Cholesky factor of a matrix.
 
         If no h_l/α is off its midpoint by more than a fraction ε, neither is any λ, and no term moves by 2ε.
         """
         balls, scaled = self.balls, curvature / alpha
-        size, error, live = len(self.reduced.entries), self.missed @ scaled, scaled > 0
+        size, error, live = len(self.reduced), self.missed * scaled.sum(), scaled > 0
         wobble = upper_bound(each("rad")(scaled[live]) / scaled[live])
-        require(wobble < 0.5, "the curvature is not known")
+        require(wobble < 0.5 and error.is_finite(), "the curvature is not known")
         error = abs(error) + 2 * size * wobble
         scaled[live] = balls.midpoints(scaled[live])
-        matrix = self.reduced.apply((self.reduced.entries * scaled).T) + balls.identity(size)
-        factor = enclose_inverse_cholesky(balls, matrix)
-        good = size - (factor * factor).sum()
-        log_determinant = -2 * balls.log(factor.diagonal()).sum()
-        return balls.give_or_take(good, error), balls.give_or_take(log_determinant, error)
+        matrix = self._gram(from_balls(scaled), min(magnitude(error), -32) - 4 * math.log2(size)) + _identity(size)
+        trace, log_determinant = inverse_trace_and_log_determinant(matrix, whiten(matrix).midpoints())
+        return balls.give_or_take(size - trace, error), balls.give_or_take(log_determinant, error)
+
+    def _gram(self, weights: Fixed, blur: float) -> Fixed:
+        """B diag(weights) Bᵀ, no sharper than 2^blur. Blocks spare half of it, and the limbs that small rows lack."""
+        spread, blocks = math.log2(len(weights)), self._blocks
+        weighted = [block * weights.blurred(blur - spread - 2 * blocks[0].bound) for block in blocks]
+        lower = [
+            [left.blurred(blur - spread - right.bound) @ right.T for right in blocks[: j + 1]]
+            for j, left in enumerate(weighted)
+        ]
+        rows = [[*row, *(below[j].T for below in lower[j + 1 :])] for j, row in enumerate(lower)]
+        return concatenate([concatenate(row, axis=1) for row in rows])
+
+
+def _identity(size: int) -> Fixed:
+    return from_floats(np.eye(size), 0)
+
+
+def inverse_trace_and_log_determinant(matrix: Fixed, factor: Fixed) -> tuple[arb, arb]:
+    """Lemma. Let W be triangular, W M Wᵀ = 1 − E and ‖E‖ ≤ 1/2.
+
+    Then M⁻¹ = Wᵀ(Σ_{k≥0} E^k)W and ln det M = −Σ ln W_ii² − Σ_{k≥1} tr E^k/k, and all powers past E^n have
+    together a norm of at most 2‖E‖ ‖E^n‖. A norm is at most the size times the largest entry.
+    """
+    size = len(matrix)
+    diagonal, spread = (np.arange(size),) * 2, math.log2(size)
+    require(not np.triu(factor.limbs, 1).any(), "the factor is not triangular")
+    power = defect = _identity(size) - factor @ (factor @ matrix).T
+    norm = log_sum(defect.bound + spread)
+    require(norm < -spread - 4, "a matrix is not proved positive definite")
+    total, traces = _identity(size) + power, [power[diagonal].sum(axis=0)[None]]
+    while (rest := log_sum(1 + norm + power.bound + spread)) > defect.radius + 2 * spread:
+        power = power.blurred(defect.radius - norm) @ defect
+        total, traces = total + power, [*traces, power[diagonal].sum(axis=0)[None]]
+    trace = (
+        (total.blurred(rest) * (factor.blurred(defect.radius + factor.size) @ factor.T))
+        .reshape(-1)
+        .sum(axis=0)
+    )
+    series = to_balls(concatenate(traces).blurred(rest + spread)) @ (
+        arb(1) / np.arange(1, len(traces) + 1).astype(object)
+    )
+    pivots = to_balls(factor[diagonal])
+    return to_balls(trace)[()], -series - each("log")(pivots * pivots).sum()

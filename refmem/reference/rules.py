@@ -19,16 +19,15 @@ from refmem.problem.objectives import LogisticFit
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 from refmem.proof import Unproved
-from refmem.proof.information import Information
 from refmem.proof.minimum import enclose_minimum
 from refmem.proof.optimum import Optimum
-from refmem.solvers.linear import column_space
 from refmem.solvers.minimise import fit_logistic, polish
 from refmem.solvers.reduced import Rough
 from refmem.solvers.secant import Secant
 
 from .alpha_root import AlphaEquation
 from .answer import Answer, at_optimum, log_of_ratio
+from .bayesian import Bayesian
 from .feasibility import chi2_bounds
 from .scan import along_grid, default_grid
 from .workspace import Workspace, as_ball
@@ -138,29 +137,12 @@ class Historic(AlphaEquation):
         )
 
 
-class _Bayesian:
-    """The sums over λ at proved optima, sharing one reduced kernel."""
-
-    def __init__(self) -> None:
-        self._information: Information | None = None
-
-    def sums(self, optimum: Optimum) -> tuple[arb, arb]:
-        dual, balls = optimum.dual, optimum.dual.arithmetic
-        assert isinstance(balls, Balls)
-        if self._information is None or self._information.balls.bits != balls.bits:
-            kernel = dual.entries[: dual.data_rows]
-            centres = balls.midpoints(kernel)
-            basis = column_space(balls.matrix(centres), balls.midpoints(abs(centres).sum(axis=0)))
-            self._information = Information(balls, kernel, basis)
-        return self._information.sums(dual.curvature(optimum.field, optimum.ratio), optimum.alpha)
-
-
 class Classic(AlphaEquation):
     """−2αS = Σ λ/(α + λ)."""
 
     def __init__(self, workspace: Workspace, settings: Alpha) -> None:
         super().__init__(workspace)
-        self.bayesian = _Bayesian()
+        self.bayesian = Bayesian()
         self._good: float | None = None
 
     def __call__(self, accuracy: int) -> Answer:
@@ -208,7 +190,7 @@ class Bryan:
     """The average over α with weights prior(α) exp(L) Δα, where L = Q − ½ Σ ln(1 + λ/α)."""
 
     def __init__(self, workspace: Workspace, settings: Alpha) -> None:
-        self.workspace, self.bayesian = workspace, _Bayesian()
+        self.workspace, self.bayesian = workspace, Bayesian()
         grid = settings.grid
         if grid is None:
             decade = round(Classic(workspace, settings).rough_root[0] / math.log(10))

@@ -25,7 +25,7 @@ from .whitening import Whitening
 _ALPHA_SPARE_BITS = 2048
 _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
-_FIXED_ENTRIES = 40_000  # of the kernel
+_FIXED_ENTRIES = 70_000  # of the kernel
 _BATCH = 10
 _BATCH_ENTRIES = 12_000
 
@@ -132,7 +132,7 @@ def _fixed_from(problem: Problem, finder: Callable[[int], Arithmetic]) -> float:
     """From how many α on fixed point repays the making of its kernel."""
     if finder is not Balls or problem.kernel is None or problem.data is None:
         return math.inf
-    effort = (problem.digits + 20) / 70
+    effort = math.sqrt((problem.digits + 20) / 70)
     if not problem.kernel.is_structured(problem.x, problem.omega.values):
         return 3 / effort
     return min(3, _FIXED_ENTRIES / (problem.rows * len(problem.omega))) / effort

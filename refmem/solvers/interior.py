@@ -76,7 +76,7 @@ class _Linearisation:
         self.curvature = arithmetic.midpoints(iterate.weights / self.scale)
         if magnitude(self.curvature @ model.squares / alpha) > condition_bits(arithmetic):
             raise OutOfPrecision(iterate)
-        self.hessian = model.hessian(self.curvature, alpha)
+        self.hessian = model.hessian(self.curvature, alpha, rough=True)
         field = dual.operator.adjoint(iterate.multipliers)
         self.mismatch = arithmetic.midpoints(field - dual.entropy.field(log_ratio))
 

@@ -1,12 +1,13 @@
 """The linear algebra in which double precision and multiple precision differ.
 
-Doubles cannot afford to square a condition number and use QR. With more bits, Cholesky is much the faster.
+Doubles can seldom afford to square a condition number, and use QR. With more bits, Cholesky is much the faster.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack, qr
+from scipy.linalg import blas, lapack, qr
 
 from refmem.arithmetic import Arithmetic, Array, Double, Matrix, Scalar
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
@@ -14,6 +15,7 @@ from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
 _FIRST_SKETCH = 40
 _OVERSAMPLING = 5
 _CHOLESKY_MARGIN_BITS = 32
+_MILD_CONDITION = 2.0**32
 
 
 class Hessian(ABC):
@@ -27,12 +29,18 @@ class Hessian(ABC):
         """The lower triangular W with W H Wᵀ = 1."""
 
 
-class _ByQR(Hessian):
-    def __init__(self, matrix: Matrix, curvature: Array, alpha: Scalar, rows: int) -> None:
+class _InDoubles(Hessian):
+    def __init__(self, matrix: Matrix, curvature: Array, alpha: Scalar, rows: int, rough: bool) -> None:
         size, count = matrix.entries.shape
         stacked = np.zeros((size, count + size))
         np.multiply(matrix.entries, np.sqrt(curvature), out=stacked[:, :count])
         stacked[range(rows), range(count, count + rows)] = np.sqrt(alpha)
+        if rough:
+            hessian = blas.dsyrk(1, stacked.T, trans=1)
+            self.upper, failed = lapack.dpotrf(hessian)
+            sizes, pivots = hessian.diagonal() / _MILD_CONDITION, self.upper.diagonal() ** 2
+            if not failed and sizes[:rows].sum() < alpha and (sizes < pivots).all():
+                return
         self.upper = np.asfortranarray(lapack.dgeqrf(stacked.T, overwrite_a=True)[0][:size])
 
     def solve(self, vector: Array) -> Array:
@@ -57,8 +65,11 @@ class _ByCholesky(Hessian):
         return self.factor.entries
 
 
-def factorise(matrix: Matrix, curvature: Array, alpha: Scalar, rows: int) -> Hessian:
-    return (_ByQR if isinstance(matrix.arithmetic, Double) else _ByCholesky)(matrix, curvature, alpha, rows)
+def factorise(matrix: Matrix, curvature: Array, alpha: Scalar, rows: int, rough: bool = False) -> Hessian:
+    """A `rough` one need only give a few digits of a step."""
+    if isinstance(matrix.arithmetic, Double):
+        return _InDoubles(matrix, curvature, alpha, rows, rough)
+    return _ByCholesky(matrix, curvature, alpha, rows)
 
 
 def condition_bits(arithmetic: Arithmetic) -> float:
@@ -73,22 +84,17 @@ def resolution(arithmetic: Arithmetic) -> Scalar:
     return arithmetic.number(2) ** ((_CHOLESKY_MARGIN_BITS - arithmetic.bits) // 2)
 
 
-def column_space(matrix: Matrix, lengths: Array) -> Array:
-    """Orthonormal columns that span those of `matrix`, each relative to its own length.
+def column_space(arithmetic: Arithmetic, times: Callable[[Array], Array], count: int) -> Array:
+    """Orthonormal columns that span the `count` columns of a matrix, given as its product with doubles.
 
     They come from a random sketch, which grows until it is wider than the rank (Halko et al., 2011).
     """
-    arithmetic, (rows, count) = matrix.arithmetic, matrix.entries.shape
-    scales = arithmetic.number(1) / np.where(lengths > 0, lengths, arithmetic.number(1))
     random = np.random.default_rng(0)
-    width = _FIRST_SKETCH
+    width = min(max(_FIRST_SKETCH, arithmetic.bits // 3), 4 * _FIRST_SKETCH)
     while True:
-        if width >= count:
-            sketch = matrix.entries * scales
-        else:
-            sketch = matrix.apply(arithmetic.array(random.random((count, width)) - 0.5) * scales[:, None])
+        sketch = times(np.eye(count) if width >= count else random.random((count, width)) - 0.5)
         basis = _orthonormal(arithmetic, arithmetic.midpoints(sketch))
-        if basis.shape[1] + _OVERSAMPLING <= width or width >= count or basis.shape[1] == rows:
+        if basis.shape[1] + _OVERSAMPLING <= width or width >= count or basis.shape[1] == len(basis):
             return basis
         width *= 2
 

@@ -23,7 +23,7 @@ def newton(model: Reduced, multipliers: Array, alpha: Scalar, steps: int) -> Poi
     for _ in range(steps):
         if not arithmetic.finite(gradient).all():
             break
-        step = -model.hessian(dual.curvature(point.field, point.ratio), alpha).solve(gradient)
+        step = -model.hessian(dual.curvature(point.field, point.ratio), alpha, rough=True).solve(gradient)
         change = abs(to_floats(dual.operator.adjoint(step) / dual.entropy.scale(point.field))).max()
         descent = -arithmetic.midpoints(gradient @ step)
         for _ in range(_HALVINGS):

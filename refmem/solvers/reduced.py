@@ -32,7 +32,11 @@ class Reduced:
         self.noise = arithmetic.eps  # of the columns, relative to their length
         if rows >= _LEAST_ROWS_TO_CUT:
             stored = arithmetic.matrix(kernel)
-            basis = column_space(stored, self.lengths)
+            # Each column counts relative to its own length.
+            lengths = np.where(self.lengths > 0, self.lengths, arithmetic.number(1))[:, None]
+            basis = column_space(
+                arithmetic, lambda mix: stored.apply(arithmetic.array(mix) / lengths), len(lengths)
+            )
             if basis.shape[1] < rows:
                 self.basis, self.noise = arithmetic.matrix(basis), resolution(arithmetic)
                 entries = np.concatenate([arithmetic.midpoints(stored.adjoint(basis).T), entries[rows:]])
@@ -65,8 +69,8 @@ class Reduced:
         data = self.arithmetic.midpoints(self.basis.apply(reduced[:rows]) + outside)
         return np.concatenate([data, reduced[rows:]])
 
-    def hessian(self, curvature: Array, alpha: Scalar) -> Hessian:
-        return factorise(self.matrix, curvature, alpha, self.dual.data_rows)
+    def hessian(self, curvature: Array, alpha: Scalar, rough: bool = False) -> Hessian:
+        return factorise(self.matrix, curvature, alpha, self.dual.data_rows, rough)
 
     def chi2(self, multipliers: Array, alpha: Scalar) -> Scalar:
         return self.dual.chi2(multipliers, alpha) + self.arithmetic.dot(self.outside, self.outside)

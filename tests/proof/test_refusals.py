@@ -2,6 +2,7 @@
 
 import dataclasses
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,15 +10,17 @@ from flint import arb
 
 import refmem
 from refmem.arithmetic import Balls
+from refmem.arithmetic.fixed_convert import from_balls, from_floats
 from refmem.problem.objectives import LogisticFit, Span
 from refmem.proof import Unproved
 from refmem.proof.basis import oscillation
 from refmem.proof.eigen import enclose_eigenpairs
 from refmem.proof.infeasible import chi2_lower_bound
-from refmem.proof.information import Information
+from refmem.proof.information import Information, inverse_trace_and_log_determinant
 from refmem.proof.minimum import enclose_minimum
 from refmem.proof.whitening import enclose_inverse_cholesky, enclose_near
 from refmem.reference.answer import at_optimum, finish
+from refmem.reference.bayesian import whiten
 from refmem.reference.rules import Historic
 from refmem.reference.space import fourier
 from refmem.reference.workspace import Workspace
@@ -134,10 +137,25 @@ def test_the_sums_over_eigenvalues_hold_with_a_poor_basis(balls):
     eigenvalues = np.linalg.eigvalsh(kernel @ kernel.T)
     expected = [(eigenvalues / (3 + eigenvalues)).sum(), np.log1p(eigenvalues / 3).sum()]
     for basis, width in ((np.eye(4), 1e-50), (np.eye(4)[:, :2], 100), (2 * np.eye(4), 100)):
-        sums = Information(balls, balls.array(kernel), balls.array(basis)).sums(balls.full(6, 1), arb(3))
+        information = Information(balls, from_balls(balls.array(kernel)), balls.array(basis))
+        sums = information.sums(balls.full(6, 1), arb(3), partial(whiten, balls))
         for found, truth in zip(sums, expected, strict=True):
             assert found.overlaps(arb(truth, 1e-13))
             assert found.rad() < width
+
+
+@pytest.mark.parametrize("error", [0, 1e-30, 1e-5])
+def test_the_determinant_holds_for_a_poor_factor_or_is_refused(balls, error):
+    lower = np.array([[2, 0, 0], [1, 4, 0], [-3, 5, 1]])
+    matrix, inverse = from_balls(balls.array(lower @ lower.T)), np.linalg.inv(lower) * np.tri(3)
+    guess = from_balls(balls.array(inverse) + balls.array(np.tri(3) * error)).midpoints()
+    trace, log_determinant = inverse_trace_and_log_determinant(matrix, guess)
+    assert trace.contains(arb((inverse**2).sum()))
+    assert log_determinant.overlaps(arb(64).log())
+    assert max(trace.rad(), log_determinant.rad()) < 1e-50
+    for wrong in (inverse * 1.1, inverse + 1e-9, inverse * 0):
+        with pytest.raises(Unproved):
+            inverse_trace_and_log_determinant(matrix, from_floats(wrong, 0))
 
 
 def test_a_wrong_point_under_constraints_is_refused(mild, balls):

@@ -1,0 +1,54 @@
+"""The sums over λ at proved optima, for the classic and Bryan rules."""
+
+import numpy as np
+from flint import arb
+from scipy.linalg import lapack
+
+from refmem.arithmetic import Balls
+from refmem.arithmetic.fixed import Fixed
+from refmem.arithmetic.fixed_convert import from_balls, from_floats, leading_part, to_balls
+from refmem.arithmetic.linalg import inverse_cholesky
+from refmem.proof import Unproved
+from refmem.proof.information import Information
+from refmem.proof.optimum import Optimum
+from refmem.solvers.linear import column_space
+
+_LEAST_ROWS_TO_CUT = 64
+# Past these, the proof's series from a factor in doubles costs more than a better factor.
+_CONDITION_BITS = 36
+_SERIES_BITS = 700
+
+
+class Bayesian:
+    """The optima share one reduced kernel."""
+
+    def __init__(self) -> None:
+        self._information: Information | None = None
+
+    def sums(self, optimum: Optimum) -> tuple[arb, arb]:
+        dual, balls = optimum.dual, optimum.dual.arithmetic
+        assert isinstance(balls, Balls)
+        try:
+            if self._information is None or self._information.balls.bits != balls.bits:
+                kernel = dual.fixed.operator.dense()[: dual.data_rows]
+                rows, count = kernel.shape
+                basis = None
+                if rows > min(_LEAST_ROWS_TO_CUT, count):
+                    basis = column_space(
+                        balls, lambda mix: to_balls(from_floats(mix.T, 0) @ kernel.T).T, count
+                    )
+                self._information = Information(balls, kernel, basis)
+            curvature = dual.curvature(optimum.field, optimum.ratio)
+            return self._information.sums(curvature, optimum.alpha, lambda matrix: whiten(balls, matrix))
+        except Unproved:
+            raise
+        except ArithmeticError as failure:
+            raise Unproved(f"the information in the data is not enclosed ({failure})") from None
+
+
+def whiten(balls: Balls, matrix: Fixed) -> Fixed:
+    """A guess at the inverse Cholesky factor of a matrix that is at least 1."""
+    if matrix.size < _CONDITION_BITS and balls.bits < _SERIES_BITS:
+        lower = lapack.dpotrf(np.ldexp(*leading_part(matrix)), lower=True)[0]
+        return from_floats(np.rint(np.ldexp(lapack.dtrtri(lower, lower=True)[0], 62)), -62)
+    return from_balls(inverse_cholesky(balls, balls.midpoints(to_balls(matrix))))
