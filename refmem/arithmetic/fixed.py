@@ -7,6 +7,7 @@ a result keeps the limbs that its radius leaves meaningful.
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,12 @@ from .base import Array
 
 LIMB = 21  # bits
 BASE = 2.0**LIMB
-CARRIED = BASE / 2  # no limb exceeds this once carries are done
+CARRIED = BASE / 2 + 2**12  # no limb exceeds this once carries are done
 WHOLE = 2.0**53 - 2.0**33  # the largest limb, with room for a carry
 _PRODUCTS = int(WHOLE / CARRIED**2)  # how many products of limbs can be summed
-_GROUP = 4000  # as many numbers are worth a call of their own
+_ONE_PASS = 2.0**33  # lower limbs are carried in one pass
+_SMALL_LIMB = 8  # if the first limb is below this, the second counts for the size
+_GROUP = 3000  # as many numbers are worth a call of their own
 _GUARD_BITS = 2  # limbs are kept down to this far below the radius
 _UPWARDS = 1e-5  # covers the rounding of logarithms up to `LARGEST_EXPONENT`, and terms below 2⁻²⁰ of a sum
 LARGEST_EXPONENT = 10**8
@@ -60,32 +63,35 @@ class Fixed:
         return log_sum(self.size, self.radius)
 
     def _carry(self) -> None:
-        limbs, carry = np.empty((len(self.limbs) + 2, *self.shape)), np.zeros(self.shape)
-        for k in range(len(self.limbs), -1, -1):
-            limb = limbs[k + 1, ...]
-            np.add(self.limbs[k - 1] if k else 0, carry, out=limb)
-            np.rint(np.multiply(limb, 1 / BASE, out=carry), out=carry)
-            limb -= carry * BASE
-        limbs[0] = carry
+        """Short limbs pass their carries on all at once, twice; long ones once, in turn from the last."""
+        limbs = np.empty((len(self.limbs) + 2, *self.shape))
+        limbs[:2], limbs[2:] = 0, self.limbs
+        if limbs[0].size < _GROUP:
+            passes = [(limbs[:-1], limbs[1:])] * (1 if self.height < _ONE_PASS else 2)
+        else:
+            passes = list(pairwise(limbs))[::-1]
+        carries = np.empty_like(passes[0][0])
+        for upper, lower in passes:
+            upper += np.rint(np.multiply(lower, 1 / BASE, out=carries), out=carries)
+            carries *= BASE
+            lower -= carries
         self.limbs, self.top, self.height = limbs, self.top + 2, CARRIED
 
     def _trim(self) -> float:
-        limbs, first = self.limbs, 0
+        limbs = self.limbs
         if self.radius > -math.inf:
             kept = max(self.top - int((self.radius - _GUARD_BITS) // LIMB) + 1, 1)
             if kept < len(limbs):
                 limbs = limbs[:kept]
                 self.radius = log_sum(self.radius, (self.top - kept + 1) * LIMB - 0.9)
-        while first < len(limbs) and not np.count_nonzero(limbs[first]):
-            first += 1
-        if first == len(limbs):
-            self.limbs = limbs[:1]
-            return -math.inf
-        self.limbs, self.top = limbs[first:], self.top - first
-        leading = limbs[first] * BASE
-        if first + 1 < len(limbs):
-            leading += limbs[first + 1]
-        return math.log2(abs(leading).max() + 1) + (self.top - 1) * LIMB + _UPWARDS
+        for first, limb in enumerate(limbs):
+            if largest := abs(limb).max():
+                self.limbs, self.top = limbs[first:], self.top - first
+                if largest < _SMALL_LIMB and len(self.limbs) > 1:
+                    largest = abs(limb + self.limbs[1] / BASE).max() - 0.5
+                return math.log2(largest + 0.51) + self.top * LIMB + _UPWARDS
+        self.limbs = limbs[:1]
+        return -math.inf
 
     def blurred(self, radius: float) -> "Fixed":
         """Wider by 2^radius, so that what follows from it takes fewer limbs."""

@@ -25,7 +25,7 @@ from .whitening import Whitening
 _ALPHA_SPARE_BITS = 2048
 _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
-_FIXED_ENTRIES = 70_000  # of the kernel
+_FIXED_ENTRIES = 40_000  # of the kernel
 _BATCH = 10
 _BATCH_ENTRIES = 12_000
 
