@@ -8,6 +8,8 @@ boundary. The boundary sits just off one half, where no short rational lies.
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import repeat
+from typing import TypeAlias
 
 import numpy as np
 from flint import arb, fmpz
@@ -15,6 +17,8 @@ from flint import arb, fmpz
 from .ball import ZERO, Balls, each, upper_bound
 from .base import Array
 from .convert import bits_for, magnitude, to_floats
+from .fixed import LIMB, Fixed
+from .fixed_convert import floors, from_balls, leading_part, to_balls
 
 GUARD_BITS = 36
 DOUBLE_DIGITS = 17  # balls are at least this narrow, so that they also round to doubles
@@ -41,6 +45,15 @@ class Enclosure:
     style: str = "significant"
     least_digits: int = 0
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.balls.shape)
+
+    def floats(self) -> Array:
+        """The nearest doubles; zero for what cannot be told from zero."""
+        with Balls(64):
+            return np.where(self.balls != 0, to_floats(self.balls), 0.0)
+
     def missing_bits(self, digits: int) -> float:
         """By how many bits the balls are too wide; at most zero if they can be printed."""
         target = target_bits(max(digits, self.least_digits))
@@ -64,6 +77,42 @@ class Enclosure:
                 return np.array(columns, dtype=object).T.reshape(self.balls.shape)
             texts = [_significant(ball, digits, self.style == "significant") for ball in self.balls.flat]
             return np.array(texts, dtype=object).reshape(self.balls.shape)
+
+
+@dataclass(frozen=True)
+class FixedColumns:
+    """The same as an Enclosure of style "column", for columns of about unit length in fixed point."""
+
+    columns: Fixed
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.columns.shape
+
+    def floats(self) -> Array:
+        with Balls(len(self.columns.limbs) * LIMB + 64):
+            return Enclosure(to_balls(self.columns)).floats()
+
+    def missing_bits(self, digits: int) -> float:
+        leading, exponent = leading_part(self.columns)
+        least = magnitude(float(abs(leading).max(axis=0).min())) + exponent
+        return self.columns.radius - least + target_bits(digits) + 1
+
+    def decimals(self, digits: int) -> Array:
+        texts = []
+        with Balls(target_bits(digits) + 32):
+            half = from_balls(_HALF)
+            for index in range(self.shape[1]):
+                leading = leading_part(self.columns[:, index])[0]
+                sizes = self.columns[:, index].signed(np.sign(leading))
+                largest = upper_bound(to_balls(sizes[abs(leading) > abs(leading).max() * (1 - 1e-9)]))
+                exponent = _leading(largest, digits)[1]
+                units = floors(sizes * from_balls(_power_of_ten(-exponent, digits)) + half)
+                texts.append(list(map(_spell, (leading < 0).tolist(), map(str, units), repeat(exponent))))
+        return np.array(texts, dtype=object).T
+
+
+Printable: TypeAlias = Enclosure | FixedColumns
 
 
 @lru_cache(maxsize=4096)

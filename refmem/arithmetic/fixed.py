@@ -22,6 +22,7 @@ _PRODUCTS = int(WHOLE / CARRIED**2)  # how many products of limbs can be summed
 _ONE_PASS = 2.0**33  # lower limbs are carried in one pass
 _SMALL_LIMB = 8  # if the first limb is below this, the second counts for the size
 _GROUP = 3000  # as many numbers are worth a call of their own
+_MANY_ROWS = 32
 _GUARD_BITS = 2  # limbs are kept down to this far below the radius
 _UPWARDS = 1e-5  # covers the rounding of logarithms up to `LARGEST_EXPONENT`, and terms below 2⁻²⁰ of a sum
 LARGEST_EXPONENT = 10**8
@@ -125,8 +126,9 @@ class Fixed:
     def reshape(self, *shape: int) -> "Fixed":
         return self._view(self.limbs.reshape(len(self.limbs), *shape))
 
-    def __neg__(self) -> "Fixed":
-        return self._view(-self.limbs)
+    def signed(self, signs: Array | int) -> "Fixed":
+        """Times ±1 or 0, entry by entry."""
+        return self._view(self.limbs * signs)
 
     def __add__(self, other: "Fixed") -> "Fixed":
         if self.height + other.height > WHOLE:
@@ -139,7 +141,7 @@ class Fixed:
         return total
 
     def __sub__(self, other: "Fixed") -> "Fixed":
-        return self + -other
+        return self + other.signed(-1)
 
     def sum(self, axis: int) -> "Fixed":
         count = self.shape[axis]
@@ -170,19 +172,47 @@ class Fixed:
         """One or several rows times a matrix."""
         inner, count = matrix.shape
         length, radius = _plan(self, matrix, inner)
-        pairs = min(length, len(self.limbs), len(matrix.limbs))
-        rows, product = np.ascontiguousarray(self.limbs[:length]), None
+        rows, columns = (
+            self.limbs[:length].reshape(min(length, len(self.limbs)), -1, inner),
+            matrix.limbs[:length],
+        )
+        pairs, product = min(len(rows), len(columns)), None
+        multiply = _limb_by_limb if rows.shape[1] < _MANY_ROWS else _side_by_side
         for start in range(0, inner, _PRODUCTS // pairs):
             part = slice(start, start + _PRODUCTS // pairs)
-            left, limbs = rows[..., part], np.zeros((length, *self.shape[:-1], count))
-            for k, right in enumerate(matrix.limbs[:length, part]):
-                term = left[: length - k].reshape(-1, len(right)) @ right
-                limbs[k : k + len(rows)] += term.reshape(-1, *limbs.shape[1:])
-            piece = Fixed(limbs, self.top + matrix.top, -math.inf, pairs * left.shape[-1] * CARRIED**2)
+            limbs = multiply(rows[..., part], columns[:, part], length).reshape(
+                length, *self.shape[:-1], count
+            )
+            piece = Fixed(
+                limbs, self.top + matrix.top, -math.inf, pairs * rows[..., part].shape[2] * CARRIED**2
+            )
             product = piece if product is None else product + piece
         assert product is not None
         product.radius = radius
         return product
+
+
+def _limb_by_limb(rows: Array, matrix: Array, length: int) -> Array:
+    """The first limbs of a product, with one pass over the matrix."""
+    rows, limbs = np.ascontiguousarray(rows), np.zeros((length, rows.shape[1], matrix.shape[2]))
+    for k, limb in enumerate(matrix):
+        term = rows[: length - k].reshape(-1, len(limb)) @ limb
+        limbs[k : k + len(rows)] += term.reshape(-1, *limbs.shape[1:])
+    return limbs
+
+
+def _side_by_side(rows: Array, matrix: Array, length: int) -> Array:
+    """The same with one pass over the result: BLAS sums over the pairs of limbs as well."""
+    inner, limbs = rows.shape[2], np.empty((length, rows.shape[1], matrix.shape[2]))
+    left, right = rows[::-1].swapaxes(0, 1).reshape(rows.shape[1], -1), matrix.reshape(-1, matrix.shape[2])
+    for k in range(length):
+        first, last, offset = max(k - len(rows) + 1, 0), min(k + 1, len(matrix)), len(rows) - 1 - k
+        np.matmul(
+            left[:, (first + offset) * inner : (last + offset) * inner],
+            right[first * inner : last * inner],
+            out=limbs[k],
+        )
+    return limbs
 
 
 def _plan(left: Fixed, right: Fixed, terms: int) -> tuple[int, float]:

@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_poly, ctx, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpz, fmpz_poly
 
 from .ball import UNIT_BALL, ZERO, Balls, upper_bound
 from .base import Array, Operator
@@ -57,17 +57,33 @@ def power_above(exponent: float) -> arb:
     return ZERO if exponent == -math.inf else arb(2) ** math.ceil(exponent)
 
 
+def _integers(limbs: Array) -> fmpz_poly:
+    """Σ_k limbs[−1 − k] BASE^k, as the vector that python-flint builds and reads fastest."""
+    length = -(-len(limbs) // _WORD_LIMBS) * _WORD_LIMBS
+    padded = np.zeros((length, limbs[0].size), dtype=np.int64)
+    padded[length - len(limbs) :] = limbs.reshape(len(limbs), -1)
+    whole = fmpz_poly()
+    for words in (padded[0::3] << 2 * LIMB) + (padded[1::3] << LIMB) + padded[2::3]:
+        whole = whole * 2 ** (_WORD_LIMBS * LIMB) + fmpz_poly(words.tolist())
+    return whole
+
+
+def floors(number: Fixed) -> list[fmpz]:
+    """Of the midpoints of a vector, but for those within 2⁻⁵⁰ of a whole number."""
+    _ = number.size
+    units, above = max(number.top, 0) + 1, max(-number.top, 0)
+    limbs = np.zeros((units + _WORD_LIMBS, len(number)))
+    part = number.limbs[: max(len(limbs) - above, 0)]
+    limbs[above : above + len(part)] = part
+    limbs[units - 1] -= POWERS[:_WORD_LIMBS] @ limbs[units:] < 0
+    leading: list[fmpz] = _integers(limbs[:units]).coeffs()
+    return leading + [fmpz(0)] * (len(number) - len(leading))
+
+
 def to_balls(number: Fixed) -> Array:
     """Balls of FLINT's current precision that contain those of `number`."""
-    _ = number.size
-    count, length = math.prod(number.shape), -(-len(number.limbs) // _WORD_LIMBS) * _WORD_LIMBS
-    limbs = np.zeros((length, count), dtype=np.int64)
-    limbs[length - len(number.limbs) :] = number.limbs.reshape(len(number.limbs), count)
-    # A polynomial is the vector that python-flint builds and reads fastest.
-    whole = fmpz_poly()
-    for words in (limbs[0::3] << 2 * LIMB) + (limbs[1::3] << LIMB) + limbs[2::3]:
-        whole = whole * 2 ** (_WORD_LIMBS * LIMB) + fmpz_poly(words.tolist())
-    scaled = arb_poly(whole) * arb(2) ** ((number.top + 1 - len(number.limbs)) * LIMB)
+    _, count = number.size, math.prod(number.shape)
+    scaled = arb_poly(_integers(number.limbs)) * arb(2) ** ((number.top + 1 - len(number.limbs)) * LIMB)
     if number.radius > -math.inf:
         scaled += arb_poly([UNIT_BALL * power_above(number.radius)] * count)
     leading = scaled.coeffs()  # without the zeros at the end

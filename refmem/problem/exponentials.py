@@ -12,18 +12,23 @@ from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls
 from .operators import Diagonal, Product, Stack, Sum, Transposed
 
 _LEAST_DENOMINATOR = 1e-6
+_FEW_ENTRIES = 64
 
 Convert = Callable[[Array], Vector]
 Store = Callable[[Vector], Operator]
 
 
-def _geometric(first: Vector, ratio: Vector, count: int) -> tuple[Vector, Vector]:
-    """Rows first, first·ratio, first·ratio², …; and ratio^count, if the count is a power of two."""
-    rows, ratio = first[None], ratio[None]
-    while len(rows) < count:
-        more = np.concatenate([ratio, rows[: count - len(rows)]]) * ratio
-        rows, ratio = np.concatenate([rows, more[1:]]), more[:1]
-    return rows, ratio[0]
+def _geometric(first: Array, ratio: Array, count: int, convert: Convert = np.asarray) -> Vector:
+    """Rows first, first·ratio, first·ratio², …, by doubling. They are converted while they are still few."""
+    rows = first[None]
+    while len(rows) < count and rows.size < _FEW_ENTRIES:
+        rows, ratio = np.concatenate([rows, rows[: count - len(rows)] * ratio]), ratio * ratio
+    if len(rows) == count:
+        return convert(rows)
+    rows, ratio = convert(rows), convert(ratio)
+    while 2 * len(rows) < count:
+        rows, ratio = np.concatenate([rows, rows * ratio]), ratio * ratio
+    return np.concatenate([rows, rows[: count - len(rows)] * ratio])
 
 
 class _Powers(Operator):
@@ -34,14 +39,14 @@ class _Powers(Operator):
 
     def __init__(self, first: Array, ratio: Array, count: int, order: int, convert: Convert, store: Store):
         self.count, self.order = count, order
-        width = 2 ** min(round(math.log2(count) / 2 + 1.25), count.bit_length() - 1)
+        # Rows of `coarse` cost more than rows of `fine`.
+        blocks = math.ceil(math.sqrt(count) / 2.5)
+        self._width = -(-count // blocks)
         # A quarter fills a fixed-point limb, where a one would open the next.
         zero = type(first[0])(0)
-        fine, stride = _geometric(
-            convert(np.full(1, (zero + 1) / 4))[np.zeros(len(first), dtype=int)], convert(ratio), width
-        )
-        self.coarse, self.fine = _geometric(convert(first * 4), stride, -(-count // width))[0], store(fine)
-        self._width, self._padding, self._zeros = width, -count % width, convert(np.full(1, zero))
+        self.fine = store(_geometric(np.full(len(first), (zero + 1) / 4), ratio, self._width, convert))
+        self.coarse = _geometric(first * 4, ratio**self._width, blocks, convert)
+        self._padding, self._zeros = blocks * self._width - count, convert(np.full(1, zero))
 
     def apply(self, vector: Vector) -> Vector:
         spread = (vector.T[..., None, :] * self.coarse).reshape(-1, len(vector))
@@ -117,12 +122,12 @@ class Exponentials(Operator):
 
     def dense(self) -> Vector:
         if self.even_x:
-            return _geometric(self._scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))[0]
+            return _geometric(self._scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))
         if self.even_omega:
             first, ratio = (
                 self.arithmetic.exp(self.x * -omega) for omega in (self.omega[0], _step(self.omega))
             )
-            return self._scaled(_geometric(first, ratio, len(self.omega))[0].T)
+            return self._scaled(_geometric(first, ratio, len(self.omega)).T)
         return self._entries
 
     @cached_property

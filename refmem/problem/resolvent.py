@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from flint import ctx
 
 from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
 from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls, in_fixed_point
@@ -37,7 +38,7 @@ class Lorentzian(Operator):
         columns, height, bits = (
             from_balls(self.columns),
             _BLOCK_ENTRIES // len(self.columns) + 1,
-            self.arithmetic.bits,
+            ctx.prec,
         )
         try:
             blocks: list[Vector] = [

@@ -1,16 +1,39 @@
-"""The signs of the basis functions, and the functions that extend them past the rank."""
+"""The basis functions from the eigenvectors, their signs, and the functions that extend them past the rank."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from flint import arb, arb_mat
 
-from refmem.arithmetic import Array, Balls
+from refmem.arithmetic import Array, Balls, Operator
 from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
 from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.fixed import Fixed, concatenate, log_sum
+from refmem.arithmetic.fixed_convert import from_balls, leading_part, to_balls
 
 from . import Unproved, require
+from .eigen import Eigenpairs
+
+_BLOCK = 12  # functions
+
+
+def long_side(kernel: Operator, pairs: Eigenpairs, accuracy: int) -> Fixed:
+    """Lemma. If ‖(G − μ)x‖ ≤ δ·gap for G = KKᵀ and a unit x, then Kᵀx/√μ is within 3δ of u, for δ < 1/8.
+
+    As gap ≤ μ, every other eigenvalue has √λ/|λ − μ| ≤ √(2μ)/gap, so the parts along the other functions are
+    together at most √2 δ. The part along u is off by at most δ + δ². The kernel is in fixed point.
+    """
+    require(not pairs.repeated, "singular values are repeated")
+    blocks = []
+    for start in range(0, len(pairs.values), _BLOCK):
+        values = each("mid")(pairs.values[start : start + _BLOCK])
+        # The early functions lose fewer bits to cancellation.
+        with Balls(accuracy + math.ceil(magnitude(pairs.values[0] / values[-1]) / 2)) as balls:
+            vectors = from_balls((pairs.guesses[:, start : start + _BLOCK] / balls.sqrt(values)).T)
+        blocks.append(kernel.adjoint(vectors.T).T.blurred(log_sum(magnitude(pairs.distance) + math.log2(3))))
+    return concatenate(blocks).T
 
 
 def sharpen_tails(
@@ -34,25 +57,41 @@ class Oscillation:
     rests_on_zeros: bool
 
 
-def oscillation(function: Array, omega: Array, negligible: Callable[[int], arb]) -> Oscillation:
+def known_signs(values: Array | Fixed) -> Array:
+    """±1, or 0 where the ball holds zero."""
+    if isinstance(values, Fixed):
+        leading, exponent = leading_part(values)
+        return np.where(
+            abs(leading) > 2.0 ** min(max(values.radius + 1 - exponent, -900), 900), np.sign(leading), 0
+        ).astype(int)
+    signs = (values > ZERO).astype(int)
+    signs[signs == 0] = -(values[signs == 0] < ZERO).astype(int)
+    return np.asarray(signs)
+
+
+def oscillation(function: Array | Fixed, omega: Array, negligible: Callable[[int], arb]) -> Oscillation:
     """An entry of unknown sign is harmless between opposite signs; elsewhere it must be below `negligible(row)`."""
-    signs = (function > ZERO).astype(int)
-    signs[signs == 0] = -(function[signs == 0] < ZERO).astype(int)
+
+    def entries(*rows: int) -> Array:
+        part = function[list(rows)]
+        return to_balls(part) if isinstance(part, Fixed) else part
+
+    signs = known_signs(function)
     padded = np.concatenate([[0], signs, [0]])
     zeros = np.flatnonzero((signs == 0) & (padded[:-2] * padded[2:] >= 0))
     for row in zeros:
-        if not abs(function[row]) < (limit := negligible(int(row))):
-            raise Unproved("a sign is not known", max(magnitude(function[row].rad()) - magnitude(limit), 1))
+        if not abs(entry := entries(int(row))[0]) < (limit := negligible(int(row))):
+            raise Unproved("a sign is not known", max(magnitude(entry.rad()) - magnitude(limit), 1))
     signed = np.flatnonzero(signs)
     require(len(signed), "a function has no entry of known sign")
     flips = signed[1:][np.diff(signs[signed]) != 0]
     if not len(flips):
         return Oscillation(int(signs[signed[0]]), 0, omega[0], len(zeros) > 0)
     after = flips[-1]
-    left, right = function[after - 1], function[after]
+    before, left, right = entries(after - 2, after - 1, after)
     zero = omega[after - 1] + (omega[after] - omega[after - 1]) * left / (left - right)
     if not signs[after - 1] and signs[after - 2]:
-        zero += UNIT_BALL * (omega[after - 1] - omega[after - 2]) * left / function[after - 2]
+        zero += UNIT_BALL * (omega[after - 1] - omega[after - 2]) * left / before
     return Oscillation(int(signs[signed[0]]), len(flips), zero, len(zeros) > 0)
 
 

@@ -19,12 +19,15 @@ _CUT_TOLERANCE = arb(1 - 1e-12 / np.pi)
 class Eigenpairs:
     """All eigenvalues from `cut` times the largest upwards; the rest are proved to be smaller than that.
 
-    `repeated` lists the groups of values that were not told apart; their vectors span the eigenspace.
+    `repeated` lists the groups of values that were not told apart; their vectors span the eigenspace. The
+    others are within 2δ of the unit vectors `guesses`, where δ is at most `distance`.
     """
 
     values: Array
     vectors: Array
     repeated: list[list[int]]
+    guesses: Array
+    distance: arb
 
 
 def enclose_eigenpairs(
@@ -54,7 +57,7 @@ def enclose_eigenpairs(
         raise Unproved("the smallest eigenvalues are not resolved", _excess_bits(rest, threshold))
 
     enclosed = balls.full(len(values), 0)
-    count, repeated = 0, []
+    count, repeated, guesses, farthest = 0, [], vectors.copy(), arb(0)
     for index, (group, value) in enumerate(zip(groups, intervals, strict=True)):
         if value < threshold * _CUT_TOLERANCE:
             break
@@ -64,7 +67,7 @@ def enclose_eigenpairs(
         gap = min(abs(centre - other).abs_lower() for other in neighbours)
         distance = value.rad() / gap
         require(distance < 0.125, "an eigenvalue is too near its neighbour")
-        enclosed[group] = value
+        enclosed[group], farthest = value, max(farthest, distance.abs_upper())
         count += len(group)
         if len(group) == 1:
             vectors[:, group] = balls.give_or_take(vectors[:, group], 2 * distance)
@@ -73,7 +76,7 @@ def enclose_eigenpairs(
             raise Unproved("eigenvalues may be repeated", _excess_bits(value.rad(), centre * resolution))
         vectors[:, group] = _canonical_basis(balls, vectors[:, group], distance)
         repeated.append(group.tolist())
-    return Eigenpairs(enclosed[:count], vectors[:, :count], repeated)
+    return Eigenpairs(enclosed[:count], vectors[:, :count], repeated, guesses[:, :count], farthest)
 
 
 def _excess_bits(size: arb, allowed: arb) -> float:

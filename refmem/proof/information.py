@@ -46,7 +46,9 @@ class Information:
         require(wobble < 0.5 and error.is_finite(), "the curvature is not known")
         error = abs(error) + 2 * size * wobble
         scaled[live] = balls.midpoints(scaled[live])
-        matrix = self._gram(from_balls(scaled), min(magnitude(error), -32) - 4 * math.log2(size)) + _identity(size)
+        matrix = self._gram(from_balls(scaled), min(magnitude(error), -32) - 4 * math.log2(size)) + _identity(
+            size
+        )
         trace, log_determinant = inverse_trace_and_log_determinant(matrix, whiten(matrix).midpoints())
         return balls.give_or_take(size - trace, error), balls.give_or_take(log_determinant, error)
 

@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
-from refmem.arithmetic import Arithmetic, Array, Balls, Operator
+from refmem.arithmetic import Arithmetic, Array, Balls, Matrix, Operator, Vector
 from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.decimals import Enclosure, target_bits
+from refmem.arithmetic.decimals import Enclosure, FixedColumns, Printable, target_bits
+from refmem.arithmetic.fixed import Fixed
+from refmem.arithmetic.fixed_convert import FixedMatrix, in_fixed_point, to_balls
 from refmem.arithmetic.linalg import pivoted_cholesky
 from refmem.errors import InputError, NoAnswer
 from refmem.problem.numbers import approximate, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
 from refmem.proof import Unproved
-from refmem.proof.basis import extension, oscillation, sharpen_tails
+from refmem.proof.basis import extension, long_side, oscillation, sharpen_tails
 from refmem.proof.eigen import Eigenpairs, enclose_eigenpairs
 from refmem.solvers.eigen import eigen
 
@@ -33,12 +35,12 @@ _ZERO_KERNEL_BITS = 4000
 
 @dataclass(frozen=True)
 class Basis:
-    """Balls around Kᵀ = U diag(s) Vᵀ; U may go on past the rank."""
+    """Balls around Kᵀ = U diag(s) Vᵀ; U may go on past the rank. The longer of U and V may be in fixed point."""
 
     omega: Array
     singular_values: Array
-    functions: Array
-    data_vectors: Array
+    functions: Vector
+    data_vectors: Vector
     sign_changes: list[int]
     last_zeros: Array
     repeated: list[list[int]]
@@ -57,14 +59,23 @@ def svd(problem: Problem, *, arithmetic: str = "flint") -> Result:
     def attempt(accuracy: int) -> Result:
         return _result(problem, decomposition.basis(accuracy, size if isinstance(size, int) else 0))
 
-    return until_proved(attempt, target_bits(problem.digits) + _SLACK_BITS)
+    start = target_bits(problem.digits) + _SLACK_BITS
+    if not isinstance(size, int) and decomposition.finder is Balls:
+        with suppress(ArithmeticError):
+            try:
+                return _result(problem, decomposition.basis_in_norm(start))
+            except Unproved as failure:
+                if failure.missing_bits < start:
+                    closer = start + math.ceil(failure.missing_bits) + _SLACK_BITS
+                    return _result(problem, decomposition.basis_in_norm(closer))
+    return until_proved(attempt, start)
 
 
 class Decomposition:
     """The eigenvectors v of the Gram matrix on the kernel's short side, and from them u = Kᵀv/s.
 
-    The Gram matrix squares the condition number κ and the product multiplies errors by κ once more, so the
-    short side works with the bits of κ³ in hand. The long side, which is the expensive one, needs those of κ.
+    The Gram matrix squares the condition number κ, which is enough to enclose u in norm. To enclose it entry by
+    entry, v needs the bits of κ once more. The long side, which is the expensive one, needs those of κ alone.
     """
 
     def __init__(self, problem: Problem, finder: Callable[[int], Arithmetic]) -> None:
@@ -86,34 +97,63 @@ class Decomposition:
             gram = kernel.gram()
         return kernel, gram
 
-    def _short_side(self, accuracy: int, bits: int) -> tuple[Operator, Eigenpairs, int]:
+    def _fixed_kernel(self, balls: Balls) -> tuple[Operator, Array]:
+        """The same, but a kernel whose entries the Gram matrix needs is returned in fixed point."""
+        kernel = self.problem.kernel_operator(balls)
+        if not (self.tall or isinstance(kernel, Matrix)) and (gram := kernel.gram()) is not None:
+            return kernel, gram
+        entries = in_fixed_point(kernel).dense()
+        stored = FixedMatrix(entries.T if self.tall else entries)
+        return stored, to_balls(stored.entries @ stored.entries.T)
+
+    def _short_side(self, in_norm: bool, bits: int) -> tuple[Operator, Eigenpairs]:
         problem = self.problem
         with Balls(bits) as balls:
             report(f"basis at {bits} bits: Gram matrix")
-            kernel, gram = self._kernel(balls)
+            kernel, gram = self._fixed_kernel(balls) if in_norm else self._kernel(balls)
             trace = gram.diagonal().sum()
             if trace == 0 or (bits > _ZERO_KERNEL_BITS and not trace > 0):
                 raise NoAnswer("the kernel is zero everywhere, so it has no basis")
             report(f"basis at {bits} bits: eigenvectors")
+            # The bound on what lies below the floor needs the large eigenvalues to all their bits.
+            spare_bits = 0 if self._least_bits else 2 * self._spread_bits
             with self.finder(bits) as own:
-                values, vectors = eigen(own, gram if isinstance(own, Balls) else self._kernel(own)[1])
+                own_gram = gram if isinstance(own, Balls) else self._kernel(own)[1]
+                values, vectors = eigen(own, own_gram, spare_bits=spare_bits)
             floor = value_of(problem.floor, balls)
             resolution = arb(10) ** -self._depth
             pairs = enclose_eigenpairs(
                 balls, gram, balls.array(values), balls.array(vectors), floor * floor, resolution
             )
             self._spread_bits = math.ceil(magnitude(pairs.values[0] / pairs.values[-1]) / 2)
-            missing = magnitude(pairs.vectors.sum().rad()) + self._spread_bits + accuracy
-        if not missing < 0:
-            raise Unproved("the singular vectors are not accurate enough", missing)
-        return kernel, pairs, bits
+        return kernel, pairs
+
+    def _first_bits(self, accuracy: int, powers: int) -> int:
+        return max(accuracy + powers * self._spread_bits, self._least_bits) + _GRAM_SLACK_BITS
+
+    def basis_in_norm(self, accuracy: int) -> Basis:
+        """The quick way, which raises ArithmeticError if values are repeated or entries too small to have a sign."""
+        kernel, pairs = self._short_side(True, self._first_bits(accuracy, 2))
+        report("basis: functions")
+        with Balls(accuracy + self._spread_bits + 2 * _SLACK_BITS):
+            fixed = kernel if isinstance(kernel, FixedMatrix) else in_fixed_point(kernel)
+            long = long_side(fixed, pairs, accuracy + 2 * _SLACK_BITS)
+            functions, data_vectors = (pairs.vectors, long) if self.tall else (long, pairs.vectors)
+            return self._signed(pairs, functions, data_vectors, lambda row: arb(0))
 
     def basis(self, accuracy: int, size: int = 0) -> Basis:
-        """To about `accuracy` bits, and extended to `size` functions."""
-        start = max(accuracy + 3 * self._spread_bits, self._least_bits) + _GRAM_SLACK_BITS
-        kernel, pairs, bits = until_proved(partial(self._short_side, accuracy), start)
-        report(f"basis at {bits} bits: functions")
-        problem = self.problem
+        """Entry by entry, to about `accuracy` bits, and extended to `size` functions."""
+
+        def sharp_enough(bits: int) -> tuple[Operator, Eigenpairs]:
+            kernel, pairs = self._short_side(False, bits)
+            with Balls(bits):
+                missing = magnitude(pairs.vectors.sum().rad()) + self._spread_bits + accuracy
+            if not missing < 0:
+                raise Unproved("the singular vectors are not accurate enough", missing)
+            return kernel, pairs
+
+        kernel, pairs = until_proved(sharp_enough, self._first_bits(accuracy, 3))
+        report("basis: functions")
         with Balls(accuracy + self._spread_bits + _SLACK_BITS) as balls:
             singular_values = balls.sqrt(pairs.values)
             short, long = pairs.vectors, kernel.adjoint(pairs.vectors / singular_values)
@@ -121,38 +161,37 @@ class Decomposition:
             if self.tall:
                 functions = sharpen_tails(balls, functions, kernel.dense(), data_vectors / singular_values)
             if size > len(singular_values):
-                shortest = value_of(problem.floor, balls) * arb(10) ** -50
+                shortest = value_of(self.problem.floor, balls) * arb(10) ** -50
                 functions = np.hstack(
                     [functions, extension(balls, functions, size - len(pairs.values), shortest)]
                 )
-            omega = problem.omega.points(balls)
 
             def negligible(row: int) -> arb:
                 """Relative to the other functions there, since the whole row may be tiny."""
                 beside = max(entry.abs_lower() for entry in functions[row])
                 return arb(10) ** -self._depth * (beside if beside > 0 else 1)
 
-            shapes = [oscillation(function, omega, negligible) for function in functions.T]
-            for vectors in (functions, data_vectors):
-                flipped = [k for k, shape in enumerate(shapes[: vectors.shape[1]]) if shape.first_sign < 0]
-                vectors[:, flipped] = -vectors[:, flipped]
-            complete = len(singular_values) == len(short)
-            # It must remain a bound when it is rounded.
-            margin = 1 + 6 * arb(10) ** -problem.digits
-            rest = arb(0) if complete else singular_values[0] * value_of(problem.floor, balls) * margin
-        changes, last_zeros = (
-            [shape.changes for shape in shapes],
-            np.array([shape.last_zero for shape in shapes]),
-        )
+            return self._signed(pairs, functions, data_vectors, negligible)
+
+    def _signed(
+        self, pairs: Eigenpairs, functions: Vector, data_vectors: Vector, negligible: Callable[[int], arb]
+    ) -> Basis:
+        """With each function's first entry made positive, at FLINT's current precision."""
+        problem, balls = self.problem, Balls(ctx.prec)
+        omega, singular_values = problem.omega.points(balls), balls.sqrt(pairs.values)
+        shapes = [oscillation(functions[:, k], omega, negligible) for k in range(functions.shape[1])]
+        signs = [shape.first_sign for shape in shapes]
+        # It must remain a bound when it is rounded.
+        rest = singular_values[0] * value_of(problem.floor, balls) * (1 + 6 * arb(10) ** -problem.digits)
         return Basis(
             omega,
             singular_values,
-            functions,
-            data_vectors,
-            changes,
-            last_zeros,
+            _flipped(functions, signs),
+            _flipped(data_vectors, signs),
+            [shape.changes for shape in shapes],
+            np.array([shape.last_zero for shape in shapes]),
             pairs.repeated,
-            rest,
+            arb(0) if len(singular_values) == len(pairs.vectors) else rest,
             any(shape.rests_on_zeros for shape in shapes),
         )
 
@@ -184,12 +223,24 @@ def _estimate_spread(problem: Problem) -> tuple[int, int]:
     return math.ceil(spread), floor_bits if len(pivots) < rows else 0
 
 
+def _columns(vectors: Vector) -> Printable:
+    return FixedColumns(vectors) if isinstance(vectors, Fixed) else Enclosure(vectors, "column")
+
+
+def _flipped(vectors: Vector, signs: list[int]) -> Vector:
+    if isinstance(vectors, Fixed):
+        return vectors.T.signed(np.array(signs)[:, None]).T
+    flipped = [k for k, sign in enumerate(signs[: vectors.shape[1]]) if sign < 0]
+    vectors[:, flipped] = -vectors[:, flipped]
+    return vectors
+
+
 def _result(problem: Problem, basis: Basis) -> Result:
-    enclosures = {
+    enclosures: dict[str, Printable] = {
         "omega": Enclosure(basis.omega, "column"),
         "singular_values": Enclosure(basis.singular_values, "nonzero"),
-        "basis": Enclosure(basis.functions, "column"),
-        "data_basis": Enclosure(basis.data_vectors, "column"),
+        "basis": _columns(basis.functions),
+        "data_basis": _columns(basis.data_vectors),
         "last_zero": Enclosure(basis.last_zeros, "column"),
     }
     require_digits(enclosures, problem.digits)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from refmem import limits
 from refmem.arithmetic import ARITHMETICS, Arithmetic
-from refmem.arithmetic.decimals import Enclosure
+from refmem.arithmetic.decimals import Printable
 from refmem.errors import GaveUp, check_choice
 from refmem.proof import Unproved
 
@@ -36,7 +36,7 @@ def until_proved(attempt: Callable[[int], Answer], bits: int) -> Answer:
             bits = min(limit, bits + (math.ceil(failure.missing_bits) + _MARGIN_BITS if trusted else bits))
 
 
-def require_digits(enclosures: Mapping[str, Enclosure], digits: int) -> None:
+def require_digits(enclosures: Mapping[str, Printable], digits: int) -> None:
     """Raise Unproved unless every ball is narrow enough to be printed."""
     missing = {name: enclosure.missing_bits(digits) for name, enclosure in enclosures.items()}
     short = [name for name, bits in missing.items() if not bits <= 0]

@@ -8,9 +8,9 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from refmem.arithmetic import Array, Balls
-from refmem.arithmetic.convert import bits_for, to_floats
-from refmem.arithmetic.decimals import Enclosure
+from refmem.arithmetic import Array
+from refmem.arithmetic.convert import bits_for
+from refmem.arithmetic.decimals import Printable
 from refmem.problem.problem import Problem
 
 STATUSES = ("proved", "local", "bounded", "estimated", "sampled")
@@ -27,19 +27,19 @@ class Table:
     Indexing gives mpmath numbers. A table made from balls is converted only when asked.
     """
 
-    def __init__(self, source: Enclosure | Any, digits: int = 0) -> None:
+    def __init__(self, source: Printable | Any, digits: int = 0) -> None:
         """From balls that are narrow enough for `digits`, or from an array of decimal strings."""
-        self._source = source if isinstance(source, Enclosure) else np.array(source, dtype=object)
+        self._source = source if isinstance(source, Printable) else np.array(source, dtype=object)
         self._digits = digits
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple((self._source.balls if isinstance(self._source, Enclosure) else self._source).shape)
+        return tuple(self._source.shape)
 
     @cached_property
     def text(self) -> Array:
         source = self._source
-        return _frozen(source.decimals(self._digits) if isinstance(source, Enclosure) else source)
+        return _frozen(source.decimals(self._digits) if isinstance(source, Printable) else source)
 
     @cached_property
     def mpf(self) -> Array:
@@ -48,10 +48,8 @@ class Table:
     @cached_property
     def float64(self) -> Array:
         """The nearest doubles; zero for what cannot be told from zero."""
-        if not isinstance(self._source, Enclosure):
-            return _frozen(self.text.astype(float))
-        with Balls(64):
-            return _frozen(np.where(self._source.balls != 0, to_floats(self._source.balls), 0.0))
+        source = self._source
+        return _frozen(source.floats() if isinstance(source, Printable) else self.text.astype(float))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.float64, dtype=dtype, copy=copy)

@@ -52,7 +52,7 @@ def _basis(problem: Problem, size: int, finder: Callable[[int], Arithmetic], acc
     decomposition = Decomposition(problem, finder)
 
     def attempt(bits: int) -> Array:
-        functions = decomposition.basis(bits, size).functions
+        functions: Array = decomposition.basis(bits, size).functions
         require_digits({"the basis": Enclosure(functions, "column")}, (accuracy - GUARD_BITS) * 3 // 10)
         return functions
 

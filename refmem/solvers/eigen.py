@@ -16,8 +16,13 @@ _DECOUPLED_BITS = 60  # columns this far apart do not feel each other in double 
 _DOUBLE_RANGE_BITS = 1900
 
 
-def eigen(arithmetic: Arithmetic, matrix: Array, noise: Scalar | None = None) -> tuple[Array, Array]:
-    """The eigenvalues that stand out of the rounding noise, largest first, and their vectors as columns."""
+def eigen(
+    arithmetic: Arithmetic, matrix: Array, noise: Scalar | None = None, spare_bits: int = 0
+) -> tuple[Array, Array]:
+    """The eigenvalues that stand out of the rounding noise, largest first, and their vectors as columns.
+
+    Each residual, relative to its own eigenvalue, may be `spare_bits` above the precision.
+    """
     if noise is None:
         noise = max(arithmetic.midpoints(matrix.diagonal())) * arithmetic.eps * 256
     factor, pivots = pivoted_cholesky(arithmetic, matrix, noise)
@@ -27,13 +32,21 @@ def eigen(arithmetic: Arithmetic, matrix: Array, noise: Scalar | None = None) ->
     graded = arithmetic.midpoints(arithmetic.matrix(factor.T).gram())
     apart = to_floats(sizes[1:] / sizes[:-1]) < 1 - _CLUSTER_GAP
     clusters = np.split(np.arange(len(sizes)), np.flatnonzero(apart) + 1)
-    vectors = _refine(arithmetic, graded, vectors, sizes, clusters)
+    spare_bits = min(spare_bits, arithmetic.bits // 2) if len(clusters) == len(sizes) else 0
+    vectors = _refine(arithmetic.at(arithmetic.bits - spare_bits), graded, vectors, sizes, clusters)
     for cluster in clusters:
         if len(cluster) > 1:
             vectors[:, cluster] = _split(arithmetic, graded, vectors[:, cluster], noise)
     scaled = arithmetic.matmul(factor, vectors)
     values = (scaled * scaled).sum(axis=0)
-    return arithmetic.midpoints(values), arithmetic.midpoints(scaled / arithmetic.sqrt(values))
+    vectors = arithmetic.midpoints(scaled / arithmetic.sqrt(values))
+    if spare_bits:
+        # L magnifies a vector's errors along the larger ones. The dual basis has the mirrored errors, which are tiny.
+        skew = arithmetic.midpoints(arithmetic.identity(len(values)) - arithmetic.matrix(vectors.T).gram())
+        with arithmetic.at(spare_bits + 32) as working:
+            change = working.matmul(vectors * 1, skew * 1)
+        vectors = arithmetic.midpoints(vectors + change)
+    return arithmetic.midpoints(values), vectors
 
 
 def _start(arithmetic: Arithmetic, factor: Array, pivots: list[int]) -> tuple[Array, Array, Array]:

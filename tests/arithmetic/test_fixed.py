@@ -78,10 +78,15 @@ def test_rearranging_keeps_the_balls(seed):
         assert holds(operation(left, right), operation(exact_left, exact_right))
 
 
-@pytest.mark.parametrize(("seed", "inner"), [*((seed, 7) for seed in range(40)), (0, 3000), (1, 9000)])
+@pytest.mark.parametrize(
+    ("seed", "inner"), [*((seed, 7) for seed in range(40)), (0, 3000), (1, 9000), (2, 1500)]
+)
 def test_matrix_products(seed, inner):
     rng = np.random.default_rng(seed)
-    (rows, exact_rows), (matrix, exact_matrix) = draw(rng, *(2,) * (seed % 2), inner), draw(rng, inner, 2)
+    (rows, exact_rows), (matrix, exact_matrix) = (
+        draw(rng, *[(), (2,), (33,)][seed % 3], inner),
+        draw(rng, inner, 2),
+    )
     assert holds(rows @ matrix, exact_rows @ exact_matrix)
 
 
