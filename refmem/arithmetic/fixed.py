@@ -22,7 +22,7 @@ _PRODUCTS = int(WHOLE / CARRIED**2)  # how many products of limbs can be summed
 _ONE_PASS = 2.0**33  # lower limbs are carried in one pass
 _SMALL_LIMB = 8  # if the first limb is below this, the second counts for the size
 _GROUP = 3000  # as many numbers are worth a call of their own
-_MANY_ROWS = 32
+_SHORT_SUM = 32  # terms
 _GUARD_BITS = 2  # limbs are kept down to this far below the radius
 _UPWARDS = 1e-5  # covers the rounding of logarithms up to `LARGEST_EXPONENT`, and terms below 2⁻²⁰ of a sum
 LARGEST_EXPONENT = 10**8
@@ -177,7 +177,7 @@ class Fixed:
             matrix.limbs[:length],
         )
         pairs, product = min(len(rows), len(columns)), None
-        multiply = _limb_by_limb if rows.shape[1] < _MANY_ROWS else _side_by_side
+        multiply = _side_by_side if inner <= _SHORT_SUM < rows.shape[1] else _limb_by_limb
         for start in range(0, inner, _PRODUCTS // pairs):
             part = slice(start, start + _PRODUCTS // pairs)
             limbs = multiply(rows[..., part], columns[:, part], length).reshape(

@@ -1,13 +1,19 @@
-"""Reciprocals and power series of fixed-point arrays."""
+"""Reciprocals, powers, series and exponentials of fixed-point arrays."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
+from flint import arb, ctx
 
+from .base import Array, Vector
 from .convert import magnitude
 from .fixed import BASE, CARRIED, LIMB, WHOLE, Fixed, log_sum
-from .fixed_convert import POWERS, leading_part
+from .fixed_convert import POWERS, from_balls, from_floats, leading_part
+
+_FEW_ENTRIES = 64
+_TABLES, _TABLE_BITS = 4, 10
+_LARGEST_ARGUMENT = 1e7
 
 
 def reciprocal(divisor: Fixed, bits: float) -> Fixed:
@@ -54,3 +60,46 @@ def series(argument: Fixed, coefficient: Callable[[int], Fixed], growth: float) 
     for k in range(terms - 1, 0, -1):
         total = (total + coefficient(k)) * argument
     return total
+
+
+def geometric(
+    first: Array, ratio: Array, count: int, convert: Callable[[Array], Vector] = np.asarray
+) -> Vector:
+    """Rows first, first·ratio, first·ratio², …, by doubling. They are converted while they are still few."""
+    rows = first[None]
+    while len(rows) < count and rows.size < _FEW_ENTRIES:
+        rows, ratio = np.concatenate([rows, rows[: count - len(rows)] * ratio]), ratio * ratio
+    if len(rows) == count:
+        return convert(rows)
+    rows, ratio = convert(rows), convert(ratio)
+    while 2 * len(rows) < count:
+        rows, ratio = np.concatenate([rows, rows * ratio]), ratio * ratio
+    return np.concatenate([rows, rows[: count - len(rows)] * ratio])
+
+
+class RoundedExp:
+    """exp at arguments top − n·step, with a table for each digit of the whole number n.
+
+    It has the precision that FLINT has when it is made. From `depth` below `top` on, nothing is left of exp.
+    """
+
+    def __init__(self) -> None:
+        self.depth = 2 ** math.ceil(math.log2(ctx.prec * math.log(2)))
+        self.step = self.depth * 2.0 ** (-_TABLES * _TABLE_BITS)
+        ratios = np.array([arb(-self.step * 2 ** (k * _TABLE_BITS)).exp() for k in range(_TABLES)])
+        self._tables = geometric(np.full(_TABLES, arb(1)), ratios, 2**_TABLE_BITS, from_balls)
+
+    def near(self, wanted: Fixed) -> tuple[Fixed, Fixed]:
+        """Exact arguments within `step` of those wanted, and their exponentials."""
+        rough = np.ldexp(*leading_part(wanted))
+        if not rough.max() < _LARGEST_ARGUMENT:
+            raise OverflowError("an exponent is past the range of fixed-point numbers")
+        top = math.ceil(max(rough.max(), -_LARGEST_ARGUMENT))
+        steps = np.rint((top - rough) / self.step)
+        live = steps < 2 ** (_TABLES * _TABLE_BITS)
+        whole = np.where(live, steps, 0).astype(np.int64)
+        values = (self._tables[:, 0] * from_balls(arb(top).exp()))[whole % 2**_TABLE_BITS]
+        for k in range(1, _TABLES):
+            values = values * self._tables[(whole >> k * _TABLE_BITS) % 2**_TABLE_BITS, k]
+        arguments = from_floats(np.array(float(top)), 0) - from_floats(steps * self.step, 0)
+        return arguments, values.signed(live).blurred((top - self.depth + 1) / math.log(2))

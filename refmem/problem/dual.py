@@ -72,7 +72,7 @@ class Dual:
         """What a proof needs: the field, the image, and how far each a_l moves when no datum's z_i moves by over 1."""
         for known, field, image in self._published:
             if known is multipliers:
-                return field, image, np.full(len(field), UNIT_BALL * power_above(self.fixed.reach))
+                return field, image, np.array([UNIT_BALL * power_above(self.fixed.reach)])
         point = self.evaluate(multipliers)
         return point.field, point.image, self._reach
 

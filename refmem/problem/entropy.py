@@ -131,7 +131,8 @@ class Formulas:
         """s(u), given the a that belongs to u."""
         if self._near_zero:
             return self.density(ratio)
-        return np.asarray((ratio - 1 - ratio * field) / self.eta)
+        density = ratio - self.arithmetic.number(1) - ratio * field
+        return np.asarray(density if self.shannon else density / self.eta)
 
     def density(self, ratio: Array) -> Array:
         """s(u) for u ≥ 0; s(0) = −1/η."""

@@ -8,27 +8,14 @@ import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Double, Operator, Scalar, Vector
 from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls
+from refmem.arithmetic.fixed_functions import geometric
 
 from .operators import Diagonal, Product, Stack, Sum, Transposed
 
 _LEAST_DENOMINATOR = 1e-6
-_FEW_ENTRIES = 64
 
 Convert = Callable[[Array], Vector]
 Store = Callable[[Vector], Operator]
-
-
-def _geometric(first: Array, ratio: Array, count: int, convert: Convert = np.asarray) -> Vector:
-    """Rows first, first·ratio, first·ratio², …, by doubling. They are converted while they are still few."""
-    rows = first[None]
-    while len(rows) < count and rows.size < _FEW_ENTRIES:
-        rows, ratio = np.concatenate([rows, rows[: count - len(rows)] * ratio]), ratio * ratio
-    if len(rows) == count:
-        return convert(rows)
-    rows, ratio = convert(rows), convert(ratio)
-    while 2 * len(rows) < count:
-        rows, ratio = np.concatenate([rows, rows * ratio]), ratio * ratio
-    return np.concatenate([rows, rows[: count - len(rows)] * ratio])
 
 
 class _Powers(Operator):
@@ -44,8 +31,8 @@ class _Powers(Operator):
         self._width = -(-count // blocks)
         # A quarter fills a fixed-point limb, where a one would open the next.
         zero = type(first[0])(0)
-        self.fine = store(_geometric(np.full(len(first), (zero + 1) / 4), ratio, self._width, convert))
-        self.coarse = _geometric(first * 4, ratio**self._width, blocks, convert)
+        self.fine = store(geometric(np.full(len(first), (zero + 1) / 4), ratio, self._width, convert))
+        self.coarse = geometric(first * 4, ratio**self._width, blocks, convert)
         self._padding, self._zeros = blocks * self._width - count, convert(np.full(1, zero))
 
     def apply(self, vector: Vector) -> Vector:
@@ -122,12 +109,12 @@ class Exponentials(Operator):
 
     def dense(self) -> Vector:
         if self.even_x:
-            return _geometric(self._scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))
+            return geometric(self._scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))
         if self.even_omega:
             first, ratio = (
                 self.arithmetic.exp(self.x * -omega) for omega in (self.omega[0], _step(self.omega))
             )
-            return self._scaled(_geometric(first, ratio, len(self.omega)).T)
+            return self._scaled(geometric(first, ratio, len(self.omega)).T)
         return self._entries
 
     @cached_property

@@ -17,7 +17,7 @@ from flint import arb
 from refmem.arithmetic import Array, Operator
 from refmem.arithmetic.fixed import Fixed, log_sum
 from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls, in_fixed_point, to_balls
-from refmem.arithmetic.fixed_functions import reciprocal, series
+from refmem.arithmetic.fixed_functions import RoundedExp, reciprocal, series
 
 from .entropy import Formulas
 
@@ -59,7 +59,7 @@ class FixedDual:
         field = self.operator.adjoint(multipliers.blurred(blur).T).T
         weights = self._from_anchor(field)
         if weights is None:
-            self._anchor = field.midpoints(), self._by_formula(field.midpoints())
+            self._anchor = self._new_anchor(field)
             weights = self._from_anchor(field)
         if weights is None:
             weights = self._by_formula(field)
@@ -81,6 +81,19 @@ class FixedDual:
 
     def gradient(self, place: Place, damping: Fixed) -> Fixed:
         return place.image - self.target + place.multipliers * damping
+
+    @cached_property
+    def _tables(self) -> tuple[RoundedExp, Fixed]:
+        """These cost about as much as one row by the formula."""
+        return RoundedExp(), from_balls(self.entropy.arithmetic.log(self.measure))
+
+    def _new_anchor(self, field: Fixed) -> tuple[Fixed, Fixed]:
+        """A field near this one, and its x at the full precision."""
+        if not self.entropy.shannon or len(field) == 1:
+            return field.midpoints(), self._by_formula(field.midpoints())
+        exp, logarithms = self._tables
+        arguments, weights = exp.near(field + logarithms)
+        return arguments - logarithms, weights
 
     def _by_formula(self, field: Fixed) -> Fixed:
         return from_balls(np.array([self.measure * self.entropy.ratio(row) for row in to_balls(field)]))

@@ -11,7 +11,7 @@ from refmem.arithmetic.fixed_functions import reciprocal
 
 from .operators import Diagonal, Product, Stack
 
-_BLOCK_ENTRIES = 2000  # a long division of this many stays in the cache
+_BLOCK_ENTRIES = 5000  # a long division of this many stays in the cache
 
 
 class Lorentzian(Operator):

@@ -76,7 +76,7 @@ class Prover:
         """
         dual, balls, rows = self.dual, self.balls, self.dual.data_rows
         least = each("abs_lower")(dual.curvature(field, dual.entropy.ratio(field))) / 2
-        lengths = each("rad")(reach)
+        lengths = each("rad")(np.broadcast_to(reach, least.shape))
         theta = alpha / (alpha + 2 * balls.dot(least, lengths * lengths))
         whitener = enclose_inverse_cholesky(
             balls, balls.matmul(self._constraints * least, self._constraints.T)

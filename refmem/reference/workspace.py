@@ -27,7 +27,7 @@ _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
 _FIXED_ENTRIES = 40_000  # of the kernel
 _BATCH = 10
-_BATCH_ENTRIES = 12_000
+_BATCH_ENTRIES = 24_000
 
 
 class Workspace:

@@ -13,7 +13,7 @@ from .corrector import Corrector
 from .reduced import Rough
 from .walks import FixedWalk, PlainWalk, Scaled, Walk, scaled
 
-_ROOM_BITS = 12  # the last step often gains more than was asked, which spares a second attempt
+_ROOM_BITS = 8  # the last step often gains more than was asked, which spares a second attempt
 _LARGEST_STEER = 1e-6
 _STEP_LOSS_BITS = 20  # a step gains about this much less than the working precision
 

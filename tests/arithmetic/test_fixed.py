@@ -11,7 +11,7 @@ from refmem.arithmetic import Balls
 from refmem.arithmetic.convert import to_fraction
 from refmem.arithmetic.fixed import CARRIED, LIMB, WHOLE, Fixed
 from refmem.arithmetic.fixed_convert import from_balls, from_floats, leading_part, to_balls
-from refmem.arithmetic.fixed_functions import reciprocal, series
+from refmem.arithmetic.fixed_functions import RoundedExp, reciprocal, series
 
 TWO = Fraction(2)
 SEEDS = pytest.mark.parametrize("seed", range(40))
@@ -163,3 +163,17 @@ def test_a_series_encloses_its_sum(size, blur):
         term = 8 * (midpoints(argument) + sign * radius(argument))
         assert holds(found, term / (1 - term))
     assert found.radius < blur + 9
+
+
+@SEEDS
+def test_rounded_exponentials_enclose_and_are_narrow(seed):
+    rng = np.random.default_rng(seed)
+    bits, spread = int(rng.integers(64, 600)), rng.choice([1e-20, 1, 30, 1e3, 1e5])
+    wanted = from_floats(rng.normal(size=(2, 9)) * spread + rng.normal() * 50, 0)
+    with Balls(bits):
+        arguments, found = RoundedExp().near(wanted)
+    assert (arguments - wanted).bound < -30
+    assert found.radius < found.size - bits + 24
+    with Balls(2000) as balls:
+        truth = balls.exp(balls.array(midpoints(arguments)))
+        assert all(ball.contains(value) for ball, value in zip(to_balls(found).flat, truth.flat, strict=True))
