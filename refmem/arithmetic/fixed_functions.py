@@ -30,11 +30,11 @@ def reciprocal(divisor: Fixed, bits: float) -> Fixed:
     length = max(top - int((max(divisor.radius - least, -bits) - least) // LIMB) + 1, 1)
     depth = 3 + max(math.ceil(-math.log2(smallest) / LIMB), 0)  # the limbs that decide a digit
     digits, rest = np.empty((length, *divisor.shape)), np.zeros((length + depth, *divisor.shape))
-    rest[top + divisor.top + 1] = BASE
+    rest[top + divisor.top + 1], products = BASE, np.empty_like(divisor.limbs)
     for k in range(length):
         digits[k] = np.rint(np.einsum("k,k...->...", POWERS[:depth], rest[k : k + depth]) / leading)
         span = rest[k : k + len(divisor.limbs)]
-        span -= digits[k] * divisor.limbs[: len(span)]
+        span -= np.multiply(digits[k], divisor.limbs[: len(span)], out=products[: len(span)])
         rest[k + 1] += rest[k] * BASE
     height = max(digits.max(), -digits.min(), 1)
     if not max(height * CARRIED * length, rest.max(), -rest.min()) < WHOLE / 2:

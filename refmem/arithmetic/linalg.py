@@ -4,6 +4,8 @@ import numpy as np
 
 from .base import Arithmetic, Array, Scalar
 
+_PANEL = 16  # columns
+
 
 class NotPositive(ArithmeticError):
     """A pivot was not positive at this precision."""
@@ -49,8 +51,14 @@ def pivoted_cholesky(arithmetic: Arithmetic, matrix: Array, noise: Scalar) -> tu
             break
         rank = len(pivots)
         column = matrix[rest, pivot]
-        if rank:
-            column = column - arithmetic.matmul(factor[rest, :rank], factor[pivot, :rank])
+        # Storing a matrix costs more than a product with it, so the early columns are stored only now and then.
+        early = rank - rank % _PANEL
+        if early:
+            if rank == early:
+                stored = arithmetic.matrix(factor[:, :early])
+            column = column - stored.apply(factor[pivot, :early])[rest]
+        if rank > early:
+            column = column - arithmetic.matmul(factor[rest, early:rank], factor[pivot, early:rank])
         column = arithmetic.midpoints(column / arithmetic.sqrt(diagonal[pivot]))
         factor[rest, rank] = column
         diagonal[rest] = arithmetic.midpoints(diagonal[rest] - column * column)

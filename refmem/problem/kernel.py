@@ -12,7 +12,7 @@ from refmem.errors import InputError, check_choice
 from .exponentials import Exponentials, Mirrored
 from .function import Function, function, tabulate
 from .numbers import Exact, Numbers, assign, compare, evaluate, exact, is_even, positive, table, value_of
-from .resolvent import Lorentzian, Resolvent, bosonic_resolvent
+from .resolvent import bosonic_resolvent, fermionic_resolvent
 
 IMAGINARY_TIME = ("cosh", "thermal", "bosonic", "fermionic")
 MATSUBARA = ("fermionic-matsubara", "bosonic-matsubara")
@@ -66,8 +66,7 @@ class Kernel:
         x, omega = evaluate(points, arithmetic), evaluate(grid, arithmetic)
         scale, beta = value_of(self.scale, arithmetic), self.beta_in(arithmetic)
         if self.type == "fermionic-matsubara":
-            # 1/(ix − ω) = −(ω + ix)/(x² + ω²)
-            return Resolvent(Lorentzian(arithmetic, x, omega), x * -scale, omega * -scale)
+            return fermionic_resolvent(arithmetic, x, omega, scale)
         if self.type == "laplace" or self.type in IMAGINARY_TIME:
             factor, origin = _thermal_factor(self.type, arithmetic, omega, beta)
             shared = (omega, factor * scale, origin, is_even(points), is_even(grid))

@@ -3,15 +3,16 @@
 from functools import cached_property
 
 import numpy as np
-from flint import ctx
+from flint import arb, ctx
 
 from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
-from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls, in_fixed_point
+from refmem.arithmetic.fixed import concatenate
+from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls
 from refmem.arithmetic.fixed_functions import reciprocal
 
 from .operators import Diagonal, Product, Stack
 
-_BLOCK_ENTRIES = 5000  # a long division of this many stays in the cache
+_BLOCK_ENTRIES = 4000  # a long division of this many stays in the cache
 
 
 class Lorentzian(Operator):
@@ -34,46 +35,56 @@ class Lorentzian(Operator):
     def dense(self) -> Vector:
         return self._matrix.dense()
 
-    def fixed(self) -> Operator | None:
-        columns, height, bits = (
-            from_balls(self.columns),
-            _BLOCK_ENTRIES // len(self.columns) + 1,
-            ctx.prec,
-        )
-        try:
-            blocks: list[Vector] = [
-                reciprocal(from_balls(self.rows[start : start + height, None]) + columns, bits)
-                for start in range(0, len(self.rows), height)
-            ]
-        except ZeroDivisionError:  # the entries span more bits than there are
-            return None
-        return FixedMatrix(np.concatenate(blocks))
+    def levelled(self) -> tuple[Array, Operator]:
+        """L in fixed point, as each row's largest entry and a matrix of ratios, which wastes no bits on small rows."""
+        least = min(self.arithmetic.midpoints(self.columns))
+        peaks, height = 1 / (self.rows + least), _BLOCK_ENTRIES // len(self.columns) + 1
+        rows, columns, one = from_balls(peaks)[:, None], from_balls(self.columns - least), from_balls(arb(1))
+        blocks = [
+            reciprocal(rows[start : start + height] * columns + one, ctx.prec)
+            for start in range(0, len(rows), height)
+        ]
+        return peaks, FixedMatrix(concatenate(blocks))
+
+    def fixed(self) -> Operator:
+        peaks, ratios = self.levelled()
+        return Product(Diagonal(from_balls(peaks)), ratios)
 
 
 class Resolvent(Operator):
-    """(ω + ix) L: real parts over imaginary parts, from one real matrix."""
+    """diag(factors) times L diag(ω) over L: real parts over imaginary parts, from one real matrix."""
 
-    def __init__(self, lorentzian: Operator, x: Vector, omega: Vector) -> None:
-        self.lorentzian, self.x, self.omega = lorentzian, x, omega
+    def __init__(self, lorentzian: Operator, factors: Vector, omega: Vector) -> None:
+        self.lorentzian, self.factors, self.omega = lorentzian, factors, omega
 
     def apply(self, vector: Vector) -> Vector:
         rows = vector.reshape(len(vector), -1).T
         both = self.lorentzian.apply(np.concatenate([rows * self.omega, rows]).T).T
-        return np.concatenate([both[: len(rows)], both[len(rows) :] * self.x], axis=1).T.reshape(
-            -1, *vector.shape[1:]
-        )
+        image = np.concatenate([both[: len(rows)], both[len(rows) :]], axis=1) * self.factors
+        return image.T.reshape(-1, *vector.shape[1:])
 
     def adjoint(self, vector: Vector) -> Vector:
-        rows, half = vector.reshape(len(vector), -1).T, len(self.x)
-        both = self.lorentzian.adjoint(np.concatenate([rows[:, :half], rows[:, half:] * self.x]).T).T
+        rows, half = vector.reshape(len(vector), -1).T * self.factors, len(vector) // 2
+        both = self.lorentzian.adjoint(np.concatenate([rows[:, :half], rows[:, half:]]).T).T
         return (both[: len(rows)] * self.omega + both[len(rows) :]).T.reshape(-1, *vector.shape[1:])
 
     def dense(self) -> Vector:
-        entries = self.lorentzian.dense()
-        return np.concatenate([entries * self.omega, entries * self.x[:, None]])
+        entries, half = self.lorentzian.dense(), len(self.factors) // 2
+        return np.concatenate(
+            [entries * self.omega * self.factors[:half, None], entries * self.factors[half:, None]]
+        )
 
     def fixed(self) -> Operator:
-        return Resolvent(in_fixed_point(self.lorentzian), from_balls(self.x), from_balls(self.omega))
+        assert isinstance(self.lorentzian, Lorentzian)
+        peaks, ratios = self.lorentzian.levelled()
+        return Resolvent(ratios, from_balls(self.factors * np.tile(peaks, 2)), from_balls(self.omega))
+
+
+def fermionic_resolvent(arithmetic: Arithmetic, x: Array, omega: Array, scale: Scalar) -> Operator:
+    """scale/(ix − ω) = −scale (ω + ix)/(x² + ω²)."""
+    return Resolvent(
+        Lorentzian(arithmetic, x, omega), np.concatenate([np.full(len(x), -scale), x * -scale]), omega
+    )
 
 
 def bosonic_resolvent(arithmetic: Arithmetic, x: Array, omega: Array, scale: Scalar) -> Operator:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.ball import each, upper_bound
@@ -17,22 +17,31 @@ from . import require
 _BLOCK = 24  # rows
 
 
-class Information:
-    """Lemma. If QᵀQ ≤ 1 and B = QᵀA, then AᵀA − BᵀB ≥ 0, with diagonal e_l = ‖A_l‖² − ‖B_l‖².
+def by_projection(kernel: Fixed, basis: Fixed) -> tuple[Fixed, arb]:
+    """Lemma. If QᵀQ ≤ 1 and B = QᵀA, then AᵀA − BᵀB ≥ 0, and its diagonal is ‖A_l‖² − ‖B_l‖².
 
-    Both sums grow with the matrix, by at most the added trace over α, so B in place of A is off by at most
-    Σ h_l e_l/α. Any `basis` gives a true bound; one that spans A's columns gives a narrow one.
+    Any rows give a true Qᵀ once they are scaled; if they span A's columns, little is missed.
+    """
+    rough = basis.midpoints().blurred(-ctx.prec)
+    skew = power_above((rough @ rough.T - _identity(len(rough))).bound) * len(rough)
+    reduced = (rough * from_balls(1 / (1 + skew))) @ kernel
+    return reduced, power_above(((kernel * kernel).sum(axis=0) - (reduced * reduced).sum(axis=0)).bound)
+
+
+def by_factor(gram: Fixed, factor: Fixed) -> tuple[Fixed, arb]:
+    """Lemma. For any B, and R = AᵀA − BᵀB of size n, the trace norm of √h R √h is at most √n max|R| Σh."""
+    reduced = factor.midpoints().blurred(factor.size - ctx.prec)
+    return reduced, power_above((gram - reduced.T @ reduced).bound) * arb(len(gram)).sqrt()
+
+
+class Information:
+    """A shorter B stands in for A, where √h (AᵀA − BᵀB) √h has a trace norm of at most `missed` Σh.
+
+    That norm bounds how far all the λ move together (Lidskii), and no term moves further than its λ/α.
     """
 
-    def __init__(self, balls: Balls, kernel: Fixed, basis: Array | None) -> None:
-        self.balls, self.reduced, self.missed = balls, kernel, arb(0)
-        if basis is not None:
-            rough = from_balls(basis.T).midpoints().blurred(-balls.bits)
-            skew = power_above((rough @ rough.T - _identity(len(rough))).bound) * len(rough)
-            self.reduced = (rough * from_balls(1 / (1 + skew))) @ kernel
-            self.missed = power_above(
-                ((kernel * kernel).sum(axis=0) - (self.reduced * self.reduced).sum(axis=0)).bound
-            )
+    def __init__(self, balls: Balls, reduced: Fixed, missed: arb) -> None:
+        self.balls, self.reduced, self.missed = balls, reduced, missed
         self._blocks = [self.reduced[start : start + _BLOCK] for start in range(0, len(self.reduced), _BLOCK)]
 
     def sums(self, curvature: Array, alpha: arb, whiten: Callable[[Fixed], Fixed]) -> tuple[arb, arb]:

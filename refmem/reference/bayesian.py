@@ -4,14 +4,14 @@ import numpy as np
 from flint import arb
 from scipy.linalg import lapack
 
-from refmem.arithmetic import Balls
+from refmem.arithmetic import DOUBLE, Balls
 from refmem.arithmetic.fixed import Fixed
-from refmem.arithmetic.fixed_convert import from_balls, from_floats, leading_part, to_balls
-from refmem.arithmetic.linalg import inverse_cholesky
+from refmem.arithmetic.fixed_convert import from_balls, from_floats, leading_part, power_above, to_balls
+from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
 from refmem.proof import Unproved
-from refmem.proof.information import Information
+from refmem.proof.information import Information, by_factor, by_projection
 from refmem.proof.optimum import Optimum
-from refmem.solvers.linear import column_space
+from refmem.solvers.column_space import column_space, resolution
 
 _LEAST_ROWS_TO_CUT = 64
 # Past these, the proof's series from a factor in doubles costs more than a better factor.
@@ -31,19 +31,30 @@ class Bayesian:
         try:
             if self._information is None or self._information.balls.bits != balls.bits:
                 kernel = dual.fixed.operator.dense()[: dual.data_rows]
-                rows, count = kernel.shape
-                basis = None
-                if rows > min(_LEAST_ROWS_TO_CUT, count):
-                    basis = column_space(
-                        balls, lambda mix: to_balls(from_floats(mix.T, 0) @ kernel.T).T, count
-                    )
-                self._information = Information(balls, kernel, basis)
+                self._information = Information(balls, *_shortened(balls, kernel))
             curvature = dual.curvature(optimum.field, optimum.ratio)
             return self._information.sums(curvature, optimum.alpha, lambda matrix: whiten(balls, matrix))
         except Unproved:
             raise
         except ArithmeticError as failure:
             raise Unproved(f"the information in the data is not enclosed ({failure})") from None
+
+
+def _shortened(balls: Balls, kernel: Fixed) -> tuple[Fixed, arb]:
+    """The kernel cut to its rank, from its shorter side, and what that misses."""
+    rows, count = kernel.shape
+    if rows >= count:
+        gram = kernel.T @ kernel
+        noise = power_above(gram.bound) * resolution(balls) ** 2
+        factor, pivots = pivoted_cholesky(balls, balls.midpoints(to_balls(gram)), noise)
+        return by_factor(gram, from_balls(factor.T) if pivots else kernel[:1])
+    if rows <= _LEAST_ROWS_TO_CUT:
+        return kernel, arb(0)
+    doubles = leading_part(kernel)[0]
+    # The rank grows with the bits resolved, a little less than in proportion.
+    width = len(column_space(DOUBLE, lambda mix: mix @ doubles.T, count)) * balls.bits // 100 + 8
+    basis = column_space(balls, lambda mix: from_floats(np.rint(mix * 2**20), 0) @ kernel.T, count, width)
+    return by_projection(kernel, basis)
 
 
 def whiten(balls: Balls, matrix: Fixed) -> Fixed:

@@ -27,8 +27,8 @@ _REMEDY = "take more samples, keep fewer points with data.range or data.stride, 
 class Whitening:
     """Gives W in any arithmetic; the balls of a full covariance are kept while they are narrow enough."""
 
-    def __init__(self, data: Data | None) -> None:
-        self.data = data
+    def __init__(self, data: Data | None, least_bits: int = 128) -> None:
+        self.data, self._least_bits = data, least_bits
         self._factor: Array | None = None
         self._bits = 0
 
@@ -37,7 +37,7 @@ class Whitening:
         if data is None or data.covariance is None:
             return Diagonal(arithmetic.full(0, 0) if data is None else data.inverse_deviations(arithmetic))
         if self._factor is None or self._bits < arithmetic.bits:
-            self._bits = max(arithmetic.bits, 128)
+            self._bits = max(arithmetic.bits, self._least_bits)
             self._factor = until_proved(lambda bits: _enclose(data, bits, self._bits), self._bits + 96)
         return arithmetic.matrix(arithmetic.array(self._factor))
 

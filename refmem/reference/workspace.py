@@ -10,6 +10,7 @@ from flint import arb
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Balls
 from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.decimals import target_bits
 from refmem.errors import InputError
 from refmem.problem.dual import Discretised, Dual
 from refmem.problem.numbers import Exact, value_of
@@ -25,6 +26,7 @@ from .whitening import Whitening
 _ALPHA_SPARE_BITS = 2048
 _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
+_USUAL_LOSS_BITS = 182  # so that a covariance is seldom factorised twice
 _FIXED_ENTRIES = 40_000  # of the kernel
 _BATCH = 10
 _BATCH_ENTRIES = 24_000
@@ -39,7 +41,7 @@ class Workspace:
             raise InputError("data.error: a spectrum needs errors; give error, covariance or samples")
         self.problem = problem
         self.finder: Callable[[int], Arithmetic] = arithmetic_named(arithmetic)
-        self._whitening = Whitening(data)
+        self._whitening = Whitening(data, target_bits(problem.digits) + _USUAL_LOSS_BITS)
         self._arrays: dict[tuple[type, int], Discretised] = {}
         self._prover: Prover | None = None
         self._suspicious = bool(problem.constraints)

@@ -27,7 +27,7 @@ from .walks import WORD
 Answer = TypeVar("Answer")
 
 _FIRST_MULTIPLE_BITS = 256
-_FIXED_SPARE_BITS = 16  # for the rounding that makes the kernel
+_FIXED_SPARE_BITS = 40  # they cost less than making the kernel twice
 _PRECISIONS = 3
 _WARM_STEPS = 16
 _HANDOVER_STEPS = 8

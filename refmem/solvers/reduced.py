@@ -8,7 +8,8 @@ from refmem.arithmetic import Array, Scalar
 from refmem.problem.dual import Dual, Point
 
 from . import Stalled
-from .linear import Hessian, column_space, factorise, resolution
+from .column_space import column_space, resolution
+from .linear import Hessian, factorise
 
 _LEAST_ROWS_TO_CUT = 25
 
@@ -33,10 +34,10 @@ class Reduced:
         if rows >= _LEAST_ROWS_TO_CUT:
             stored = arithmetic.matrix(kernel)
             # Each column counts relative to its own length.
-            lengths = np.where(self.lengths > 0, self.lengths, arithmetic.number(1))[:, None]
+            lengths = np.where(self.lengths > 0, self.lengths, arithmetic.number(1))
             basis = column_space(
-                arithmetic, lambda mix: stored.apply(arithmetic.array(mix) / lengths), len(lengths)
-            )
+                arithmetic, lambda mix: stored.apply((arithmetic.array(mix) / lengths).T).T, len(lengths)
+            ).T
             if basis.shape[1] < rows:
                 self.basis, self.noise = arithmetic.matrix(basis), resolution(arithmetic)
                 entries = np.concatenate([arithmetic.midpoints(stored.adjoint(basis).T), entries[rows:]])

@@ -91,14 +91,16 @@ class Refinement:
         strictest = min(corrector.tolerance - corrector.widest_row for corrector in self.correctors)
         while True:
             gradients, radius = walk.gradients(alphas, wanted + self.loss, reached)
-            # Each further step adds as much to the radius again.
+            if not self.fixed_point:
+                return gradients
+            # The radius shows the true loss. Each further step adds as much to it again.
             excess = radius + math.log2(gradients.values.shape[1]) / 2 + wanted - strictest
-            room = math.log2(ceiling / gain + 2) + _ROOM_BITS
-            if excess > 0 or (not self._sharp and radius > -math.inf):
-                self.loss = max(self.loss + excess + room, 0)
-            if ceiling + self.loss > walk.dual.arithmetic.bits + (0 if excess > 0 else math.inf):
+            if self._sharp and excess <= 0:
+                return gradients
+            self.loss = max(self.loss + excess + math.log2(ceiling / gain + 2) + _ROOM_BITS, 0)
+            if ceiling + self.loss > walk.dual.arithmetic.bits + _ROOM_BITS:
                 return None
-            if excess <= 0 or not self._sharp:
+            if not self._sharp:
                 return gradients
 
     def _steer(self, walk: Walk, alpha: Scalar, chi2: Scalar) -> tuple[list[Scalar], float]:

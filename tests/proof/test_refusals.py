@@ -16,7 +16,7 @@ from refmem.proof import Unproved
 from refmem.proof.basis import oscillation
 from refmem.proof.eigen import enclose_eigenpairs
 from refmem.proof.infeasible import chi2_lower_bound
-from refmem.proof.information import Information, inverse_trace_and_log_determinant
+from refmem.proof.information import Information, by_factor, by_projection, inverse_trace_and_log_determinant
 from refmem.proof.minimum import enclose_minimum
 from refmem.proof.whitening import enclose_inverse_cholesky, enclose_near
 from refmem.reference.answer import at_optimum, finish
@@ -136,8 +136,16 @@ def test_the_sums_over_eigenvalues_hold_with_a_poor_basis(balls):
     kernel = np.random.default_rng(2).normal(size=(4, 6))
     eigenvalues = np.linalg.eigvalsh(kernel @ kernel.T)
     expected = [(eigenvalues / (3 + eigenvalues)).sum(), np.log1p(eigenvalues / 3).sum()]
-    for basis, width in ((np.eye(4), 1e-50), (np.eye(4)[:, :2], 100), (2 * np.eye(4), 100)):
-        information = Information(balls, from_balls(balls.array(kernel)), balls.array(basis))
+    fixed, root = from_balls(balls.array(kernel)), np.linalg.qr(kernel)[1]
+    for shortened, width in (
+        (by_projection(fixed, from_floats(np.eye(4), 0)), 1e-50),
+        (by_projection(fixed, from_floats(np.eye(4)[:2], 0)), 100),
+        (by_projection(fixed, from_floats(np.eye(4), 1)), 100),
+        (by_factor(fixed.T @ fixed, from_floats(root, 0)), 1e-12),
+        (by_factor(fixed.T @ fixed, from_floats(root + 1e-6, 0)), 1e-3),
+        (by_factor(fixed.T @ fixed, from_floats(root[:2], 0)), 100),
+    ):
+        information = Information(balls, *shortened)
         sums = information.sums(balls.full(6, 1), arb(3), partial(whiten, balls))
         for found, truth in zip(sums, expected, strict=True):
             assert found.overlaps(arb(truth, 1e-13))

@@ -1,0 +1,68 @@
+"""Orthonormal vectors that span a matrix's columns, from a random sketch (Halko et al., 2011)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import qr
+
+from refmem.arithmetic import Arithmetic, Array, Double, Scalar, Vector
+from refmem.arithmetic.fixed import Fixed
+from refmem.arithmetic.fixed_convert import from_balls, to_balls
+from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
+
+_OVERSAMPLING = 5
+_CHOLESKY_MARGIN_BITS = 32
+
+
+def resolution(arithmetic: Arithmetic) -> Scalar:
+    """The part of a column that `column_space` may miss."""
+    if isinstance(arithmetic, Double):
+        return arithmetic.eps * 4
+    return arithmetic.number(2) ** ((_CHOLESKY_MARGIN_BITS - arithmetic.bits) // 2)
+
+
+def column_space(
+    arithmetic: Arithmetic, mixed: Callable[[Array], Vector], count: int, width: int = 40
+) -> Vector:
+    """They are rows, as is what `mixed` makes of the `count` columns with each row of weights.
+
+    The sketch grows from `width` until it is wider than the rank. With balls, it may be in fixed point.
+    """
+    random = np.random.default_rng(0)
+    while True:
+        basis = _orthonormal(
+            arithmetic, mixed(np.eye(count) if width >= count else random.random((width, count)) - 0.5)
+        )
+        if len(basis) + _OVERSAMPLING <= width or width >= count or len(basis) == basis.shape[1]:
+            return basis
+        width *= 2
+
+
+def _orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:
+    if isinstance(arithmetic, Double):
+        basis, upper, _ = qr(rows.T, mode="economic", pivoting=True, check_finite=False)
+        return basis[:, abs(upper.diagonal()) >= abs(upper[0, 0]) * resolution(arithmetic)].T
+    gram = _gram(arithmetic, rows)
+    factor, pivots = pivoted_cholesky(arithmetic, gram, max(gram.diagonal()) * resolution(arithmetic) ** 2)
+    if not pivots:
+        return rows[:1]
+    # The factor is inverted without its diagonal, which holds all of its condition number.
+    scales = factor[pivots].diagonal()
+    inverse = inverse_cholesky(arithmetic, _gram(arithmetic, factor[pivots] / scales))
+    rough = _combined(arithmetic, inverse / scales[:, None], rows[pivots])
+    return _combined(arithmetic, inverse_cholesky(arithmetic, _gram(arithmetic, rough)), rough)
+
+
+def _gram(arithmetic: Arithmetic, rows: Vector) -> Array:
+    gram = (
+        to_balls(rows @ rows.T)
+        if isinstance(rows, Fixed)
+        else arithmetic.matrix(arithmetic.midpoints(rows)).gram()
+    )
+    return np.asarray(arithmetic.midpoints(gram))
+
+
+def _combined(arithmetic: Arithmetic, weights: Array, rows: Vector) -> Vector:
+    if isinstance(rows, Fixed):
+        return (from_balls(arithmetic.midpoints(weights)) @ rows).midpoints().blurred(-arithmetic.bits)
+    return arithmetic.midpoints(arithmetic.matmul(weights, rows))
