@@ -86,7 +86,7 @@ class Fixed:
                 limbs = limbs[:kept]
                 self.radius = log_sum(self.radius, (self.top - kept + 1) * LIMB - 0.9)
         for first, limb in enumerate(limbs):
-            if largest := abs(limb).max():
+            if largest := abs(limb).max(initial=0):
                 self.limbs, self.top = limbs[first:], self.top - first
                 if largest < _SMALL_LIMB and len(self.limbs) > 1:
                     largest = abs(limb + self.limbs[1] / BASE).max() - 0.5

@@ -1,4 +1,4 @@
-"""Reciprocals, powers, series and exponentials of fixed-point arrays."""
+"""Gram matrices, reciprocals, powers, series and exponentials of fixed-point arrays."""
 
 import math
 from collections.abc import Callable
@@ -8,12 +8,26 @@ from flint import arb, ctx
 
 from .base import Array, Vector
 from .convert import magnitude
-from .fixed import BASE, CARRIED, LIMB, WHOLE, Fixed, log_sum
+from .fixed import BASE, CARRIED, LIMB, WHOLE, Fixed, concatenate, log_sum
 from .fixed_convert import POWERS, from_balls, from_floats, leading_part
 
+_GRAM_BLOCK = 48  # rows
 _FEW_ENTRIES = 64
 _TABLES, _TABLE_BITS = 4, 10
 _LARGEST_ARGUMENT = 1e7
+
+
+def symmetric(count: int, block: Callable[[int, int], Fixed]) -> Fixed:
+    """A symmetric matrix of count × count blocks, from those on and below the diagonal."""
+    lower = [[block(j, k) for k in range(j + 1)] for j in range(count)]
+    rows = [[*row, *(below[j].T for below in lower[j + 1 :])] for j, row in enumerate(lower)]
+    return concatenate([concatenate(row, axis=1) for row in rows])
+
+
+def gram_of(rows: Fixed) -> Fixed:
+    _ = rows.size
+    blocks = [rows[start : start + _GRAM_BLOCK] for start in range(0, len(rows), _GRAM_BLOCK)]
+    return symmetric(len(blocks), lambda j, k: blocks[j] @ blocks[k].T)
 
 
 def reciprocal(divisor: Fixed, bits: float) -> Fixed:

@@ -89,11 +89,12 @@ def fermionic_resolvent(arithmetic: Arithmetic, x: Array, omega: Array, scale: S
 
 def bosonic_resolvent(arithmetic: Arithmetic, x: Array, omega: Array, scale: Scalar) -> Operator:
     """scale ω²/(x² + ω²), which is `scale` at x = 0."""
-    still = np.flatnonzero(x == 0)
-    if not len(still):
+    still = x == 0
+    if not still.any():
         return Product(Lorentzian(arithmetic, x, omega), Diagonal(omega * omega * scale))
-    if len(still) == len(x):
+    if still.all():
         return arithmetic.matrix(np.full((len(x), len(omega)), scale))
-    cut = int(still[0] or np.flatnonzero(~(x == 0))[0])
+    changes = np.flatnonzero(np.diff(still)) + 1
+    cut = int(changes[len(changes) // 2])
     top, bottom = (bosonic_resolvent(arithmetic, part, omega, scale) for part in (x[:cut], x[cut:]))
     return Stack(top, bottom, cut)

@@ -11,6 +11,7 @@ from refmem.arithmetic.ball import each, upper_bound
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.fixed import Fixed, concatenate, log_sum
 from refmem.arithmetic.fixed_convert import from_balls, from_floats, power_above, to_balls
+from refmem.arithmetic.fixed_functions import gram_of, symmetric
 
 from . import require
 
@@ -23,7 +24,7 @@ def by_projection(kernel: Fixed, basis: Fixed) -> tuple[Fixed, arb]:
     Any rows give a true Qᵀ once they are scaled; if they span A's columns, little is missed.
     """
     rough = basis.midpoints().blurred(-ctx.prec)
-    skew = power_above((rough @ rough.T - _identity(len(rough))).bound) * len(rough)
+    skew = power_above((gram_of(rough) - _identity(len(rough))).bound) * len(rough)
     reduced = (rough * from_balls(1 / (1 + skew))) @ kernel
     return reduced, power_above(((kernel * kernel).sum(axis=0) - (reduced * reduced).sum(axis=0)).bound)
 
@@ -31,7 +32,7 @@ def by_projection(kernel: Fixed, basis: Fixed) -> tuple[Fixed, arb]:
 def by_factor(gram: Fixed, factor: Fixed) -> tuple[Fixed, arb]:
     """Lemma. For any B, and R = AᵀA − BᵀB of size n, the trace norm of √h R √h is at most √n max|R| Σh."""
     reduced = factor.midpoints().blurred(factor.size - ctx.prec)
-    return reduced, power_above((gram - reduced.T @ reduced).bound) * arb(len(gram)).sqrt()
+    return reduced, power_above((gram - gram_of(reduced.T)).bound) * arb(len(gram)).sqrt()
 
 
 class Information:
@@ -65,12 +66,9 @@ class Information:
         """B diag(weights) Bᵀ, no sharper than 2^blur. Blocks spare half of it, and the limbs that small rows lack."""
         spread, blocks = math.log2(len(weights)), self._blocks
         weighted = [block * weights.blurred(blur - spread - 2 * blocks[0].bound) for block in blocks]
-        lower = [
-            [left.blurred(blur - spread - right.bound) @ right.T for right in blocks[: j + 1]]
-            for j, left in enumerate(weighted)
-        ]
-        rows = [[*row, *(below[j].T for below in lower[j + 1 :])] for j, row in enumerate(lower)]
-        return concatenate([concatenate(row, axis=1) for row in rows])
+        return symmetric(
+            len(blocks), lambda j, k: weighted[j].blurred(blur - spread - blocks[k].bound) @ blocks[k].T
+        )
 
 
 def _identity(size: int) -> Fixed:

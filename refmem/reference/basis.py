@@ -13,6 +13,7 @@ from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.decimals import Enclosure, FixedColumns, Printable, target_bits
 from refmem.arithmetic.fixed import Fixed
 from refmem.arithmetic.fixed_convert import FixedMatrix, in_fixed_point, to_balls
+from refmem.arithmetic.fixed_functions import gram_of
 from refmem.arithmetic.linalg import pivoted_cholesky
 from refmem.errors import InputError, NoAnswer
 from refmem.problem.numbers import approximate, value_of
@@ -104,7 +105,7 @@ class Decomposition:
             return kernel, gram
         entries = in_fixed_point(kernel).dense()
         stored = FixedMatrix(entries.T if self.tall else entries)
-        return stored, to_balls(stored.entries @ stored.entries.T)
+        return stored, to_balls(gram_of(stored.entries))
 
     def _short_side(self, in_norm: bool, bits: int) -> tuple[Operator, Eigenpairs]:
         problem = self.problem

@@ -7,6 +7,7 @@ from scipy.linalg import lapack
 from refmem.arithmetic import DOUBLE, Balls
 from refmem.arithmetic.fixed import Fixed
 from refmem.arithmetic.fixed_convert import from_balls, from_floats, leading_part, power_above, to_balls
+from refmem.arithmetic.fixed_functions import gram_of
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
 from refmem.proof import Unproved
 from refmem.proof.information import Information, by_factor, by_projection
@@ -44,7 +45,7 @@ def _shortened(balls: Balls, kernel: Fixed) -> tuple[Fixed, arb]:
     """The kernel cut to its rank, from its shorter side, and what that misses."""
     rows, count = kernel.shape
     if rows >= count:
-        gram = kernel.T @ kernel
+        gram = gram_of(kernel.T)
         noise = power_above(gram.bound) * resolution(balls) ** 2
         factor, pivots = pivoted_cholesky(balls, balls.midpoints(to_balls(gram)), noise)
         return by_factor(gram, from_balls(factor.T) if pivots else kernel[:1])

@@ -8,6 +8,7 @@ from scipy.linalg import qr
 from refmem.arithmetic import Arithmetic, Array, Double, Scalar, Vector
 from refmem.arithmetic.fixed import Fixed
 from refmem.arithmetic.fixed_convert import from_balls, to_balls
+from refmem.arithmetic.fixed_functions import gram_of
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
 
 _OVERSAMPLING = 5
@@ -55,7 +56,7 @@ def _orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:
 
 def _gram(arithmetic: Arithmetic, rows: Vector) -> Array:
     gram = (
-        to_balls(rows @ rows.T)
+        to_balls(gram_of(rows))
         if isinstance(rows, Fixed)
         else arithmetic.matrix(arithmetic.midpoints(rows)).gram()
     )

@@ -7,7 +7,8 @@ import pytest
 from flint import arb
 
 from refmem.arithmetic import Balls
-from refmem.arithmetic.decimals import Enclosure
+from refmem.arithmetic.decimals import Enclosure, FixedColumns
+from refmem.arithmetic.fixed_convert import from_balls
 
 
 def enclosure(values, style="significant"):
@@ -41,3 +42,29 @@ def test_a_wide_or_broken_ball_is_refused(style, bad):
     assert Enclosure(np.array([arb(2), arb(1, 1e-60)]), style).missing_bits(30) <= 0
     assert Enclosure(np.array([arb(2), bad, arb(1)]), style).missing_bits(30) > 0
     assert Enclosure(np.array([arb(2), bad, *[arb(1)] * 200]), style).missing_bits(30) > 0
+
+
+@pytest.mark.parametrize("digits", [1, 5, 17, 60])
+def test_columns_in_fixed_point_print_as_balls_do(digits):
+    rng = np.random.default_rng(digits)
+    ties = [
+        Fraction(996, 1000),
+        Fraction(-1, 4),
+        Fraction(5, 10**6),
+        0,
+        Fraction(-1, 10**70),
+        Fraction(-999995, 10**6),
+    ]
+    with Balls(400) as balls:
+        columns = np.array(
+            [balls.array(ties), balls.array(rng.normal(size=6) * 10.0 ** -rng.integers(0, 20, 6)) / 3]
+        ).T
+        columns[0, 1] = balls.pi / 10
+        fixed, plain = FixedColumns(from_balls(columns)), Enclosure(columns, "column")
+    assert (fixed.decimals(digits) == plain.decimals(digits)).all()
+    assert (fixed.floats() == plain.floats()).all()
+    assert (
+        fixed.missing_bits(digits)
+        < 0
+        < FixedColumns(fixed.columns.blurred(-digits * 3.3 - 30)).missing_bits(digits)
+    )

@@ -10,8 +10,8 @@ from flint import arb
 from refmem.arithmetic import Balls
 from refmem.arithmetic.convert import to_fraction
 from refmem.arithmetic.fixed import CARRIED, LIMB, WHOLE, Fixed
-from refmem.arithmetic.fixed_convert import from_balls, from_floats, leading_part, to_balls
-from refmem.arithmetic.fixed_functions import RoundedExp, reciprocal, series
+from refmem.arithmetic.fixed_convert import floors, from_balls, from_floats, leading_part, to_balls
+from refmem.arithmetic.fixed_functions import RoundedExp, gram_of, reciprocal, series
 
 TWO = Fraction(2)
 SEEDS = pytest.mark.parametrize("seed", range(40))
@@ -177,3 +177,15 @@ def test_rounded_exponentials_enclose_and_are_narrow(seed):
     with Balls(2000) as balls:
         truth = balls.exp(balls.array(midpoints(arguments)))
         assert all(ball.contains(value) for ball, value in zip(to_balls(found).flat, truth.flat, strict=True))
+
+
+@SEEDS
+def test_floors(seed):
+    number = draw(np.random.default_rng(seed), 9)[0].midpoints()
+    for found, value in zip(floors(number), midpoints(number), strict=True):
+        assert int(found) in (math.floor(value - TWO**-50), math.floor(value + TWO**-50))
+
+
+def test_a_gram_matrix_of_several_blocks():
+    rows, exact = draw(np.random.default_rng(3), 101, 2)
+    assert holds(gram_of(rows), exact @ exact.T)

@@ -6,6 +6,7 @@ import pytest
 import refmem
 from refmem.arithmetic import DOUBLE, Balls, Mpmath
 from refmem.arithmetic.convert import to_ball
+from refmem.arithmetic.fixed_convert import from_floats, in_fixed_point, to_balls
 from refmem.reference.inputs import float_inputs
 
 GRIDS = {
@@ -72,20 +73,39 @@ def test_geometric_sums(name, x):
     assert_matches(problem, Balls(200), 1e-55)
 
 
-def test_the_convolution_encloses_the_matrix_product():
-    problem = build("fermionic", refmem.Range(-4, 5, 301), refmem.Range("0.1", 3, 90))
-    right, left = np.cos(np.arange(301)), np.sin(np.arange(90))
-    with Balls(600) as fine:
-        entries = problem.kernel_operator(fine).dense()
-        truths = entries @ fine.array(right), fine.array(left) @ entries
-    with Balls(150) as balls:
-        kernel = problem.kernel_operator(balls)
-        for found, truth in zip(
-            (kernel.apply(balls.array(right)), kernel.adjoint(balls.array(left))), truths, strict=True
-        ):
+@pytest.mark.parametrize("grid", [*GRIDS, "long", "long in x"])
+@pytest.mark.parametrize("name", naive.KERNELS)
+def test_the_fixed_point_form_encloses_the_naive_kernel(name, grid):
+    longer = {
+        "long": (refmem.Range(-4, 5, 150), [3, "0.1", 0, 2]),
+        "long in x": (["-3", "-0.3", "0.2", 50], refmem.Range(3, 0, 50)),
+    }
+    problem = build(name, *(GRIDS | longer)[grid])
+    if grid == "irrational" and "matsubara" in name:
+        problem = problem.replace(omega=refmem.Range("-pi", "pi", 4))
+    with mp.workdps(150), Balls(450) as fine:
+        truth = fine.array(naive.kernel(problem))
+        rng = np.random.default_rng(0)
+        right, left = rng.normal(size=(truth.shape[1], 3)), rng.normal(size=(len(truth), 3))
+        truths = [truth, *(fine.matmul(truth, fine.array(v)) for v in (right, right[:, 0]))]
+        truths += [fine.matmul(truth.T, fine.array(v)) for v in (left, left[:, 0])]
+    with Balls(250) as balls:
+        kernel = in_fixed_point(problem.kernel_operator(balls))
+        found = [kernel.dense(), *(kernel.apply(from_floats(v, 0)) for v in (right, right[:, 0]))]
+        found += [kernel.adjoint(from_floats(v, 0)) for v in (left, left[:, 0])]
+        for fixed, values in zip(found, truths, strict=True):
+            assert fixed.shape == values.shape
+            assert fixed.radius < fixed.size - 200
             assert all(
-                ball.contains(value) and ball.rad() < 1e-38 for ball, value in zip(found, truth, strict=True)
+                ball.contains(value) for ball, value in zip(to_balls(fixed).flat, values.flat, strict=True)
             )
+
+
+def test_zero_frequencies_may_stand_anywhere():
+    problem = refmem.Problem(
+        refmem.Kernel("bosonic-matsubara", 3), [-1, 0, 2], refmem.Data(n=[1, 0, -1, 0, 0, 2] * 500)
+    )
+    assert_matches(problem, DOUBLE, 1e-13)
 
 
 def test_float_inputs_are_correctly_rounded():

@@ -10,10 +10,10 @@ from flint import arb
 
 import refmem
 from refmem.arithmetic import Balls
-from refmem.arithmetic.fixed_convert import from_balls, from_floats
+from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls, from_floats, to_balls
 from refmem.problem.objectives import LogisticFit, Span
 from refmem.proof import Unproved
-from refmem.proof.basis import oscillation
+from refmem.proof.basis import long_side, oscillation
 from refmem.proof.eigen import enclose_eigenpairs
 from refmem.proof.infeasible import chi2_lower_bound
 from refmem.proof.information import Information, by_factor, by_projection, inverse_trace_and_log_determinant
@@ -53,6 +53,18 @@ def test_eigenpairs_hold_the_truth_whatever_the_error(balls, error):
     assert holds(pairs.values, balls.array(VALUES))
     assert holds(pairs.vectors, balls.array(ROTATION))
     assert pairs.vectors.sum().rad() < 1000 * error
+
+
+@pytest.mark.parametrize("error", [1e-40, 1e-12, 1e-6])
+def test_the_long_side_holds_the_truth_whatever_the_error(balls, error):
+    """K = V diag(s) Uᵀ, with U two signed rotations over one another."""
+    noise = balls.array(np.random.default_rng(0).normal(size=(4, 3)) * error)
+    pairs = eigenpairs(balls, noise[3] + balls.array(VALUES), balls.array(ROTATION) + noise[:3])
+    truth = np.vstack([ROTATION * Fraction(3, 5), ROTATION[::-1] * Fraction(-4, 5)])
+    kernel = FixedMatrix(from_balls(balls.array(ROTATION * [3, 2, 1] @ truth.T)))
+    functions = to_balls(long_side(kernel, pairs, 180))
+    assert holds(functions, balls.array(truth))
+    assert functions[0, 0].rad() < 1000 * error
 
 
 @pytest.mark.parametrize(
@@ -110,6 +122,25 @@ def test_a_wrong_spectrum_is_never_printed(mild, variant, error):
         loose = workspace.prove(wrong, Fraction(10))
         assert holds(loose.field, truth.field)
         assert holds(loose.multipliers, truth.multipliers)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("error", [-90, -45, -20])
+def test_a_wrong_spectrum_in_fixed_point_is_never_printed(mild, variant, error):
+    workspace = Workspace(mild.replace(**VARIANTS[variant]))
+    guess = workspace.guess(Fraction(10), 200)
+    truth = workspace.prove(guess, Fraction(10))
+    noise = from_floats(np.random.default_rng(1).normal(size=(2, len(guess.multipliers))), error)
+    with truth.dual.arithmetic:
+        place = truth.dual.fixed.evaluate(from_balls(guess.multipliers).midpoints() + noise, -230)
+        wrong = [dataclasses.replace(guess, multipliers=row) for row in truth.dual.publish(place)]
+    for each in wrong:
+        with pytest.raises(Unproved):
+            finish(at_optimum(workspace, workspace.prove(each, Fraction(10))))
+        if error < -40:
+            loose = workspace.prove(each, Fraction(10))
+            assert holds(loose.field, truth.field)
+            assert holds(loose.multipliers, truth.multipliers)
 
 
 def test_a_wrong_alpha_is_not_bracketed(mild, monkeypatch):

@@ -1,0 +1,106 @@
+"""Fixed point is only a faster way: it must be taken where it pays, and give the digits of the other way."""
+
+import math
+
+import mpmath as mp
+import naive
+import numpy as np
+import pytest
+import workloads
+
+import refmem
+from refmem.problem.dual import Dual
+from refmem.reference.basis import Decomposition
+
+METHODS = {
+    "shannon": {},
+    "br": {"entropy": "br"},
+    "compact": {"entropy": refmem.Entropy("renyi", 2)},
+    "constrained": {"constraints": [("1", 1)]},
+    "historic": {"alpha": refmem.Alpha(rule="historic", target=60)},
+}
+
+
+@pytest.fixture
+def published(monkeypatch):
+    """How many spectra each refinement in fixed point gave."""
+    counts, publish = [], Dual.publish
+    monkeypatch.setattr(
+        Dual, "publish", lambda dual, place: counts.append(len(place.field)) or publish(dual, place)
+    )
+    return counts
+
+
+def take_fixed_point(monkeypatch, from_count):
+    monkeypatch.setattr("refmem.reference.workspace._fixed_from", lambda problem, finder: from_count)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "kernel", ["fermionic", "bosonic", "fermionic-matsubara", "bosonic-matsubara", "formula"]
+)
+def test_a_spectrum_is_optimal_and_the_same(monkeypatch, published, kernel, method):
+    problem = workloads.two_peaks(11, 41, kernel, digits=40, **METHODS[method])
+    plain = refmem.solve(problem)
+    assert not published
+    take_fixed_point(monkeypatch, 1)
+    fixed = refmem.solve(problem)
+    assert published
+    assert fixed == plain
+    assert naive.optimality_defect(fixed) < 1
+
+
+def test_large_problems_and_scans_take_it(monkeypatch, published):
+    problem, alphas = workloads.two_peaks(70, 600, digits=60), refmem.Range("0.1", "1e5", 12, "log")
+    single, scan = refmem.solve(problem), refmem.scan(problem, alphas)
+    assert published == [1, 6, 6]
+    take_fixed_point(monkeypatch, math.inf)
+    assert (refmem.solve(problem), refmem.scan(problem, alphas)) == (single, scan)
+
+
+def test_a_failure_in_fixed_point_is_not_the_end(monkeypatch, mild):
+    expected = refmem.solve(mild), refmem.scan(mild, [1, 10, 100])
+
+    def overflow(*_):
+        raise OverflowError
+
+    take_fixed_point(monkeypatch, 1)
+    monkeypatch.setattr("refmem.problem.fixed_dual.FixedDual.advance", overflow)
+    assert (refmem.solve(mild), refmem.scan(mild, [1, 10, 100])) == expected
+
+
+@pytest.mark.parametrize("size", [(70, 90), (70, 30)], ids=["wide", "tall"])
+def test_the_classic_rule_holds_with_a_shortened_kernel(size):
+    result = refmem.solve(workloads.two_peaks(*size, digits=20, alpha="classic"))
+    problem = result.problem
+    with mp.workdps(40):
+        weights = np.array([0.5, *[1] * (size[1] - 2), 0.5]) * (mp.mpf(10) / (size[1] - 1))
+        roots = np.array([mp.sqrt(x) for x in weights * result.rho.mpf])
+        scaled = mp.matrix((np.array(naive.kernel(problem)) * roots * 1000).tolist())
+        short = scaled * scaled.T if size[0] < size[1] else scaled.T * scaled
+        inverse = mp.inverse(short / result.alpha + mp.eye(min(size)))
+        good = sum(1 - inverse[k, k] for k in range(min(size)))
+        assert abs(good + 2 * result.alpha * result.entropy) < 1e-17
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        workloads.laplace(14, 200),
+        *(
+            workloads.two_peaks(9, 60, kernel)
+            for kernel in ("fermionic", "cosh", "fermionic-matsubara", "formula")
+        ),
+        workloads.two_peaks(40, 14),
+    ],
+    ids=lambda problem: f"{problem.kernel.type} {problem.rows}",
+)
+def test_a_basis_in_norm_has_the_digits_of_one_entry_by_entry(monkeypatch, problem):
+    def refuse(*_):
+        raise ArithmeticError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Decomposition, "basis", refuse)
+        quick = refmem.svd(problem)
+    monkeypatch.setattr(Decomposition, "basis_in_norm", refuse)
+    assert refmem.svd(problem) == quick
