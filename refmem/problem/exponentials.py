@@ -1,55 +1,19 @@
 """Matrices of exponentials, applied without forming their entries where a grid is even."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Double, Operator, Scalar, Vector
+from refmem.arithmetic.fixed import concatenate
 from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls
 from refmem.arithmetic.fixed_functions import geometric
 
 from .operators import Diagonal, Product, Stack, Sum, Transposed
+from .powers import Convert, Powers, Store, decaying
 
 _LEAST_DENOMINATOR = 1e-6
-
-Convert = Callable[[Array], Vector]
-Store = Callable[[Vector], Operator]
-
-
-class _Powers(Operator):
-    """G_ni = first_i ratio_i^n = coarse_ai fine_bi with n = a·width + b: about √count rows of each.
-
-    With `order` = −1, n runs backwards.
-    """
-
-    def __init__(self, first: Array, ratio: Array, count: int, order: int, convert: Convert, store: Store):
-        self.count, self.order = count, order
-        # Rows of `coarse` cost more than rows of `fine`.
-        blocks = math.ceil(math.sqrt(count) / 2.5)
-        self._width = -(-count // blocks)
-        # A quarter fills a fixed-point limb, where a one would open the next.
-        zero = type(first[0])(0)
-        self.fine = store(geometric(np.full(len(first), (zero + 1) / 4), ratio, self._width, convert))
-        self.coarse = geometric(first * 4, ratio**self._width, blocks, convert)
-        self._padding, self._zeros = blocks * self._width - count, convert(np.full(1, zero))
-
-    def apply(self, vector: Vector) -> Vector:
-        spread = (vector.T[..., None, :] * self.coarse).reshape(-1, len(vector))
-        product = self.fine.apply(spread.T).T.reshape(*vector.shape[1:], -1)
-        return product[..., : self.count][..., :: self.order].T
-
-    def adjoint(self, vector: Vector) -> Vector:
-        several, (blocks, points) = vector.shape[1:], self.coarse.shape
-        zeros = self._zeros[np.zeros((self._padding, *several), dtype=int)]
-        rows = np.concatenate([vector[:: self.order], zeros]).T.reshape(-1, self._width)
-        product = self.fine.adjoint(rows.T).T.reshape(*several, blocks, points)
-        return (product * self.coarse).sum(axis=len(several)).T
-
-    def dense(self) -> Vector:
-        entries = (self.coarse[:, None] * self.fine.dense()).reshape(-1, self.coarse.shape[1])
-        return entries[: self.count][:: self.order]
 
 
 def _step(points: Array) -> Scalar:
@@ -155,34 +119,45 @@ class Exponentials(Operator):
             return None
         return np.asarray(np.where(flat, one * len(self.omega), (first - past) / denominator))
 
-    def _factored(self, factor: Array | None, origin: Array, convert: Convert, store: Store) -> Operator:
-        """As powers along an even grid, which run away from ω = 0 and from x = origin."""
-        exp, x, omega = self.arithmetic.exp, self.x, self.omega
+    def _halves(self, origin: Array) -> Iterator[tuple[Array, Scalar, int]]:
+        """The ω of each origin, that origin, and the direction in which they run away from ω = 0."""
         turn = int(np.count_nonzero(origin != self.arithmetic.number(0)))
-        halves: list[Operator] = []
         for part, order in ((slice(0, turn), -1), (slice(turn, None), 1)):
-            if not len(omega[part]):
-                continue
+            if len(origin[part]):
+                yield self.omega[part], origin[part][0], order
+
+    def _factored(self, factor: Array | None, origins: Array, convert: Convert, store: Store) -> Operator:
+        """As powers along an even grid, which run away from ω = 0 and from x = origin."""
+        exp, x = self.arithmetic.exp, self.x
+        halves: list[tuple[Operator, int]] = []
+        for omega, origin, order in self._halves(origins):
             if self.even_omega:
                 first, ratio = (
-                    exp((origin[part][0] - x) * rate)
-                    for rate in (omega[part][::order][0], _step(omega) * order)
+                    exp((origin - x) * rate) for rate in (omega[::order][0], _step(self.omega) * order)
                 )
-                halves.append(_Powers(first, ratio, len(omega[part]), order, convert, store))
+                halves.append((Powers(first, ratio, len(omega), order, convert, store), len(omega)))
             else:
-                order *= 1 if x[-1] > x[0] else -1
-                first, ratio = (
-                    exp(omega[part] * time) for time in (origin[part][0] - x[::order][0], -_step(x) * order)
-                )
-                halves.append(Transposed(_Powers(first, ratio, len(x), order, convert, store)))
-        bare = Transposed(Stack(halves[0], halves[1], turn) if len(halves) > 1 else halves[0])
+                forward = order if x[-1] > x[0] else -order
+                first, ratio = (exp(omega * time) for time in (origin - x[::forward][0], -_step(x) * forward))
+                halves.append((Transposed(Powers(first, ratio, len(x), forward, convert, store)), len(omega)))
+        bare = Transposed(
+            Stack(halves[0][0], halves[1][0], halves[0][1]) if len(halves) > 1 else halves[0][0]
+        )
         return bare if factor is None else Product(bare, Diagonal(convert(factor)))
 
     def fixed(self) -> Operator | None:
         """With its origin, no power outgrows the entries, which would waste bits."""
-        if not (self.even_omega or self.even_x):
-            return None
-        return self._factored(None if self._is_bare else self.factor, self.origin, from_balls, FixedMatrix)
+        if self.even_omega or self.even_x:
+            return self._factored(
+                None if self._is_bare else self.factor, self.origin, from_balls, FixedMatrix
+            )
+        halves = []
+        for omega, origin, order in self._halves(self.origin):
+            if (half := decaying(omega[::order] * order, (self.x - origin) * order)) is None:
+                return None
+            halves.append(half[::order])
+        bare = FixedMatrix(concatenate(halves).T)
+        return bare if self._is_bare else Product(bare, Diagonal(from_balls(self.factor)))
 
     @cached_property
     def _kept(self) -> Operator:

@@ -52,10 +52,9 @@ class Kernel:
     def is_complex(self) -> bool:
         return self.type == "fermionic-matsubara"
 
-    def is_structured(self, points: Numbers, grid: Numbers) -> bool:
-        """Whether its fixed-point form is made without a ball for each entry."""
-        exponential = self.type == "laplace" or self.type in IMAGINARY_TIME
-        return self.type in MATSUBARA or (exponential and (is_even(grid) or is_even(points)))
+    @property
+    def is_named(self) -> bool:
+        return self.formula is None and self.matrix is None
 
     def beta_in(self, arithmetic: Arithmetic) -> Scalar:
         """β, or NaN if the problem has none."""

@@ -208,7 +208,7 @@ def _estimate_spread(problem: Problem) -> tuple[int, int]:
     assert problem.kernel is not None
     floor_bits = math.ceil(-2 * math.log2(approximate(problem.floor)))
     rows, count = problem.rows, len(problem.omega)
-    if problem.kernel.matrix is not None or count < 4 * rows or rows > _MOST_ROWS_TO_THIN:
+    if problem.kernel.matrix is not None or rows > _MOST_ROWS_TO_THIN:
         return floor_bits // 2, floor_bits
     # Chebyshev's spacing follows the oscillations, which crowd at the ends of the grid.
     places = np.linspace(0, 1, rows + 2)
@@ -221,7 +221,7 @@ def _estimate_spread(problem: Problem) -> tuple[int, int]:
         largest = max(balls.midpoints(gram.diagonal()))
         factor, pivots = pivoted_cholesky(balls, gram, largest * arb(2) ** -floor_bits)
     spread = magnitude(largest) / 2 - magnitude(factor[pivots[-1], -1]) if pivots else 0
-    return math.ceil(spread), floor_bits if len(pivots) < rows else 0
+    return math.ceil(spread), floor_bits if len(pivots) < min(rows, count) else 0
 
 
 def _columns(vectors: Vector) -> Printable:

@@ -14,7 +14,6 @@ from refmem.proof.information import Information, by_factor, by_projection
 from refmem.proof.optimum import Optimum
 from refmem.solvers.column_space import column_space, resolution
 
-_LEAST_ROWS_TO_CUT = 64
 # Past these, the proof's series from a factor in doubles costs more than a better factor.
 _CONDITION_BITS = 36
 _SERIES_BITS = 700
@@ -49,11 +48,11 @@ def _shortened(balls: Balls, kernel: Fixed) -> tuple[Fixed, arb]:
         noise = power_above(gram.bound) * resolution(balls) ** 2
         factor, pivots = pivoted_cholesky(balls, balls.midpoints(to_balls(gram)), noise)
         return by_factor(gram, from_balls(factor.T) if pivots else kernel[:1])
-    if rows <= _LEAST_ROWS_TO_CUT:
-        return kernel, arb(0)
     doubles = leading_part(kernel)[0]
     # The rank grows with the bits resolved, a little less than in proportion.
     width = len(column_space(DOUBLE, lambda mix: mix @ doubles.T, count)) * balls.bits // 100 + 8
+    if width >= rows:
+        return kernel, arb(0)
     basis = column_space(balls, lambda mix: from_floats(np.rint(mix * 2**20), 0) @ kernel.T, count, width)
     return by_projection(kernel, basis)
 

@@ -135,7 +135,7 @@ def _fixed_from(problem: Problem, finder: Callable[[int], Arithmetic]) -> float:
     if finder is not Balls or problem.kernel is None or problem.data is None:
         return math.inf
     effort = math.sqrt((problem.digits + 20) / 70)
-    if not problem.kernel.is_structured(problem.x, problem.omega.values):
+    if not problem.kernel.is_named:
         return 3 / effort
     return min(3, _FIXED_ENTRIES / (problem.rows * len(problem.omega))) / effort
 

@@ -73,11 +73,12 @@ def test_geometric_sums(name, x):
     assert_matches(problem, Balls(200), 1e-55)
 
 
-@pytest.mark.parametrize("grid", [*GRIDS, "long", "long in x"])
+@pytest.mark.parametrize("grid", [*GRIDS, "long", "long in x", "uneven"])
 @pytest.mark.parametrize("name", naive.KERNELS)
 def test_the_fixed_point_form_encloses_the_naive_kernel(name, grid):
     longer = {
         "long": (refmem.Range(-4, 5, 150), [3, "0.1", 0, 2]),
+        "uneven": ([f"{5 * np.sinh(t):.9f}" for t in np.linspace(-0.9, 1, 90)], [3, "0.1", 0, "e"]),
         "long in x": (["-3", "-0.3", "0.2", 50], refmem.Range(3, 0, 50)),
     }
     problem = build(name, *(GRIDS | longer)[grid])
