@@ -17,8 +17,9 @@ from flint import arb, fmpz
 from .ball import ZERO, Balls, each, upper_bound
 from .base import Array
 from .convert import bits_for, magnitude, to_floats
-from .fixed import LIMB, Fixed
+from .fixed import Fixed
 from .fixed_convert import floors, from_balls, leading_part, to_balls
+from .limbs import LIMB
 
 GUARD_BITS = 36
 DOUBLE_DIGITS = 17  # balls are at least this narrow, so that they also round to doubles

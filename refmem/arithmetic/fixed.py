@@ -1,28 +1,18 @@
-"""Arrays of fixed-point balls, cut into limbs so short that numpy and BLAS multiply them without rounding.
+"""Arrays of fixed-point balls, without a Python object for each entry.
 
-Every limb is a whole number, and no sum of products of limbs is allowed to pass 2⁵³. All float64 operations on
-them are therefore exact, in whatever order a BLAS does them (Ozaki et al., 2012). There is no working precision:
-a result keeps the limbs that its radius leaves meaningful.
+There is no working precision: a result keeps the limbs that its radius leaves meaningful.
 """
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from .base import Array
+from .limbs import BASE, CARRIED, LIMB, PRODUCTS, WHOLE, carried, matrix_product, product
 
-LIMB = 21  # bits
-BASE = 2.0**LIMB
-CARRIED = BASE / 2 + 2**12  # no limb exceeds this once carries are done
-WHOLE = 2.0**53 - 2.0**33  # the largest limb, with room for a carry
-_PRODUCTS = int(WHOLE / CARRIED**2)  # how many products of limbs can be summed
-_ONE_PASS = 2.0**33  # lower limbs are carried in one pass
 _SMALL_LIMB = 8  # if the first limb is below this, the second counts for the size
-_GROUP = 3000  # as many numbers are worth a call of their own
-_SHORT_SUM = 32  # terms
 _GUARD_BITS = 2  # limbs are kept down to this far below the radius
 _UPWARDS = 1e-5  # covers the rounding of logarithms up to `LARGEST_EXPONENT`, and terms below 2⁻²⁰ of a sum
 LARGEST_EXPONENT = 10**8
@@ -54,7 +44,7 @@ class Fixed:
         """No midpoint exceeds 2^size. Asking for it brings the limbs into their shortest form."""
         if self._size is None:
             if self.height > CARRIED:
-                self._carry()
+                self.limbs, self.top, self.height = carried(self.limbs, self.height), self.top + 2, CARRIED
             self._size = self._trim()
         return self._size
 
@@ -62,21 +52,6 @@ class Fixed:
     def bound(self) -> float:
         """No point of any ball exceeds 2^bound."""
         return log_sum(self.size, self.radius)
-
-    def _carry(self) -> None:
-        """Short limbs pass their carries on all at once, twice; long ones once, in turn from the last."""
-        limbs = np.empty((len(self.limbs) + 2, *self.shape))
-        limbs[:2], limbs[2:] = 0, self.limbs
-        if limbs[0].size < _GROUP:
-            passes = [(limbs[:-1], limbs[1:])] * (1 if self.height < _ONE_PASS else 2)
-        else:
-            passes = list(pairwise(limbs))[::-1]
-        carries = np.empty_like(passes[0][0])
-        for upper, lower in passes:
-            upper += np.rint(np.multiply(lower, 1 / BASE, out=carries), out=carries)
-            carries *= BASE
-            lower -= carries
-        self.limbs, self.top, self.height = limbs, self.top + 2, CARRIED
 
     def _trim(self) -> float:
         limbs = self.limbs
@@ -154,84 +129,46 @@ class Fixed:
         return concatenate(*arguments, **keywords) if function is np.concatenate else NotImplemented
 
     def __mul__(self, other: "Fixed") -> "Fixed":
-        length, radius = _plan(self, other, 1)
-        short, long = sorted((self.limbs[:length], other.limbs[:length]), key=len)
-        # shifted[k, j] is the limb of `long` that meets limb j of `short`, from the last, in limb k.
-        padded = np.zeros((length + len(short) - 1, *long.shape[1:]))
-        padded[len(short) - 1 :][: len(long)] = long
-        shape, strides = (length, len(short), *long.shape[1:]), (padded.strides[0], *padded.strides)
-        shifted = np.ndarray(shape, float, padded, 0, strides)
-        limbs = np.empty((length, *np.broadcast_shapes(self.shape, other.shape)))
-        group = _GROUP // limbs[0].size + 1
-        for start in range(0, length, group):
-            rows, met = slice(start, start + group), slice(-start - group, None)
-            np.einsum("kj...,j...->k...", shifted[rows, met], short[::-1][met], out=limbs[rows])
-        return Fixed(limbs, self.top + other.top, radius, len(short) * CARRIED**2)
+        length, pairs, radius = _plan(self, other, 1)
+        return Fixed(
+            product(self.limbs, other.limbs, length), self.top + other.top, radius, pairs * CARRIED**2
+        )
 
     def __matmul__(self, matrix: "Fixed") -> "Fixed":
-        """One or several rows times a matrix."""
-        inner, count = matrix.shape
-        length, radius = _plan(self, matrix, inner)
-        rows, columns = (
-            self.limbs[:length].reshape(min(length, len(self.limbs)), -1, inner),
-            matrix.limbs[:length],
+        """One or several rows times a matrix, in as many pieces as keep the sums exact."""
+        length, pairs, radius = _plan(self, matrix, len(matrix))
+        rows, terms = (
+            self.limbs.reshape(len(self.limbs), -1, len(matrix)),
+            min(PRODUCTS // pairs, len(matrix)),
         )
-        pairs, product = min(len(rows), len(columns)), None
-        multiply = _side_by_side if inner <= _SHORT_SUM < rows.shape[1] else _limb_by_limb
-        for start in range(0, inner, _PRODUCTS // pairs):
-            part = slice(start, start + _PRODUCTS // pairs)
-            limbs = multiply(rows[..., part], columns[:, part], length).reshape(
-                length, *self.shape[:-1], count
+
+        def piece(start: int) -> Fixed:
+            limbs = matrix_product(
+                rows[..., start : start + terms], matrix.limbs[:, start : start + terms], length
             )
-            piece = Fixed(
-                limbs, self.top + matrix.top, -math.inf, pairs * rows[..., part].shape[2] * CARRIED**2
-            )
-            product = piece if product is None else product + piece
-        assert product is not None
-        product.radius = radius
-        return product
+            return Fixed(limbs, self.top + matrix.top, -math.inf, pairs * terms * CARRIED**2)
+
+        total = sum(map(piece, range(terms, len(matrix), terms)), piece(0))
+        return total.blurred(radius).reshape(*self.shape[:-1], -1)
 
 
-def _limb_by_limb(rows: Array, matrix: Array, length: int) -> Array:
-    """The first limbs of a product, with one pass over the matrix."""
-    rows, limbs = np.ascontiguousarray(rows), np.zeros((length, rows.shape[1], matrix.shape[2]))
-    for k, limb in enumerate(matrix):
-        term = rows[: length - k].reshape(-1, len(limb)) @ limb
-        limbs[k : k + len(rows)] += term.reshape(-1, *limbs.shape[1:])
-    return limbs
-
-
-def _side_by_side(rows: Array, matrix: Array, length: int) -> Array:
-    """The same with one pass over the result: BLAS sums over the pairs of limbs as well."""
-    inner, limbs = rows.shape[2], np.empty((length, rows.shape[1], matrix.shape[2]))
-    left, right = rows[::-1].swapaxes(0, 1).reshape(rows.shape[1], -1), matrix.reshape(-1, matrix.shape[2])
-    for k in range(length):
-        first, last, offset = max(k - len(rows) + 1, 0), min(k + 1, len(matrix)), len(rows) - 1 - k
-        np.matmul(
-            left[:, (first + offset) * inner : (last + offset) * inner],
-            right[first * inner : last * inner],
-            out=limbs[k],
-        )
-    return limbs
-
-
-def _plan(left: Fixed, right: Fixed, terms: int) -> tuple[int, float]:
-    """The number of limbs of a sum of `terms` products, and its radius with the lower limbs left out."""
+def _plan(left: Fixed, right: Fixed, terms: int) -> tuple[int, int, float]:
+    """For a sum of `terms` products: its limbs, the most pairs that meet in one, and its radius without the rest."""
     first, second = left.size, right.size
     spread = math.log2(terms)
     radius = log_sum(first + right.radius, left.radius + second, left.radius + right.radius) + spread
-    if max(first, second, radius) > LARGEST_EXPONENT:
+    pairs, whole = min(len(left.limbs), len(right.limbs)), len(left.limbs) + len(right.limbs) - 1
+    if max(first, second, radius) > LARGEST_EXPONENT or pairs > PRODUCTS:
         raise OverflowError("a product is past the range of fixed-point numbers")
-    counts = len(left.limbs), len(right.limbs)
-    assert min(counts) <= _PRODUCTS
-    whole = sum(counts) - 1
     if radius == -math.inf:
-        return whole, radius
+        return whole, pairs, radius
     radius = max(radius, -LARGEST_EXPONENT)
     # All limbs from k on are together below 2^(leading − k·LIMB).
-    leading = (left.top + right.top + 2) * LIMB - 1.9 + math.log2(min(counts)) + spread
+    leading = (left.top + right.top + 2) * LIMB - 1.9 + math.log2(pairs) + spread
     length = max(math.ceil((leading - radius) / LIMB), 1)
-    return (whole, radius) if length >= whole else (length, log_sum(radius, leading - length * LIMB))
+    if length >= whole:
+        return whole, pairs, radius
+    return length, min(pairs, length), log_sum(radius, leading - length * LIMB)
 
 
 def _aligned(

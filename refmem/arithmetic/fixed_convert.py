@@ -3,18 +3,18 @@
 import math
 from functools import lru_cache
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 from flint import arb, arb_poly, ctx, fmpz, fmpz_poly
 
 from .ball import UNIT_BALL, ZERO, Balls, upper_bound
-from .base import Array, Operator
+from .base import Array, Operator, Vector
 from .convert import magnitude
-from .fixed import BASE, LARGEST_EXPONENT, LIMB, Fixed, log_sum
+from .fixed import LARGEST_EXPONENT, Fixed, log_sum
+from .limbs import BASE, LIMB
 
-DOUBLE_LIMBS = 45  # as many as the range of doubles holds
-POWERS = BASE ** -np.arange(float(DOUBLE_LIMBS))
+_DOUBLE_LIMBS = 45  # as many as the range of doubles holds
+POWERS = BASE ** -np.arange(float(_DOUBLE_LIMBS))
 _WORD_LIMBS = 3
 
 
@@ -93,7 +93,7 @@ def to_balls(number: Fixed) -> Array:
 def leading_part(number: Fixed) -> tuple[Array, int]:
     """Doubles and a power of two, whose product is the midpoints."""
     _ = number.size
-    limbs = number.limbs[:DOUBLE_LIMBS]
+    limbs = number.limbs[:_DOUBLE_LIMBS]
     return np.einsum("k,k...->...", POWERS[: len(limbs)], limbs), number.top * LIMB
 
 
@@ -104,7 +104,7 @@ def from_floats(values: Array, exponent: int) -> Fixed:
     if not largest < math.inf:
         raise OverflowError("a number is past the range of doubles")
     top = (math.frexp(largest)[1] + exponent + 1) // LIMB
-    length = min(top - (math.frexp(least)[1] + exponent - 53) // LIMB + 1, DOUBLE_LIMBS)
+    length = min(top - (math.frexp(least)[1] + exponent - 53) // LIMB + 1, _DOUBLE_LIMBS)
     limbs = np.rint(
         np.ldexp(values, exponent - top * LIMB) / POWERS[:length].reshape(-1, *(1,) * values.ndim)
     )
@@ -115,17 +115,17 @@ def from_floats(values: Array, exponent: int) -> Fixed:
 class FixedMatrix(Operator):
     """It maps one vector, or several as the columns of a 2-D array."""
 
-    def __init__(self, entries: Any) -> None:
+    def __init__(self, entries: Vector) -> None:
         _ = entries.size
         self.entries = entries
 
-    def apply(self, vector: Any) -> Any:
+    def apply(self, vector: Vector) -> Vector:
         return (vector.T @ self.entries.T).T
 
-    def adjoint(self, vector: Any) -> Any:
+    def adjoint(self, vector: Vector) -> Vector:
         return (vector.T @ self.entries).T
 
-    def dense(self) -> Any:
+    def dense(self) -> Vector:
         return self.entries
 
 

@@ -8,13 +8,15 @@ from flint import arb, ctx
 
 from .base import Array, Vector
 from .convert import magnitude
-from .fixed import BASE, CARRIED, LIMB, WHOLE, Fixed, concatenate, log_sum
+from .fixed import Fixed, concatenate, log_sum
 from .fixed_convert import POWERS, from_balls, from_floats, leading_part
+from .limbs import BASE, CARRIED, LIMB, WHOLE
 
 _GRAM_BLOCK = 48  # rows
 _FEW_ENTRIES = 64
 _TABLES, _TABLE_BITS = 4, 10
 _LARGEST_ARGUMENT = 1e7
+_LEAST_ARGUMENT = -1e200  # `from_floats` must be exact
 
 
 def symmetric(count: int, block: Callable[[int, int], Fixed]) -> Fixed:
@@ -106,7 +108,7 @@ class RoundedExp:
     def near(self, wanted: Fixed) -> tuple[Fixed, Fixed]:
         """Exact arguments within `step` of those wanted, and their exponentials."""
         rough = np.ldexp(*leading_part(wanted))
-        if not rough.max() < _LARGEST_ARGUMENT:
+        if not (rough.max() < _LARGEST_ARGUMENT and rough.min() > _LEAST_ARGUMENT):
             raise OverflowError("an exponent is past the range of fixed-point numbers")
         top = math.ceil(max(rough.max(), -_LARGEST_ARGUMENT))
         steps = np.rint((top - rough) / self.step)

@@ -1,4 +1,4 @@
-"""Matrices of exponentials from geometric sequences, which take a multiplication where exp takes twenty."""
+"""Matrices of exponentials from geometric sequences, whose entries take one multiplication each."""
 
 import math
 from collections.abc import Callable
@@ -63,7 +63,7 @@ def decaying(rates: Array, times: Array) -> Fixed | None:
     span, longest = rates[-1] - rates[0], upper_bound(times)
     if not 0 < span * longest < _MOST_DECAYS * len(rates):
         return None
-    steps = max(len(rates) // 4, math.ceil(float(span * longest)))
+    steps = max(len(rates) // 4, 1, math.ceil(float(span * longest)))
     step = (span / steps).mid()
     places = np.rint(((rates - rates[0]) / step).astype(float)).astype(int)
     rests = rates - rates[0] - places.astype(object) * step

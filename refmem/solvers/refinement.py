@@ -9,11 +9,13 @@ from refmem.arithmetic.convert import magnitude
 from refmem.problem.dual import Dual
 from refmem.progress import report
 
+from . import Stalled
 from .corrector import Corrector
 from .reduced import Rough
 from .walks import FixedWalk, PlainWalk, Scaled, Walk, scaled
 
 _ROOM_BITS = 8  # the last step often gains more than was asked, which spares a second attempt
+_MOST_WASTE_BITS = 256
 _LARGEST_STEER = 1e-6
 _STEP_LOSS_BITS = 20  # a step gains about this much less than the working precision
 
@@ -30,6 +32,7 @@ class Refinement:
         self.loss = max(corrector.loss for corrector in self.correctors)
         self._walk: Walk | None = None
         self._reached = 0.0  # the accuracy so far
+        self._sharp = False  # whether the last gradient was good enough for a proof
 
     def converge(
         self, dual: Dual, alphas: list[Scalar], accuracy: int, ceiling: int, chi2: Scalar | None = None
@@ -81,7 +84,11 @@ class Refinement:
 
     def _slack(self, dual: Dual) -> float:
         """The bits by which a proof in fixed point overrates the kernel."""
-        return max(dual.fixed.reach + 1 - self.correctors[0].reach, 0) if self.fixed_point else 0
+        if not self.fixed_point:
+            return 0
+        if not (slack := dual.fixed.reach + 1 - self.correctors[0].reach) < _MOST_WASTE_BITS:
+            raise Stalled("fixed point does not suit this kernel")
+        return max(slack, 0)
 
     def _gradients(self, walk: Walk, alphas: list[Scalar], accuracy: float, ceiling: float) -> Scaled | None:
         """With few bits at both ends: early gradients need not be sharp, and late ones follow from the step."""
@@ -97,6 +104,8 @@ class Refinement:
             excess = radius + math.log2(gradients.values.shape[1]) / 2 + wanted - strictest
             if self._sharp and excess <= 0:
                 return gradients
+            if excess > _MOST_WASTE_BITS:
+                raise Stalled("fixed point does not suit this spectrum")
             self.loss = max(self.loss + excess + math.log2(ceiling / gain + 2) + _ROOM_BITS, 0)
             if ceiling + self.loss > walk.dual.arithmetic.bits + _ROOM_BITS:
                 return None

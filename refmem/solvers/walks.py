@@ -100,6 +100,7 @@ class FixedWalk(Walk):
     def __init__(self) -> None:
         self._step: Fixed | None = None  # since the place last seen
         self._seen: tuple[Dual, float, Place] | None = None
+        self._blur = 0.0  # of the multipliers there
         self._damping: tuple[list[Scalar], Fixed] | None = None
 
     def move(self, steps: Scaled) -> None:

@@ -9,9 +9,10 @@ from flint import arb
 
 from refmem.arithmetic import Balls
 from refmem.arithmetic.convert import to_fraction
-from refmem.arithmetic.fixed import CARRIED, LIMB, WHOLE, Fixed
+from refmem.arithmetic.fixed import Fixed
 from refmem.arithmetic.fixed_convert import floors, from_balls, from_floats, leading_part, to_balls
 from refmem.arithmetic.fixed_functions import RoundedExp, gram_of, reciprocal, series
+from refmem.arithmetic.limbs import CARRIED, LIMB, WHOLE
 
 TWO = Fraction(2)
 SEEDS = pytest.mark.parametrize("seed", range(40))

@@ -104,3 +104,16 @@ def test_a_basis_in_norm_has_the_digits_of_one_entry_by_entry(monkeypatch, probl
         quick = refmem.svd(problem)
     monkeypatch.setattr(Decomposition, "basis_in_norm", refuse)
     assert refmem.svd(problem) == quick
+
+
+@pytest.mark.parametrize(
+    "rows", [[[0, 0, 0]], [[1, 0, 0], [0, 0, 0]], [["1e-200", 1, "1e150"]]], ids=["zero", "sparse", "wide"]
+)
+@pytest.mark.parametrize("value", [0, 1, "0.25"])
+def test_degenerate_kernels_and_data(monkeypatch, rows, value):
+    problem = refmem.Problem(
+        rows, [0, 1, 2], refmem.Data(range(len(rows)), [value] * len(rows), 1), digits=10
+    )
+    together = refmem.scan(problem, [1, 2, 3, 4])
+    take_fixed_point(monkeypatch, math.inf)
+    assert refmem.scan(problem, [1, 2, 3, 4]) == together
