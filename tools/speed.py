@@ -47,7 +47,7 @@ def row(work, ours, against, theirs, remark=""):
 
 
 def svd(folder):
-    for size in ((12, 1500), (32, 1500), (64, 2000)):
+    for size in ((8, 1000), (12, 1500), (32, 1500), (64, 2000)):
         problem = workloads.laplace(*size)
         bits, ours = workloads.least_bits(refmem.svd(problem)), best(from_file(refmem.svd, problem, folder))
         for name, peer in (("flamp.svd", workloads.flamp_svd), ("mpmath.svd_r", workloads.mpmath_svd)):
@@ -73,18 +73,24 @@ def against_peer(work, ours, problem, name, remark=""):
 
 
 def spectrum(folder):
-    for size in ((41, 201), (200, 1000)):
-        even = workloads.two_peaks(*size)
-        rounded = [f"{float(x):.12g}" for x in even.data.x]
-        listed = even.replace(data=refmem.Data(rounded, even.data.value, even.data.error))
-        for problem, label in [(even, ""), (listed, ", τ uneven")][: 1 if size[0] < 100 else 2]:
-            ours = best(from_file(refmem.solve, problem, folder))
-            for name in ("ana_cont", "TRIQS maxent"):
-                against_peer("spectrum, {} × {}".format(*size) + label, ours, problem, name)
+    large = workloads.two_peaks(200, 1000)
+    problems = {
+        "41 × 201": workloads.two_peaks(41, 201),
+        "200 × 1000": large,
+        "200 × 1000, τ uneven": workloads.uneven(large, x=True),
+        "200 × 1000, ω uneven": workloads.uneven(large, omega=True),
+        "200 × 1000, both uneven": workloads.uneven(large, x=True, omega=True),
+        "200 × 1000, `cosh`": workloads.two_peaks(200, 1000, "cosh"),
+        "400 × 2000": workloads.two_peaks(400, 2000),
+    }
+    for label, problem in problems.items():
+        ours = best(from_file(refmem.solve, problem, folder))
+        for name in ("ana_cont", "TRIQS maxent"):
+            against_peer(f"spectrum, {label}", ours, problem, name)
 
 
 def alpha(folder):
-    for size in ((41, 201), (200, 1000)):
+    for size in ((41, 201), (200, 1000), (100, 4000)):
         problem, label = workloads.two_peaks(*size), "{} × {}".format(*size)
         single = best(from_file(refmem.solve, problem, folder))
         historic = problem.replace(alpha=refmem.Alpha(rule="historic", target=1.25 * size[0]))

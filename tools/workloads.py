@@ -28,6 +28,19 @@ def two_peaks(rows, count, kernel="fermionic", **fields):
     return problem.replace(**fields)
 
 
+def uneven(problem, x=False, omega=False):
+    """With x rounded to 12 digits, as files have it, and with an ω grid that is dense in the middle."""
+    if x:
+        data = problem.data
+        problem = problem.replace(
+            data=refmem.Data([f"{float(point):.12g}" for point in data.x], data.value, data.error)
+        )
+    if omega:
+        points = 5 * np.sinh(np.linspace(-2, 2, len(problem.omega))) / np.sinh(2)
+        problem = problem.replace(omega=refmem.Grid([f"{point:.10g}" for point in points]))
+    return problem
+
+
 def least_bits(basis):
     """What a backward-stable SVD needs for the same digits: theirs, and the condition number's."""
     values = basis.singular_values

@@ -69,6 +69,24 @@ def test_methods(benchmark, method, size, digits):
     assert once(benchmark, refmem.solve, problem).status in ("proved", "local")
 
 
+@pytest.mark.parametrize("digits", DIGITS)
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("grids", ["x", "omega", "x omega"])
+def test_uneven_grids(benchmark, grids, size, digits):
+    benchmark.group = f"solve {size}, {digits} digits"
+    problem = workloads.two_peaks(size[0] + 2, size[1], digits=digits)
+    problem = workloads.uneven(problem, **dict.fromkeys(grids.split(), True))
+    assert once(benchmark, refmem.solve, problem).status == "proved"
+
+
+@pytest.mark.parametrize("digits", DIGITS)
+@pytest.mark.parametrize("size", SIZES)
+def test_scan(benchmark, size, digits):
+    benchmark.group = f"methods {size}, {digits} digits"
+    problem = workloads.two_peaks(*size, digits=digits)
+    assert once(benchmark, refmem.scan, problem, Range("0.1", "1e5", 40, "log")).status == "proved"
+
+
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("command", ["svd", "solve", "scan"])
 def test_commands(benchmark, command, size, tmp_path):
