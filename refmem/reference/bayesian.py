@@ -1,19 +1,23 @@
 """The sums over λ at proved optima, for the classic and Bryan rules."""
 
+import math
+
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 from scipy.linalg import lapack
 
-from refmem.arithmetic import DOUBLE, Balls
+from refmem.arithmetic import DOUBLE, Array, Balls
 from refmem.arithmetic.fixed import Fixed
 from refmem.arithmetic.fixed_convert import from_balls, from_floats, leading_part, power_above, to_balls
 from refmem.arithmetic.fixed_functions import gram_of
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
+from refmem.problem.dual import Dual
 from refmem.proof import Unproved
 from refmem.proof.information import Information, by_factor, by_projection
 from refmem.proof.optimum import Optimum
 from refmem.solvers.column_space import column_space, resolution
 
+_EVEN_COLUMNS = 1e-10
 # Past these, the proof's series from a factor in doubles costs more than a better factor.
 _CONDITION_BITS = 36
 _SERIES_BITS = 700
@@ -24,20 +28,35 @@ class Bayesian:
 
     def __init__(self) -> None:
         self._information: Information | None = None
+        self._scales: Array | None = None
 
     def sums(self, optimum: Optimum) -> tuple[arb, arb]:
         dual, balls = optimum.dual, optimum.dual.arithmetic
         assert isinstance(balls, Balls)
         try:
             if self._information is None or self._information.balls.bits != balls.bits:
-                kernel = dual.fixed.operator.dense()[: dual.data_rows]
+                kernel, self._scales = _levelled(dual)
                 self._information = Information(balls, *_shortened(balls, kernel))
             curvature = dual.curvature(optimum.field, optimum.ratio)
-            return self._information.sums(curvature, optimum.alpha, lambda matrix: whiten(balls, matrix))
+            if self._scales is not None:
+                curvature = curvature * self._scales * self._scales
+            return self._information.sums(curvature, optimum.alpha, whiten)
         except Unproved:
             raise
         except ArithmeticError as failure:
             raise Unproved(f"the information in the data is not enclosed ({failure})") from None
+
+
+def _levelled(dual: Dual) -> tuple[Fixed, Array | None]:
+    """The data's rows in fixed point, and what their columns were divided by if they differ widely in size."""
+    kernel = dual.fixed.operator.dense()[: dual.data_rows]
+    sizes = abs(leading_part(kernel)[0]).max(axis=0)
+    if sizes.min() >= sizes.max() * _EVEN_COLUMNS:
+        return kernel, None
+    entries = dual.entries[: dual.data_rows]
+    scales = dual.arithmetic.midpoints(abs(entries).sum(axis=0))
+    scales = np.where(scales > 0, scales, arb(1))
+    return from_balls(entries / scales), scales
 
 
 def _shortened(balls: Balls, kernel: Fixed) -> tuple[Fixed, arb]:
@@ -57,9 +76,12 @@ def _shortened(balls: Balls, kernel: Fixed) -> tuple[Fixed, arb]:
     return by_projection(kernel, basis)
 
 
-def whiten(balls: Balls, matrix: Fixed) -> Fixed:
+def whiten(matrix: Fixed) -> Fixed:
     """A guess at the inverse Cholesky factor of a matrix that is at least 1."""
-    if matrix.size < _CONDITION_BITS and balls.bits < _SERIES_BITS:
+    bits = min(matrix.size - matrix.radius, ctx.prec)
+    if matrix.size < _CONDITION_BITS and bits < _SERIES_BITS:
         lower = lapack.dpotrf(np.ldexp(*leading_part(matrix)), lower=True)[0]
         return from_floats(np.rint(np.ldexp(lapack.dtrtri(lower, lower=True)[0], 62)), -62)
-    return from_balls(inverse_cholesky(balls, balls.midpoints(to_balls(matrix))))
+    # The series makes up for the other half of the bits.
+    with Balls(math.ceil((max(bits, 0) + 3 * matrix.size) / 2) + 32) as balls:
+        return from_balls(inverse_cholesky(balls, balls.midpoints(to_balls(matrix))))

@@ -15,6 +15,7 @@ from refmem.errors import InputError
 from refmem.problem.dual import Discretised, Dual
 from refmem.problem.numbers import Exact, value_of
 from refmem.problem.problem import Problem
+from refmem.proof import Unproved
 from refmem.proof.optimum import Optimum, Prover
 from refmem.solvers.optimum import Guess, Optimiser
 
@@ -116,7 +117,11 @@ class Workspace:
             dual = self.arrays(balls).dual
             if self._prover is None or self._prover.dual is not dual:
                 self._prover = Prover(dual)
-            return self._prover.optimum(guess.multipliers, as_ball(alpha, guess.bits))
+            try:
+                return self._prover.optimum(guess.multipliers, as_ball(alpha, guess.bits))
+            except Unproved:
+                self.optimiser.leave_fixed_point()
+                raise
 
     def optimum(self, alpha: Exact | arb, accuracy: int, ceiling: int = 0) -> Optimum:
         """Find, then prove."""

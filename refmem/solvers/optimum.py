@@ -87,6 +87,12 @@ class Optimiser:
             self._rough, self._handover = start, None
             return None
 
+    def leave_fixed_point(self) -> None:
+        """A radius for each number copes with more than one for a whole vector."""
+        self._fixed_from = math.inf
+        if self._refinement is not None and self._refinement.fixed_point:
+            self._refinement = None
+
     def _takes_fixed_point(self, count: int) -> bool:
         return self._working_bits == DOUBLE.bits and count >= self._fixed_from
 
@@ -106,7 +112,7 @@ class Optimiser:
                     return attempt()
             except ArithmeticError as failure:
                 if self._refinement is not None and self._refinement.fixed_point:
-                    self._fixed_from, self._refinement = math.inf, None
+                    self.leave_fixed_point()
                     continue
                 self._on_trouble()
                 self._working_bits = max(2 * self._working_bits, _FIRST_MULTIPLE_BITS)

@@ -2,7 +2,6 @@
 
 import dataclasses
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 import pytest
@@ -177,7 +176,7 @@ def test_the_sums_over_eigenvalues_hold_with_a_poor_basis(balls):
         (by_factor(fixed.T @ fixed, from_floats(root[:2], 0)), 100),
     ):
         information = Information(balls, *shortened)
-        sums = information.sums(balls.full(6, 1), arb(3), partial(whiten, balls))
+        sums = information.sums(balls.full(6, 1), arb(3), whiten)
         for found, truth in zip(sums, expected, strict=True):
             assert found.overlaps(arb(truth, 1e-13))
             assert found.rad() < width

@@ -10,6 +10,7 @@ import workloads
 
 import refmem
 from refmem.problem.dual import Dual
+from refmem.proof.information import Information
 from refmem.reference.basis import Decomposition
 
 METHODS = {
@@ -69,12 +70,21 @@ def test_a_failure_in_fixed_point_is_not_the_end(monkeypatch, mild):
     assert (refmem.solve(mild), refmem.scan(mild, [1, 10, 100])) == expected
 
 
-@pytest.mark.parametrize("size", [(70, 90), (70, 30)], ids=["wide", "tall"])
-def test_the_classic_rule_holds_with_a_shortened_kernel(size):
-    result = refmem.solve(workloads.two_peaks(*size, digits=20, alpha="classic"))
-    problem = result.problem
-    with mp.workdps(40):
-        weights = np.array([0.5, *[1] * (size[1] - 2), 0.5]) * (mp.mpf(10) / (size[1] - 1))
+@pytest.mark.parametrize(
+    ("size", "lowest", "shortened"),
+    [((70, 90), 1, True), ((70, 30), 0, True), ((12, 30), -5, False)],
+    ids=["wide", "tall", "steep"],
+)
+def test_the_classic_rule_holds_with_a_shortened_kernel(monkeypatch, size, lowest, shortened):
+    lengths, sums = [], Information.sums
+    monkeypatch.setattr(
+        Information, "sums", lambda self, *rest: lengths.append(len(self.reduced)) or sums(self, *rest)
+    )
+    problem = workloads.two_peaks(*size, "laplace", digits=20, alpha="classic")
+    result = refmem.solve(problem := problem.replace(omega=refmem.Grid(refmem.Range(lowest, 5, size[1]))))
+    assert (lengths[-1] < size[0]) == shortened
+    with mp.workdps(80):
+        weights = np.array([0.5, *[1] * (size[1] - 2), 0.5]) * (mp.mpf(5 - lowest) / (size[1] - 1))
         roots = np.array([mp.sqrt(x) for x in weights * result.rho.mpf])
         scaled = mp.matrix((np.array(naive.kernel(problem)) * roots * 1000).tolist())
         short = scaled * scaled.T if size[0] < size[1] else scaled.T * scaled
