@@ -17,6 +17,7 @@ from refmem.solvers.optimum import Guess
 from refmem.solvers.reduced import Rough
 from refmem.solvers.secant import Secant
 
+from .precision import until_proved
 from .workspace import Workspace
 
 _DECADE = math.log(10)
@@ -121,11 +122,14 @@ class AlphaEquation(ABC):
 
     def _amplification(self, alpha: arb, accuracy: int) -> int:
         """The bits by which the proof's bound on ρ is wider than the relative uncertainty of α."""
-        probe = max(accuracy // 5, 40)
-        guess = self.workspace.guess(alpha, probe, accuracy + 32)
-        with Balls(guess.bits):
-            optimum = self.workspace.prove(guess, arb(alpha, alpha * arb(2) ** -probe))
-            radii = each("rad")(optimum.field) / optimum.dual.entropy.scale(optimum.field, relative=True)
-            widest = magnitude(radii.max())
-        require(widest < math.inf, "the optimum is not enclosed")
-        return math.ceil(max(widest + probe, 0)) + 2
+
+        def attempt(probe: int) -> int:
+            guess = self.workspace.guess(alpha, probe, accuracy + 32)
+            with Balls(guess.bits):
+                optimum = self.workspace.prove(guess, arb(alpha, alpha * arb(2) ** -probe))
+                radii = each("rad")(optimum.field) / optimum.dual.entropy.scale(optimum.field, relative=True)
+                widest = magnitude(radii.max())
+            require(widest < math.inf, "the optimum is not enclosed")
+            return math.ceil(max(widest + probe, 0)) + 2
+
+        return until_proved(attempt, max(accuracy // 5, 40))
