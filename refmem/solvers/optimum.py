@@ -27,7 +27,7 @@ from .walks import WORD
 Answer = TypeVar("Answer")
 
 _FIRST_MULTIPLE_BITS = 256
-_FIXED_SPARE_BITS = 40  # they cost less than making the kernel twice
+_FIXED_SPARE_BITS = 32  # they cost less than making the kernel twice
 _PRECISIONS = 3
 _WARM_STEPS = 16
 _HANDOVER_STEPS = 8
@@ -172,9 +172,9 @@ class Optimiser:
     def _converge(
         self, state: Refinement, alphas: list[Scalar], accuracy: int, ceiling: int, chi2: Scalar | None
     ) -> list[Guess]:
-        spare = _FIXED_SPARE_BITS if state.fixed_point else self._spare_bits
         for _ in range(_PRECISIONS):
-            self._bits = max(self._bits, math.ceil((ceiling + state.loss + spare) / WORD) * WORD)
+            if (needed := ceiling + state.loss + self._spare_bits) > self._bits:
+                self._bits = math.ceil((needed + _FIXED_SPARE_BITS * state.fixed_point) / WORD) * WORD
             if found := state.converge(self._duals(self._bits), alphas, accuracy, ceiling, chi2):
                 return [Guess(*pair, self._bits) for pair in found]
         raise Stalled("rounding costs ever more bits")
