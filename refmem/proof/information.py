@@ -56,19 +56,17 @@ class Information:
         require(wobble < 0.5 and error.is_finite(), "the curvature is not known")
         error = abs(error) + 2 * size * wobble
         scaled[live] = balls.midpoints(scaled[live])
-        matrix = self._gram(from_balls(scaled), min(magnitude(error), -32) - 4 * math.log2(size)) + _identity(
-            size
-        )
+        blur = min(magnitude(error), -32) - 4 * math.log2(size)
+        matrix = self._gram(from_balls(scaled), blur) + _identity(size)
         trace, log_determinant = inverse_trace_and_log_determinant(matrix, whiten(matrix).midpoints())
         return balls.give_or_take(size - trace, error), balls.give_or_take(log_determinant, error)
 
     def _gram(self, weights: Fixed, blur: float) -> Fixed:
         """B diag(weights) Bᵀ, no sharper than 2^blur. Blocks spare half of it, and the limbs that small rows lack."""
-        spread, blocks = math.log2(len(weights)), self._blocks
-        weighted = [block * weights.blurred(blur - spread - 2 * blocks[0].bound) for block in blocks]
-        return symmetric(
-            len(blocks), lambda j, k: weighted[j].blurred(blur - spread - blocks[k].bound) @ blocks[k].T
-        )
+        blocks, blur = self._blocks, blur - math.log2(len(weights))
+        sizes = [block.bound for block in blocks]
+        weighted = [block * weights.blurred(blur - 2 * max(*sizes, 0)) for block in blocks]
+        return symmetric(len(blocks), lambda j, k: weighted[j].blurred(min(blur - sizes[k], 0)) @ blocks[k].T)
 
 
 def _identity(size: int) -> Fixed:
@@ -91,13 +89,9 @@ def inverse_trace_and_log_determinant(matrix: Fixed, factor: Fixed) -> tuple[arb
     while (rest := log_sum(1 + norm + power.bound + spread)) > defect.radius + 2 * spread:
         power = power.blurred(defect.radius - norm) @ defect
         total, traces = total + power, [*traces, power[diagonal].sum(axis=0)[None]]
-    trace = (
-        (total.blurred(rest) * (factor.blurred(defect.radius + factor.size) @ factor.T))
-        .reshape(-1)
-        .sum(axis=0)
-    )
-    series = to_balls(concatenate(traces).blurred(rest + spread)) @ (
-        arb(1) / np.arange(1, len(traces) + 1).astype(object)
-    )
+    square = factor.blurred(defect.radius + factor.size) @ factor.T
+    trace = (total.blurred(rest) * square).reshape(-1).sum(axis=0)
+    terms = to_balls(concatenate(traces).blurred(rest + spread))
+    series = sum(term / k for k, term in enumerate(terms, 1))
     pivots = to_balls(factor[diagonal])
     return to_balls(trace)[()], -series - each("log")(pivots * pivots).sum()

@@ -127,3 +127,12 @@ def test_degenerate_kernels_and_data(monkeypatch, rows, value):
     together = refmem.scan(problem, [1, 2, 3, 4])
     take_fixed_point(monkeypatch, math.inf)
     assert refmem.scan(problem, [1, 2, 3, 4]) == together
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+def test_a_kernel_of_zeros_leaves_bryan_with_the_prior(rows):
+    settings = refmem.Alpha(rule="bryan", grid=[1, 2, 3, 4])
+    problem = refmem.Problem(
+        [[0, 0, 0]] * rows, [0, 1, 2], refmem.Data(range(rows), [9] * rows, 1), alpha=settings
+    )
+    assert float(refmem.solve(problem).alpha) == pytest.approx(3 / (1 / 2 + 1 / 2 + 1 / 3 + 1 / 8), rel=1e-15)
