@@ -19,7 +19,9 @@ LARGEST_EXPONENT = 10**8
 
 
 def log_sum(*logarithms: float) -> float:
-    """At least log₂ Σ 2^logarithm."""
+    """At least log₂ Σ 2^logarithm. Every radius passes through here, where a NaN would later count as none."""
+    if not sum(logarithms) < math.inf:
+        raise OverflowError("a radius is not finite")
     largest = max(logarithms)
     if largest == -math.inf:
         return largest

@@ -66,7 +66,7 @@ class Information:
         blocks, blur = self._blocks, blur - math.log2(len(weights))
         sizes = [block.bound for block in blocks]
         weighted = [block * weights.blurred(blur - 2 * max(*sizes, 0)) for block in blocks]
-        return symmetric(len(blocks), lambda j, k: weighted[j].blurred(min(blur - sizes[k], 0)) @ blocks[k].T)
+        return symmetric(len(blocks), lambda j, k: weighted[j].blurred(min(0, blur - sizes[k])) @ blocks[k].T)
 
 
 def _identity(size: int) -> Fixed:

@@ -190,3 +190,11 @@ def test_floors(seed):
 def test_a_gram_matrix_of_several_blocks():
     rows, exact = draw(np.random.default_rng(3), 101, 2)
     assert holds(gram_of(rows), exact @ exact.T)
+
+
+@pytest.mark.parametrize("blur", [math.nan, math.inf])
+def test_a_radius_that_is_not_finite_is_refused(blur):
+    exact = from_floats(np.ones(2), 0)
+    for number in (exact, exact.blurred(-50)):
+        with pytest.raises(OverflowError):
+            number.blurred(blur)
