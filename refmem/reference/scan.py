@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from flint import arb
 
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.decimals import Enclosure, target_bits
@@ -49,13 +50,13 @@ def along_grid(
     alphas = list(grid)[::order]
     found: list[Found] = []
 
-    def attempt(alpha: Exact, first: Guess, bits: int) -> Found:
-        return use(workspace.prove(first if bits == accuracy else workspace.guess(alpha, bits), alpha))
+    def attempt(alpha: Exact, ball: arb, first: Guess, bits: int) -> Found:
+        return use(workspace.prove(first, ball) if bits == accuracy else workspace.optimum(alpha, bits))
 
-    guesses = workspace.guesses([as_ball(alpha, accuracy) for alpha in alphas], accuracy)
-    for alpha, guess in zip(alphas, guesses, strict=True):
+    balls = [as_ball(alpha, accuracy) for alpha in alphas]
+    for alpha, ball, guess in zip(alphas, balls, workspace.guesses(balls, accuracy), strict=True):
         report(f"α {len(found) + 1} of {len(grid)}")
-        found.append(until_proved(partial(attempt, alpha, guess), accuracy))
+        found.append(until_proved(partial(attempt, alpha, ball, guess), accuracy))
     return found[::order]
 
 

@@ -27,7 +27,7 @@ _REMEDY = "take more samples, keep fewer points with data.range or data.stride, 
 class Whitening:
     """Gives W in any arithmetic; the balls of a full covariance are kept while they are narrow enough."""
 
-    def __init__(self, data: Data | None, least_bits: int = 128) -> None:
+    def __init__(self, data: Data | None, least_bits: int) -> None:
         self.data, self._least_bits = data, least_bits
         self._factor: Array | None = None
         self._bits = 0

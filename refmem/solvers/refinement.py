@@ -75,12 +75,12 @@ class Refinement:
                         corrector.judge(max(decrement, moved))
 
     def _walk_on(self, dual: Dual) -> Walk:
+        walk = self._walk or (FixedWalk() if self.fixed_point else PlainWalk(self.working))
+        walk.dual = dual
         if self._walk is None:
-            self._walk = FixedWalk() if self.fixed_point else PlainWalk(self.working)
-            self._walk.dual = dual
-            self._walk.move(Scaled(np.array([corrector.start for corrector in self.correctors]), 0))
-        self._walk.dual = dual
-        return self._walk
+            walk.move(Scaled(np.array([corrector.start for corrector in self.correctors]), 0))
+            self._walk = walk
+        return walk
 
     def _slack(self, dual: Dual) -> float:
         """The bits by which a proof in fixed point overrates the kernel."""
