@@ -1,6 +1,6 @@
-"""Draw problems across all kernels, entropies and rules, and see that each ends proved or without an answer.
+"""Draw problems across all kernels, entropies and rules, and pass each result to the checker.
 
-python tools/stress.py 0 2000 --check 10
+python tools/stress.py 0 2000 [--others]
 """
 
 import argparse
@@ -10,15 +10,19 @@ import time
 from collections import Counter
 from fractions import Fraction
 
-import mpmath as mp
-import naive
 import numpy as np
 
 import refmem
 from refmem.arithmetic import Balls
 from refmem.arithmetic.decimals import Enclosure
+from refmem.checker.folder import check as accepts
 from refmem.errors import GaveUp
+from refmem.files.results import render
 
+KERNELS = [
+    *("laplace", "cosh", "thermal", "bosonic", "fermionic", "fermionic-matsubara", "bosonic-matsubara"),
+    *("formula", "matrix"),
+]
 ORDERS = ["0.5", "0.1", "0.9", "1e-30", "1 - 1e-30", "1.5", "2", "3"]
 
 
@@ -33,7 +37,7 @@ def _decades(rng, low, high):
 
 def _skeleton(rng):
     """The kernel, the grid and the data's points."""
-    name = rng.choice([*naive.KERNELS, "formula", "matrix"])
+    name = rng.choice(KERNELS)
     rows, count = _size(rng, 1, 300) + rng.choice([0, 0, 3, 8]), _size(rng, 2, 2000) + rng.choice([0, 10, 40])
     rows, count = min(rows, 300), min(count, 2000)
     beta, high = _decades(rng, -3, 3), Fraction(rng.randint(1, 30))
@@ -116,27 +120,49 @@ def draw(seed):
 
 
 def check(result):
-    """By the conditions for the optimum in plain mpmath, and against 20 more digits."""
-    problem = result.problem
-    if problem.alpha.rule != "bryan":
-        assert naive.optimality_defect(result) < 1, "the conditions for the optimum fail"
-    finer = refmem.solve(problem.replace(digits=problem.digits + 20))
-    with mp.workdps(problem.digits + 40):
-        for coarse, fine in zip([result.alpha, *result.rho], [finer.alpha, *finer.rho], strict=True):
-            assert abs(coarse - fine) <= abs(fine) * mp.mpf(10) ** (1 - problem.digits), "digits differ"
+    """Raise unless the checker accepts the result's folder."""
+    return accepts(render(result).__getitem__)
 
 
-def outcome(problem, checked):
-    """ "proved", or the first words of the reason why there is no answer; anything else raises."""
+def outcome(problem, method=refmem.solve):
+    """The status, or the first words of the reason why there is no answer; anything else raises."""
     try:
-        result = refmem.solve(problem)
+        result = method(problem, certify=True)
     except GaveUp:
         raise
     except refmem.NoAnswer as reason:
         return " ".join(str(reason).split()[:4])
-    if checked:
+    if result.status != "assumed":
         check(result)
     return result.status
+
+
+def draw_other(seed):
+    """A small problem for the methods that `draw` leaves out, and the function that solves it."""
+    rng, tries = random.Random(seed), (draw(seed + 10**6 * k) for k in range(1, 1000))
+    problem = next(p for p in tries if p.rows <= 24 and 4 <= len(p.omega) <= 120)
+    problem, data = problem.replace(digits=min(problem.digits, 60)), problem.data
+    kind = rng.choice(["basis", "basis", "extended", "scan", "models", "space", "space", "cut"])
+    if kind in ("basis", "extended"):
+        search = refmem.Search("svd", rng.randint(1, len(problem.omega))) if kind == "extended" else "full"
+        floor = rng.choice(["1e-100", "1e-100", "1e-20", "0.3"])
+        return problem.replace(search=search, floor=floor), refmem.svd
+    if kind == "scan":
+        low = problem.alpha.value or 1 / problem.model.norm
+        return problem.replace(alpha=refmem.Alpha(grid=refmem.Range(low, low * 1000, 5, "log"))), refmem.scan
+    if kind == "models":
+        models = [refmem.Model(shape, norm=problem.model.norm) for shape in (None, "2 + cos(omega)")]
+        return problem.replace(models=models), refmem.compare_models
+    if kind == "space":
+        search = refmem.Search(rng.choice(["svd", "fourier"]), rng.randint(1, min(len(problem.omega), 9)))
+        alpha = "historic" if problem.alpha.rule == "bryan" else problem.alpha
+        return problem.replace(search=search, entropy="shannon", constraints=(), alpha=alpha), refmem.solve
+    sigma = data.error or [Fraction(1, 1000)] * problem.rows
+    rows = [[a * b * Fraction(9, 10) ** abs(i - j) for j, b in enumerate(sigma)] for i, a in enumerate(sigma)]
+    options = {"covariance": data.covariance or rows, "eigenvalue_cut": rng.choice(["0.3", "1e-2", "1e-9"])}
+    return problem.replace(
+        data=refmem.Data(data.x, data.value, n=data.n, opposite_sign=True, **options)
+    ), refmem.solve
 
 
 def _describe(problem):
@@ -155,19 +181,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int)
-    parser.add_argument("--check", type=int, default=10, help="check every so-manieth result independently")
+    parser.add_argument(
+        "--others", action="store_true", help="bases, scans, models, spaces and cut covariances"
+    )
     parser.add_argument("--seconds", type=int, default=600, help="after which a problem counts as hung")
     arguments = parser.parse_args()
     signal.signal(signal.SIGPROF, _time_out)
     tally, times = Counter(), []
     for seed in range(arguments.first, arguments.first + arguments.count):
-        problem, start = draw(seed), time.process_time()
+        problem, method = draw_other(seed) if arguments.others else (draw(seed), refmem.solve)
+        start = time.process_time()
         signal.setitimer(signal.ITIMER_PROF, arguments.seconds)
         try:
-            verdict = outcome(problem, seed % arguments.check == 0)
+            verdict = outcome(problem, method)
         except Exception as failure:
             verdict = "FAILED"
-            print(f"seed {seed}: {failure!r}: {_describe(problem)}", flush=True)
+            print(f"seed {seed}: {method.__name__}: {failure!r}: {_describe(problem)}", flush=True)
         signal.setitimer(signal.ITIMER_PROF, 0)
         tally[verdict] += 1
         times.append((time.process_time() - start, seed))

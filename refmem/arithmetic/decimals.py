@@ -1,32 +1,30 @@
 """From balls to decimals that lie within one unit of their last digit of every point of the ball.
 
-A ball is printed only when its radius is below 2^−GUARD_BITS units, so the decimal is the rounding of the
-exact value, and does not depend on how the ball was found, unless that value is as close to a rounding
-boundary. The boundary sits just off one half, where no short rational lies.
+A ball is printed only when its radius is below 2^−GUARD_BITS units. The decimal is then the rounding of the exact
+value, and does not depend on how the ball was found, unless that value is as close to a rounding boundary.
+
+Decimals are spelled later, when they are asked for. So that step uses only operations that FLINT does exactly,
+whatever its precision is by then.
 """
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import repeat
 from typing import TypeAlias
 
 import numpy as np
-from flint import arb, fmpz
+from flint import arb
 
 from .ball import ZERO, Balls, each, upper_bound
 from .base import Array
 from .convert import bits_for, magnitude, to_floats
 from .fixed import Fixed
-from .fixed_convert import floors, from_balls, leading_part, to_balls
-from .limbs import LIMB
+from .fixed_convert import binary_midpoints, leading_part
+from .spelling import Binary, aligned, power_of_ten, significant
 
 GUARD_BITS = 36
 DOUBLE_DIGITS = 17  # balls are at least this narrow, so that they also round to doubles
 ZERO_EXPONENT = -300
-_HALF = arb(0.5 + math.pi * 1e-9)
 _MINUS_INFINITY = arb.neg_inf()
-_VANISHING = arb(10.0**ZERO_EXPONENT * (1 - 1e-12))
 
 
 def target_bits(digits: int) -> int:
@@ -38,13 +36,14 @@ def target_bits(digits: int) -> int:
 class Enclosure:
     """Balls, and how they are to be printed.
 
-    "significant": each entry has its own `digits` digits, or is below 1e-300 and printed as zero.
+    "significant": each entry has its own `digits` digits, or is below 10^zero_exponent and printed as zero.
     "nonzero": the same, however small it is. "column": digits count from the column's largest entry.
     """
 
     balls: Array
     style: str = "significant"
     least_digits: int = 0
+    zero_exponent: int = ZERO_EXPONENT
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -52,32 +51,50 @@ class Enclosure:
 
     def floats(self) -> Array:
         """The nearest doubles; zero for what cannot be told from zero."""
-        with Balls(64):
-            return np.where(self.balls != 0, to_floats(self.balls), 0.0)
+        return np.where(self.balls != 0, to_floats(self.balls), 0.0)
 
     def missing_bits(self, digits: int) -> float:
         """By how many bits the balls are too wide; at most zero if they can be printed."""
-        target = target_bits(max(digits, self.least_digits))
+        target, vanishing = target_bits(max(digits, self.least_digits)), self._vanishing()
         with Balls(64):
             if self.style == "column":
-                return max((_missing_in_column(column, target) for column in self._columns()), default=0)
+                return max(
+                    (_missing_in_column(column, target, vanishing) for column in self._columns()), default=0
+                )
             accuracy = np.asarray(each("rel_accuracy_bits")(self.balls), dtype=float)
             doubtful = self.balls[(accuracy < target) | ~Balls(64).finite(self.balls)]
-            may_vanish = self.style == "significant"
-            return max((_missing(ball, ball, target, may_vanish) for ball in doubtful), default=0)
+            return max(
+                (_missing(ball, ball, target) for ball in doubtful if ball not in vanishing), default=0
+            )
+
+    def _vanishing(self) -> arb:
+        """The ball of the numbers that are printed as zero. It ends a little short of the power of ten."""
+        mantissa, exponent = power_of_ten(self.zero_exponent, 1)
+        return ZERO if self.style == "nonzero" else arb(0, arb((mantissa - (mantissa >> 24), exponent)))
 
     def _columns(self) -> Array:
         return np.atleast_2d(self.balls.T)
 
     def decimals(self, digits: int) -> Array:
         """An array of strings, of the balls' shape."""
-        digits = max(digits, self.least_digits)
-        with Balls(target_bits(digits) + 32):
-            if self.style == "column":
-                columns = [_column(column, digits) for column in self._columns()]
-                return np.array(columns, dtype=object).T.reshape(self.balls.shape)
-            texts = [_significant(ball, digits, self.style == "significant") for ball in self.balls.flat]
-            return np.array(texts, dtype=object).reshape(self.balls.shape)
+        digits, vanishing, zero = max(digits, self.least_digits), self._vanishing(), f"0e{self.zero_exponent}"
+        if self.style != "column":
+            centres = list(map(arb.mid, self.balls.flat))
+            texts = [
+                zero if centre in vanishing else significant(_binary(centre), digits) for centre in centres
+            ]
+            return np.array(texts, dtype=object).reshape(self.shape)
+        columns = np.full(self._columns().shape, "-inf", dtype=object)
+        for text, column in zip(columns, self._columns(), strict=True):
+            finite = ~(column == _MINUS_INFINITY)
+            centres = list(map(arb.mid, column[finite]))
+            ends = (min(centres, default=ZERO), max(centres, default=ZERO))
+            largest = max(end.neg(exact=True) if end < 0 else end for end in ends)
+            is_empty = largest in vanishing
+            text[finite] = (
+                zero if is_empty else aligned(list(map(_binary, centres)), _binary(largest), digits)
+            )
+        return columns.T.reshape(self.shape)
 
 
 @dataclass(frozen=True)
@@ -91,8 +108,14 @@ class FixedColumns:
         return self.columns.shape
 
     def floats(self) -> Array:
-        with Balls(len(self.columns.limbs) * LIMB + 64):
-            return Enclosure(to_balls(self.columns)).floats()
+        mantissas, exponent = binary_midpoints(self.columns)
+        radius = (
+            2 ** max(math.ceil(self.columns.radius) - exponent, 0) if self.columns.radius > -math.inf else 0
+        )
+        scale = 2**-exponent
+        return np.array([m / scale if abs(m) > radius else 0.0 for m in map(int, mantissas)]).reshape(
+            self.shape
+        )
 
     def missing_bits(self, digits: int) -> float:
         leading, exponent = leading_part(self.columns)
@@ -101,99 +124,45 @@ class FixedColumns:
 
     def decimals(self, digits: int) -> Array:
         texts = []
-        with Balls(target_bits(digits) + 32):
-            half = from_balls(_HALF)
-            for index in range(self.shape[1]):
-                leading = leading_part(self.columns[:, index])[0]
-                sizes = self.columns[:, index].signed(np.sign(leading))
-                largest = upper_bound(to_balls(sizes[abs(leading) > abs(leading).max() * (1 - 1e-9)]))
-                exponent = _leading(largest, digits)[1]
-                units = floors(sizes * from_balls(_power_of_ten(-exponent, digits)) + half)
-                texts.append(list(map(_spell, (leading < 0).tolist(), map(str, units), repeat(exponent))))
+        for index in range(self.shape[1]):
+            mantissas, exponent = binary_midpoints(self.columns[:, index])
+            largest = max(map(abs, mantissas)), exponent
+            texts.append(aligned([(mantissa, exponent) for mantissa in mantissas], largest, digits))
         return np.array(texts, dtype=object).T
 
 
 Printable: TypeAlias = Enclosure | FixedColumns
 
 
-@lru_cache(maxsize=4096)
-def _power_of_ten(exponent: int, digits: int) -> arb:
-    with Balls(target_bits(digits) + 32):
-        return arb(10) ** exponent
+def _binary(centre: arb) -> Binary:
+    mantissa, exponent = centre.man_exp()
+    return mantissa, int(exponent)
 
 
-def _vanishes(ball: arb) -> bool:
-    return bool(abs(ball) < _VANISHING)
-
-
-def _missing(ball: arb, size: arb, target: int, may_vanish: bool) -> float:
+def _missing(ball: arb, size: arb, target: int) -> float:
     """For the radius of `ball` to be 2^−target of `size`."""
     if not (ball.is_finite() and size.is_finite()):
         return math.inf
-    if ball.is_exact() or (may_vanish and _vanishes(size)):
+    if ball.is_exact():
         return 0
     if size != ZERO:
         return magnitude(ball.rad()) - magnitude(size.abs_lower()) + target
     return math.inf
 
 
-def _finite_part(column: Array) -> Array:
-    """ln(ρ/m) is exactly −∞ outside a compact support."""
-    return np.asarray(column[~(column == _MINUS_INFINITY)])
-
-
-def _missing_in_column(column: Array, target: int) -> float:
+def _missing_in_column(column: Array, target: int, vanishing: arb) -> float:
     # The quick way: the radius of the sum exceeds each entry's, and any entry is at most the largest.
     with Balls(target + 64):
         total = sum(column, ZERO)
     if len(column) and total.is_finite():
         sample = column[:: len(column) // 64 + 1]
-        if _missing(arb(0, total.rad()), sample[abs(to_floats(sample)).argmax()], target, False) <= 0:
+        if _missing(arb(0, total.rad()), sample[abs(to_floats(sample)).argmax()], target) <= 0:
             return 0
-    column = _finite_part(column)
+    column = column[~(column == _MINUS_INFINITY)]  # ln(ρ/m) outside a compact support
     largest = upper_bound(column)
     if not largest.is_finite():
         return math.inf
     radius = max(each("rad")(column), default=ZERO)
     # Some entry is within twice the largest radius of the upper bound.
     size = largest - radius + radius * arb(0, 1)
-    return 0 if _vanishes(largest) else _missing(arb(0, radius), size, target, False)
-
-
-def _round(size: arb, exponent: int, digits: int) -> fmpz:
-    """size ≥ 0 in units of 10^exponent."""
-    return (size * _power_of_ten(-exponent, digits) + _HALF).mid().floor().unique_fmpz()
-
-
-def _leading(size: arb, digits: int) -> tuple[str, int]:
-    """The `digits` digits of size > 0, and the exponent of the last."""
-    exponent = math.floor(magnitude(size) * math.log10(2) - 1e-6) - digits + 1
-    while len(text := str(_round(size, exponent, digits))) > digits:
-        exponent += 1
-    return text, exponent
-
-
-def _spell(negative: bool, text: str, exponent: int) -> str:
-    if text == "0":
-        return f"0e{exponent}"
-    point = "." if len(text) > 1 else ""
-    return f"{'-' if negative else ''}{text[0]}{point}{text[1:]}e{exponent + len(text) - 1}"
-
-
-def _significant(ball: arb, digits: int, may_vanish: bool) -> str:
-    if ball.is_zero() or (may_vanish and _vanishes(ball)):
-        return f"0e{ZERO_EXPONENT}"
-    return _spell(ball < ZERO, *_leading(abs(ball), digits))
-
-
-def _column(column: Array, digits: int) -> list[str]:
-    largest = upper_bound(_finite_part(column))
-    if _vanishes(largest):
-        return [f"0e{ZERO_EXPONENT}" if ball.is_finite() else "-inf" for ball in column]
-    exponent = _leading(largest, digits)[1]
-    return [
-        _spell(ball < ZERO, str(_round(abs(ball), exponent, digits)), exponent)
-        if ball.is_finite()
-        else "-inf"
-        for ball in column
-    ]
+    return 0 if largest in vanishing else _missing(arb(0, radius), size, target)

@@ -68,16 +68,11 @@ def _integers(limbs: Array) -> fmpz_poly:
     return whole
 
 
-def floors(number: Fixed) -> list[fmpz]:
-    """Of the midpoints of a vector, but for those within 2⁻⁵⁰ of a whole number."""
-    _ = number.size
-    units, above = max(number.top, 0) + 1, max(-number.top, 0)
-    limbs = np.zeros((units + _WORD_LIMBS, len(number)))
-    part = number.limbs[: max(len(limbs) - above, 0)]
-    limbs[above : above + len(part)] = part
-    limbs[units - 1] -= POWERS[:_WORD_LIMBS] @ limbs[units:] < 0
-    leading: list[fmpz] = _integers(limbs[:units]).coeffs()
-    return leading + [fmpz(0)] * (len(number) - len(leading))
+def binary_midpoints(number: Fixed) -> tuple[list[fmpz], int]:
+    """The midpoints in a flat list, exactly: whole numbers, and the power of two that multiplies them."""
+    _, count = number.size, math.prod(number.shape)
+    leading: list[fmpz] = _integers(number.limbs).coeffs()  # without the zeros at the end
+    return leading + [fmpz(0)] * (count - len(leading)), (number.top + 1 - len(number.limbs)) * LIMB
 
 
 def to_balls(number: Fixed) -> Array:

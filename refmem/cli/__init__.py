@@ -26,6 +26,7 @@ COMMANDS = {
     "sweep": "how many bits a problem needs, and how its basis moves with ω_min",
     "export": "write cases as doubles, kernel matrix included, for codes in other languages",
     "sample": "the average spectrum of N delta functions, by Monte Carlo",
+    "check": "prove a result's digits again from its certificate, with code that shares nothing with the rest",
     "golden": "list, generate or verify golden files",
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as shells report these signals

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import refmem
 from refmem.errors import InputError
@@ -54,6 +54,11 @@ def add_proved_options(parser: argparse.ArgumentParser) -> None:
         "--digits", type=int, metavar="N", help="significant digits, in place of the problem's"
     )
     add_arithmetic(parser)
+
+
+def method_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """A result that will be saved needs its certificate."""
+    return {"arithmetic": arguments.arithmetic, "certify": arguments.output is not None}
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:

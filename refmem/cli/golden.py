@@ -26,7 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
     listing = actions.add_parser("list", help="show the cases")
     generate = actions.add_parser("generate", help="compute cases again from their problems, and write them")
-    verify = actions.add_parser("verify", help="check the files, and prove every stored number again")
+    verify = actions.add_parser(
+        "verify", help="have the checker prove every stored number, and compute it again"
+    )
     for action, function in ((listing, _list), (generate, _generate), (verify, _verify)):
         action.set_defaults(function=function)
         files = ", a problem file" * (action is generate)
@@ -37,7 +39,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
             help=f"a golden case{files}, a result folder or a folder of them (default: all golden cases)",
         )
     listing.add_argument("--json", action="store_true", help="print a JSON list, with each case's folder")
-    generate.add_argument("-o", "--output", metavar="DIR", help="write DIR/CASE (default: each in its place)")
+    generate.add_argument(
+        "-o", "--output", metavar="DIR", help="write DIR/CASE (default: each named case in its place)"
+    )
     for action in (generate, verify):
         add_arithmetic(action)
         add_jobs(action)

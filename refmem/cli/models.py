@@ -7,7 +7,7 @@ from typing import Any
 import refmem
 from refmem.errors import InputError
 
-from .common import add_jobs, add_proved_options, deliver, pool
+from .common import add_jobs, add_proved_options, deliver, method_options, pool
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
         if len(models) < 2:
             raise InputError("models: give two or more, each with --model or under [[models]] in the problem")
         return refmem.compare_models(
-            problem, models, tolerance=arguments.tolerance, arithmetic=arguments.arithmetic, executor=executor
+            problem, models, tolerance=arguments.tolerance, executor=executor, **method_options(arguments)
         )
 
     with pool(arguments.jobs) as executor:

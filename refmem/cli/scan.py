@@ -5,7 +5,7 @@ from typing import Any
 
 import refmem
 
-from .common import add_jobs, add_proved_options, deliver, pool
+from .common import add_jobs, add_proved_options, deliver, method_options, pool
 from .terminal import show_table
 
 
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     alphas = arguments.alphas and refmem.Range(*arguments.alphas, "log", where="--alphas")
     with pool(arguments.jobs) as executor:
-        options = {"arithmetic": arguments.arithmetic, "executor": executor}
+        options = method_options(arguments) | {"executor": executor}
         deliver(arguments, lambda problem: refmem.scan(problem, alphas, **options), _describe)
 
 

@@ -4,7 +4,7 @@ import argparse
 
 import refmem
 
-from .common import add_proved_options, deliver
+from .common import add_proved_options, deliver, method_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,4 +12,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    deliver(arguments, lambda problem: refmem.solve(problem, arithmetic=arguments.arithmetic))
+    deliver(arguments, lambda problem: refmem.solve(problem, **method_options(arguments)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import refmem
 
-from .common import add_proved_options, deliver
+from .common import add_proved_options, deliver, method_options
 from .terminal import show_table
 
 
@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
     def compute(problem: Any) -> Any:
         if arguments.size is not None:
             problem = problem.replace(search=refmem.Search("svd", arguments.size), entropy=refmem.Entropy())
-        return refmem.svd(problem, arithmetic=arguments.arithmetic)
+        return refmem.svd(problem, **method_options(arguments))
 
     deliver(arguments, compute, _describe)
 

@@ -14,7 +14,7 @@ from refmem.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-MANIFEST, PROBLEM = "manifest.json", "problem.toml"
+MANIFEST, PROBLEM, CERTIFICATE = "manifest.json", "problem.toml", "certificate.json"
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 _WORD_MASK = bytes(ord(" " if chr(byte) in " \t\r\n,;|" else "w") for byte in range(256))

@@ -3,23 +3,31 @@
 Workers get the text of a problem and return the bytes of a folder, so they need no shared disk.
 """
 
+import json
+import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-import refmem
 from refmem import progress
-from refmem.errors import InputError, RefmemError, check_choice
+from refmem.arithmetic.base import PRECISION_LOCK
+from refmem.checker.balls import Rejected
+from refmem.checker.folder import Unchecked, check
+from refmem.errors import InputError, NoAnswer, RefmemError, check_choice
 from refmem.problem.problem import Problem
+from refmem.reference.basis import svd
+from refmem.reference.models import compare_models
+from refmem.reference.result import Result
+from refmem.reference.scan import scan
+from refmem.reference.spectrum import solve
 
 from .catalogue import expand, name_of
-from .disk import MANIFEST, PathLike, write_folder
+from .disk import CERTIFICATE, MANIFEST, PathLike, write_folder
 from .manifest import (
-    Manifest,
     NewerFormat,
     check_replaceable,
     parse_manifest,
@@ -28,18 +36,12 @@ from .manifest import (
 )
 from .problem_reader import load, parse_problem
 from .problem_writer import problem_text
-from .results import load_result, render
+from .results import load_result, read_files, render
 
-_FUNCTIONS = {
-    "basis": "svd",
-    "spectrum": "solve",
-    "scan": "scan",
-    "models": "compare_models",
-    "sample": "sample",
-}
-_CONFIRMED = {
-    "estimated": "reproduced from the table of the user's function; its digits stay estimated",
-    "sampled": "reproduced from its seed; a sampled result is not provable",
+_ONLY_REPRODUCED = {
+    "assumed": "it rests on an assumption, which its notes give",
+    "estimated": "it comes from the table of the user's function, so its digits stay estimated",
+    "sampled": "a sampled result is not provable, and was run again from its seed",
 }
 Cases = PathLike | Iterable[PathLike]
 
@@ -63,13 +65,14 @@ class _Task:
     problem: str
     arithmetic: str
     tolerance: Any = None  # of a comparison of models, which its problem does not hold
+    stored: dict[str, bytes] | None = None  # the files to verify
 
 
 def _task(path: Path, problem: Problem, arithmetic: str) -> _Task:
     if not path.is_dir():
         return _Task(name_of(path), _kind(problem), problem_text(problem), arithmetic)
     manifest = read_manifest(path)
-    check_choice(manifest["kind"], _FUNCTIONS, f"{path / MANIFEST}: kind")
+    check_choice(manifest["kind"], _METHODS, f"{path / MANIFEST}: kind")
     return _Task(
         name_of(path),
         manifest["kind"],
@@ -91,18 +94,31 @@ def _kind(problem: Problem) -> str:
 def _compute(task: _Task) -> dict[str, bytes] | RefmemError:
     """An error is returned, so that the other cases go on."""
     progress.report(task.name)
-    options: dict[str, Any] = {} if task.kind == "sample" else {"arithmetic": task.arithmetic}
+    options: dict[str, Any] = {}
+    if task.kind != "sample":
+        options = {"arithmetic": task.arithmetic, "certify": task.stored is None}
     if task.kind == "models" and task.tolerance is not None:
         options["tolerance"] = task.tolerance
     try:
-        problem = parse_problem(task.problem, task.name)
-        return render(getattr(refmem, _FUNCTIONS[task.kind])(problem, **options))
+        result = _METHODS[task.kind](parse_problem(task.problem, task.name), **options)
+        return render(result if task.stored is None else replace(result, certificate=None))
     except RefmemError as error:
         return error
 
 
-def _computed(tasks: list[_Task], executor: Executor | None) -> Iterator[dict[str, bytes] | RefmemError]:
-    return map(_compute, tasks) if executor is None else executor.map(_compute, tasks)
+def _sample(problem: Problem) -> Result:
+    from refmem.sampling.average import sample  # it needs numba
+
+    return sample(problem)
+
+
+_METHODS: dict[str, Callable[..., Result]] = {
+    "basis": svd,
+    "spectrum": solve,
+    "scan": scan,
+    "models": compare_models,
+    "sample": _sample,
+}
 
 
 def generate(
@@ -112,14 +128,22 @@ def generate(
     arithmetic: str = "flint",
     executor: Executor | None = None,
 ) -> list[Path]:
-    """Compute cases or problem files (by default all golden cases), into `output`/name or in their places."""
+    """Compute cases or problem files into `output`/name; by default all golden cases.
+
+    Without `output`, the result folders that are named are written again in their places.
+    """
     return list(each_generated(cases, output, arithmetic, executor))
 
 
 def each_generated(
     cases: Cases, output: PathLike | None, arithmetic: str, executor: Executor | None
 ) -> Iterator[Path]:
-    paths = expand(cases)
+    named = [cases] if isinstance(cases, str | os.PathLike) else list(cases)
+    if output is None and not named:
+        raise InputError(
+            "generate: say where to write with -o DIR, or name the cases to write again in their places"
+        )
+    paths = expand(named)
     targets = paths if output is None else [Path(output, name_of(path)) for path in paths]
     for path, target in zip(paths, targets, strict=True):
         if output is None and not path.is_dir():
@@ -129,9 +153,11 @@ def each_generated(
     if count > 1:
         raise InputError(f"{target}: {count} cases have this name; rename one, or generate them apart")
     tasks = [_task(path, load(path), arithmetic) for path in paths]
-    for task, target, files in zip(tasks, targets, _computed(tasks, executor), strict=True):
+    for task, target, files in zip(
+        tasks, targets, (executor.map if executor else map)(_compute, tasks), strict=True
+    ):
         if isinstance(files, RefmemError):
-            raise (InputError if isinstance(files, InputError) else refmem.NoAnswer)(f"{task.name}: {files}")
+            raise (InputError if isinstance(files, InputError) else NoAnswer)(f"{task.name}: {files}")
         write_folder(target, files, check_replaceable)
         yield target
 
@@ -139,50 +165,54 @@ def each_generated(
 def verify(
     cases: Cases = (), *, arithmetic: str = "flint", executor: Executor | None = None
 ) -> list[Verdict]:
-    """Check each result's files, compute it again from its problem, and compare every digit."""
+    """Check each result's files, have the checker prove its numbers, and see that its problem gives them again."""
     return list(each_verdict(cases, arithmetic, executor))
 
 
 def each_verdict(cases: Cases, arithmetic: str, executor: Executor | None) -> Iterator[Verdict]:
-    folders = expand(cases)
-    checked = [_check_files(folder, arithmetic) for folder in folders]
-    fresh = _computed([task for task in checked if isinstance(task, _Task)], executor)
-    for folder, task in zip(folders, checked, strict=True):
-        yield task if isinstance(task, Verdict) else _compare(folder, next(fresh))
+    read = [_read(folder, arithmetic) for folder in expand(cases)]
+    verdicts = (executor.map if executor else map)(_judge, [task for task in read if isinstance(task, _Task)])
+    return (task if isinstance(task, Verdict) else next(verdicts) for task in read)
 
 
-def _check_files(folder: Path, arithmetic: str) -> _Task | Verdict:
+def _read(folder: Path, arithmetic: str) -> _Task | Verdict:
     if not folder.is_dir():
         raise InputError(f"{folder}: is a file; name the folder of a result, or a golden case")
     try:
-        if extra := strays(folder, read_manifest(folder)):
+        manifest = read_manifest(folder)
+        if extra := strays(folder, manifest):
             raise InputError(f"{folder / extra[0]}: is a stray file, which the manifest does not list")
-        return _task(folder, load_result(folder).problem, arithmetic)
+        task = _task(folder, load_result(folder).problem, arithmetic)
+        return replace(task, stored=read_files(folder, manifest) | {MANIFEST: json.dumps(manifest).encode()})
     except NewerFormat:
         raise
     except InputError as error:
         return Verdict(name_of(folder), False, str(error))
 
 
-def _compare(folder: Path, files: dict[str, bytes] | RefmemError) -> Verdict:
+def _judge(task: _Task) -> Verdict:
+    assert task.stored is not None
+    try:
+        with PRECISION_LOCK:
+            checked = check(task.stored.__getitem__) if CERTIFICATE in task.stored else None
+    except (Rejected, Unchecked) as fault:
+        return Verdict(task.name, False, f"the checker rejects it: {fault}")
+    files = _compute(task)
     if isinstance(files, RefmemError):
-        return Verdict(name_of(folder), False, f"its problem gives no result: {files}")
-    stored, fresh = read_manifest(folder), parse_manifest(files[MANIFEST], MANIFEST)
-    status = fresh["status"]
-    difference = next(_differences(folder, stored, fresh, files), None)
-    if difference is None:
-        label = "" if status == "proved" else f" (status {status})"
-        message = _CONFIRMED.get(status, f"proved again to {fresh['digits']} digits{label}")
-        return Verdict(name_of(folder), True, message)
-    if status == "sampled":
-        difference += (
-            "; a sampled result is not provable, and repeats only with the same libraries and processor"
-        )
-    return Verdict(name_of(folder), False, difference)
+        return Verdict(task.name, False, f"its problem gives no result: {files}")
+    difference, status = next(_differences(task.stored, files), None), json.loads(files[MANIFEST])["status"]
+    if difference is not None:
+        remark = "; a sampled result is not provable, and repeats only with the same libraries and processor"
+        return Verdict(task.name, False, difference + remark * (status == "sampled"))
+    if checked is not None:
+        return Verdict(task.name, True, f"checked, and reproduced: {checked}")
+    reason = _ONLY_REPRODUCED.get(status, "it has no certificate, which `refmem golden generate` would add")
+    return Verdict(task.name, True, f"only reproduced: {reason}")
 
 
-def _differences(folder: Path, stored: Manifest, fresh: Manifest, files: dict[str, bytes]) -> Iterator[str]:
+def _differences(old_files: dict[str, bytes], files: dict[str, bytes]) -> Iterator[str]:
     """The wording of notes, the library versions and the layout of problem.toml are free."""
+    stored, fresh = (parse_manifest(folder[MANIFEST], MANIFEST) for folder in (old_files, files))
 
     def differ(where: str, old: Any, new: Any) -> Iterator[str]:
         if old != new:
@@ -196,9 +226,7 @@ def _differences(folder: Path, stored: Manifest, fresh: Manifest, files: dict[st
         file = f"{name}.txt"
         yield from differ(f"{file}, shape", stored["arrays"][name]["shape"], entry["shape"])
         if stored["arrays"][name]["sha256"] != entry["sha256"]:
-            rows = zip_longest(
-                (folder / file).read_bytes().splitlines(), files[file].splitlines(), fillvalue=b""
-            )
+            rows = zip_longest(old_files[file].splitlines(), files[file].splitlines(), fillvalue=b"")
             for line, (old, new) in enumerate(rows, 1):
                 for column, pair in enumerate(zip(old.split(), new.split(), strict=False), 1):
                     texts = (cell.decode(errors="replace") for cell in pair)
@@ -206,5 +234,6 @@ def _differences(folder: Path, stored: Manifest, fresh: Manifest, files: dict[st
             yield f"{file}: has the right numbers, but not the spaces and line ends that refmem writes"
     for group in ("values", "details", "problem"):
         for key in {**fresh[group], **stored[group]}:
-            if key != "sha256":
+            # A folder from an earlier release may lack a detail.
+            if key != "sha256" and (group != "details" or key in stored[group]):
                 yield from differ(f"{MANIFEST}, {group}.{key}", stored[group].get(key), fresh[group].get(key))

@@ -9,14 +9,15 @@ from typing import Any, TypeAlias
 
 from refmem.errors import InputError
 
-from .disk import MANIFEST, PROBLEM, PathLike, check_parent, decode, explained, read_bytes
+from .disk import CERTIFICATE, MANIFEST, PROBLEM, PathLike, check_parent, decode, explained, read_bytes
 
-FORMAT = 1
+FORMAT = 2
 DECIMAL = r"(?:-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]{1,18})?|-?inf|nan)"
 
 Manifest: TypeAlias = dict[str, Any]
 
 _LARGEST_BYTES = 20_000_000
+_LITTER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini")  # what file managers leave in any folder
 
 
 class NewerFormat(InputError):
@@ -45,7 +46,7 @@ def _is_count(value: Any) -> bool:
 
 _is_name, _is_text, _is_hash = _matches(r"[A-Za-z0-9_-]{1,60}"), _matches(r"(?s).*"), _matches("[0-9a-f]{64}")
 _FIELDS: dict[str, Callable[[Any], bool]] = {
-    "format": lambda value: type(value) is int and value == FORMAT,
+    "format": lambda value: type(value) is int and 1 <= value <= FORMAT,
     "kind": _is_name,
     "status": _is_name,
     "digits": _is_count,
@@ -62,6 +63,7 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
         dict,
         _record(shape=lambda shape: _each(list, _is_count)(shape) and len(shape) in (1, 2), sha256=_is_hash),
     ),
+    "certificate": lambda value: value is None or _is_hash(value),
     "versions": _each(dict, _is_text),
 }
 
@@ -106,14 +108,19 @@ def parse_manifest(content: bytes, path: PathLike) -> Manifest:
 def hashes(manifest: Manifest) -> dict[str, str]:
     """The SHA-256 of every file but the manifest itself."""
     arrays = {f"{name}.txt": entry["sha256"] for name, entry in manifest["arrays"].items()}
-    return {PROBLEM: manifest["problem"]["sha256"], **arrays}
+    certificate = {CERTIFICATE: manifest["certificate"]} if manifest.get("certificate") else {}
+    return {PROBLEM: manifest["problem"]["sha256"], **arrays, **certificate}
 
 
 def strays(folder: Path, manifest: Manifest) -> list[str]:
     """What is in the folder and is no part of the result."""
     known = {MANIFEST, *hashes(manifest)}
-    with explained(folder, "read"), os.scandir(folder) as entries:
-        return sorted(entry.name for entry in entries if entry.name not in known or entry.is_dir())
+    return sorted(name for name in _names(folder) if name not in known or (folder / name).is_dir())
+
+
+def _names(folder: Path) -> list[str]:
+    with explained(folder, "read"):
+        return [name for name in os.listdir(folder) if not _LITTER.fullmatch(name)]
 
 
 def check_replaceable(path: PathLike) -> None:
@@ -137,7 +144,7 @@ def _check_contents(folder: Path, path: PathLike) -> None:
     remedy = "so it is left as it is; choose another folder"
     if not folder.is_dir():
         raise InputError(f"{path}: is a file, {remedy}")
-    if not os.listdir(folder):
+    if not _names(folder):
         return
     if not os.path.lexists(folder / MANIFEST):
         raise InputError(f"{path}: is not a refmem result, {remedy}")

@@ -4,6 +4,8 @@ import hashlib
 import json
 import math
 import re
+import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from refmem.problem.problem import Problem
 from refmem.reference.result import STATUSES, Result, Table
 
 from .catalogue import locate
-from .disk import MANIFEST, PROBLEM, PathLike, check_input_size, decode, explained, write_folder
+from .disk import CERTIFICATE, MANIFEST, PROBLEM, PathLike, check_input_size, decode, read_bytes, write_folder
 from .manifest import (
     DECIMAL,
     FORMAT,
@@ -46,6 +48,8 @@ def render(result: Result) -> dict[str, bytes]:
     """The files of the result's folder."""
     files = {f"{name}.txt": _table_text(table).encode() for name, table in result.arrays.items()}
     files[PROBLEM] = problem_text(result.problem).encode(errors="replace")
+    if result.certificate is not None:
+        files[CERTIFICATE] = (json.dumps(result.certificate(), indent=1, sort_keys=True) + "\n").encode()
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     manifest = {
         "format": FORMAT,
@@ -60,6 +64,7 @@ def render(result: Result) -> dict[str, bytes]:
             name: {"shape": table.shape, "sha256": digests[f"{name}.txt"]}
             for name, table in result.arrays.items()
         },
+        "certificate": digests.get(CERTIFICATE),
         "versions": {name: import_module(module).__version__ for name, module in _LIBRARIES.items()},
     }
     files[MANIFEST] = (json.dumps(manifest, indent=1, ensure_ascii=False) + "\n").encode(errors="replace")
@@ -99,8 +104,11 @@ def load_result(source: PathLike) -> Result:
     manifest = read_manifest(folder)
     if manifest["status"] not in STATUSES:
         raise InputError(f"{folder / MANIFEST}: the status {manifest['status']!r} is not known")
-    check_hashes(folder, manifest)
-    arrays = {name: _read_array(folder, name, entry["shape"]) for name, entry in manifest["arrays"].items()}
+    files = read_files(folder, manifest)
+    arrays = {
+        name: _read_array(files[f"{name}.txt"], folder / f"{name}.txt", entry["shape"])
+        for name, entry in manifest["arrays"].items()
+    }
     return Result(
         manifest["kind"],
         manifest["status"],
@@ -109,24 +117,22 @@ def load_result(source: PathLike) -> Result:
         arrays,
         manifest["details"],
         tuple(manifest["notes"]),
+        partial(json.loads, files[CERTIFICATE]) if CERTIFICATE in files else None,
     )
 
 
-def check_hashes(folder: Path, manifest: Manifest) -> None:
+def read_files(folder: Path, manifest: Manifest) -> dict[str, bytes]:
+    """All that the manifest lists, with the line ends that refmem wrote: git on Windows changes them."""
+    files = {}
     for name, digest in hashes(manifest).items():
-        path = member(folder, name)
-        with explained(path, "read"):
-            if not path.is_file():
-                raise InputError(f"{path}: is not a plain file")
-            with path.open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != digest:
-                    raise InputError(f"{path}: has changed; its SHA-256 is not the one in the manifest")
+        files[name] = read_bytes(member(folder, name), sys.maxsize).replace(b"\r\n", b"\n")
+        if hashlib.sha256(files[name]).hexdigest() != digest:
+            raise InputError(f"{folder / name}: has changed; its SHA-256 is not the one in the manifest")
+    return files
 
 
-def _read_array(folder: Path, name: str, shape: list[int]) -> Table:
-    path = folder / f"{name}.txt"
-    with explained(path, "read"):
-        rows = [line.split() for line in decode(path.read_bytes(), path).splitlines()]
+def _read_array(content: bytes, path: Path, shape: list[int]) -> Table:
+    rows = [line.split() for line in decode(content, path).splitlines()]
     count, width = shape[0] if math.prod(shape) else 0, math.prod(shape[1:])
     if len(rows) != count:
         raise InputError(f"{path}: has {len(rows)} rows, but the manifest gives the shape {shape}")

@@ -13,6 +13,7 @@ from refmem.errors import InputError
 
 from .data import Data, RowError
 from .expression import Expression
+from .function import check_precision
 from .kernel import IMAGINARY_TIME, Kernel
 from .numbers import (
     CHECK_BITS,
@@ -50,6 +51,7 @@ def check_problem(problem: "Problem") -> None:
     if isinstance(problem.search.size, int) and problem.search.size > count:
         raise InputError(f"search.size: a grid of {count} points has room for at most {count} functions")
     with Balls(CHECK_BITS) as balls:
+        _check_functions(problem, balls)
         if problem.model.formula is not None or problem.model.values is not None:
             model = problem.model_values(balls)
             check_finite(problem, model, "model")
@@ -66,6 +68,14 @@ def check_problem(problem: "Problem") -> None:
             problem.replace(model=other, models=(), data=None, constraints=())
         except InputError as error:
             raise InputError(f"model {index}{str(error).removeprefix('model')}") from None
+
+
+def _check_functions(problem: "Problem", balls: Balls) -> None:
+    parts = [("kernel", problem.kernel if problem.data else None), ("model", problem.model)]
+    for where, part in [*parts, *(("constraint", constraint) for constraint in problem.constraints)]:
+        if callable(formula := getattr(part, "formula", None)):
+            axes = (problem.x, problem.omega.values) if where == "kernel" else (problem.omega.values,)
+            check_precision(formula, where, problem.digits, *(evaluate(axis, balls) for axis in axes))
 
 
 def _check_data(problem: "Problem", kernel: Kernel, data: Data) -> None:

@@ -8,21 +8,21 @@ values. For x = μ u(Aᵀz), where μ is the entropy's measure, the optimum is t
 the gradient of a convex function. J keeps the data's rows and drops the constraints'.
 """
 
-import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Balls, Operator, Scalar
-from refmem.arithmetic.ball import UNIT_BALL, ZERO
-from refmem.arithmetic.fixed_convert import power_above, to_balls
+from refmem.arithmetic import Arithmetic, Array, Operator, Scalar
+from refmem.arithmetic.fixed import Fixed
+from refmem.arithmetic.fixed_convert import FixedMatrix, in_fixed_point
 
 from .entropy import Formulas
-from .fixed_dual import FixedDual, Place
 from .numbers import evaluate
 from .operators import Diagonal, Product, Stack
 from .problem import Problem
+
+_STORED_ENTRIES = 20_000  # below this, the time of a product in limbs is in its number of steps
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,11 @@ class Dual:
     data_rows: int
     measure: Array
     entropy: Formulas
-    _latest: list[Point] = dataclasses.field(default_factory=list, init=False, repr=False)
-    _published: list[tuple[Array, ...]] = dataclasses.field(default_factory=list, init=False, repr=False)
 
     def evaluate(self, multipliers: Array) -> Point:
-        """A proof asks for the point that the solver has just seen, so the last one is kept."""
-        if not (self._latest and self._latest[0].multipliers is multipliers):
-            exact = self.arithmetic.array(multipliers)
-            field = self.operator.adjoint(exact)
-            ratio = self.entropy.ratio(field)
-            self._latest[:] = [Point(multipliers, field, ratio, self.operator.apply(self.measure * ratio))]
-        return self._latest[0]
+        field = self.operator.adjoint(self.arithmetic.array(multipliers))
+        ratio = self.entropy.ratio(field)
+        return Point(multipliers, field, ratio, self.operator.apply(self.measure * ratio))
 
     def advance(self, near: Point, multipliers: Array, bits: int) -> Point:
         """The same as `evaluate`, from a point so near that the products need only `bits` bits."""
@@ -65,34 +59,20 @@ class Dual:
         moved = ratio - near.ratio
         with self.arithmetic.at(bits):
             change = self.operator.apply(self.measure * moved)
-        self._latest[:] = [Point(multipliers, field, ratio, near.image + change)]
-        return self._latest[0]
-
-    def enclose(self, multipliers: Array) -> tuple[Array, Array, Array]:
-        """What a proof needs: the field, the image, and how far each a_l moves when no datum's z_i moves by over 1."""
-        for known, field, image in self._published:
-            if known is multipliers:
-                return field, image, np.array([UNIT_BALL * power_above(self.fixed.reach)])
-        point = self.evaluate(multipliers)
-        return point.field, point.image, self._reach
+        return Point(multipliers, field, ratio, near.image + change)
 
     @cached_property
-    def _reach(self) -> Array:
-        is_data = np.arange(len(self.target)) < self.data_rows
-        with Balls(32):
-            return np.asarray(self.operator.adjoint(np.where(is_data, UNIT_BALL, ZERO)))
-
-    @cached_property
-    def fixed(self) -> FixedDual:
-        """For a dual in balls, the same in fixed point."""
+    def fixed_operator(self) -> Operator:
+        """For a dual in balls, A in fixed point."""
         with self.arithmetic:
-            return FixedDual(self.operator, self.target, self.data_rows, self.measure, self.entropy)
+            operator = in_fixed_point(self.operator)
+        is_small = len(self.target) * len(self.measure) < _STORED_ENTRIES
+        return FixedMatrix(operator.dense()) if is_small else operator
 
-    def publish(self, place: Place) -> list[Array]:
-        """The multipliers of a place that `fixed` has evaluated, as guesses that `enclose` then knows."""
-        parts = (to_balls(part) for part in (place.multipliers, place.field, place.image))
-        self._published[:] = zip(*parts, strict=True)
-        return [guess for guess, _, _ in self._published]
+    @cached_property
+    def fixed_reach(self) -> float:
+        """No a_l moves by more than 2 to this power when no z_i moves by more than 1."""
+        return float(self.fixed_operator.adjoint(Fixed(np.zeros((1, len(self.target))), 0, 0)).bound)
 
     def gradient(self, image: Array, multipliers: Array, alpha: Scalar) -> Array:
         gradient = image - self.target
@@ -121,7 +101,7 @@ class Discretised:
 
     def __init__(self, problem: Problem, arithmetic: Arithmetic, whitener: Operator) -> None:
         self.arithmetic = arithmetic
-        self.whitener = whitener
+        self.problem, self.whitener = problem, whitener
         self.omega = problem.omega.points(arithmetic)
         self.weights = problem.omega.quadrature(arithmetic)
         self.model = problem.model_values(arithmetic)
@@ -143,3 +123,24 @@ class Discretised:
             problem.entropy.measure(self.weights, self.model),
             problem.entropy.formulas(arithmetic),
         )
+        for array in (self.omega, self.weights, self.model, self.data, self.dual.target, self.dual.measure):
+            array.flags.writeable = False  # solvers and proofs both read them
+
+    def unwhitened(self, multipliers: Array) -> Array:
+        """y = Wᵀz for the data's rows, followed by the constraints' multipliers."""
+        rows = self.dual.data_rows
+        return np.concatenate([self.whitener.adjoint(multipliers[:rows]), multipliers[rows:]])
+
+    def whitened(self, multipliers: Array) -> Array:
+        """The way back: z = W C y."""
+        rows = len(self.data)
+        if isinstance(self.whitener, Diagonal):
+            return np.concatenate([multipliers[:rows] / self.whitener.factors, multipliers[rows:]])
+        return np.concatenate(
+            [self.whitener.apply(self._covariance.apply(multipliers[:rows])), multipliers[rows:]]
+        )
+
+    @cached_property
+    def _covariance(self) -> Operator:
+        assert self.problem.data is not None
+        return self.arithmetic.matrix(self.problem.data.covariance_matrix(self.arithmetic))

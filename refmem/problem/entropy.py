@@ -15,7 +15,7 @@ import numpy as np
 from refmem.arithmetic import Arithmetic, Array
 from refmem.errors import InputError, check_choice
 
-from .numbers import Exact, assign, compare, exact, spell, value_of
+from .numbers import Exact, approximate, assign, compare, exact, spell, value_of
 
 _ORDERS = {"shannon": 1, "renyi": None, "tsallis": None, "gk": 0, "br": 0}
 _LARGEST_ORDER = 100
@@ -63,7 +63,7 @@ class Formulas:
         self.excess = value_of(excess, arithmetic)
         self.shannon = excess == 0
         self.compact = compare(excess) > 0
-        self._near_zero = compare(eta, Fraction(1, 2)) < 0
+        self._near_zero = approximate(eta) < 0.5
 
     def _box_cox(self, log_ratio: Array, power: Any) -> Array:
         """(u^power − 1)/power."""

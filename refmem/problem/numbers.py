@@ -8,10 +8,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
+from numbers import Rational
 from typing import Any, TypeAlias
 
+import mpmath
 import numpy as np
-from gmpy2 import mpz, remove
+from flint import arb, fmpq, fmpz
+from gmpy2 import mpfr, mpz, remove
+from mpmath.ctx_mp_python import _constant as _constant_of_mpmath
+from mpmath.ctx_mp_python import _mpf as _number_of_mpmath
 
 from refmem import limits
 from refmem.arithmetic import Arithmetic, Array, Balls, Scalar
@@ -19,12 +24,13 @@ from refmem.arithmetic.convert import bits_for, magnitude, to_float, to_fraction
 from refmem.errors import InputError, check_choice
 
 from .expression import Expression, parse, parse_decimal
+from .identities import expand
 
 Exact: TypeAlias = Fraction | Expression
 
-# Irrational inputs that agree to this many bits count as equal when a problem is checked.
-CHECK_BITS = 512
+CHECK_BITS = 512  # at which formulas are first evaluated when a problem is checked
 LEAST_BITS = 16  # of them must be left when a formula has been evaluated
+_RISING_BITS = (CHECK_BITS, 4096, 32768)
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _RATIO = re.compile(r"(-?[0-9]+)/([1-9][0-9]*)")
 _LONGEST_BITS = bits_for(limits.NUMBER_LENGTH - 10)
@@ -32,7 +38,7 @@ _SHORT_BITS = bits_for(limits.EXPONENT)
 
 
 def exact(value: Any, where: str) -> Exact:
-    """The exact value of an int, float, Decimal, Fraction, mpmath number or formula."""
+    """The exact value of a formula, or of a number of Python, numpy, mpmath, gmpy2 or FLINT."""
     if isinstance(value, (str, Decimal)):
         text = str(value).strip()
         if (number := parse_decimal(text, where)) is not None:
@@ -46,16 +52,33 @@ def exact(value: Any, where: str) -> Exact:
         return value if _is_short(value) else _within_limits(value, where)
     if isinstance(value, Expression):
         return value
-    if isinstance(value, int | np.integer) and not isinstance(value, bool):
-        return exact(Fraction(int(value)), where)
+    if isinstance(value, Rational | fmpz | fmpq) and not isinstance(value, bool):
+        return exact(Fraction(int(value.numerator), int(value.denominator)), where)
     if isinstance(value, float | np.floating):
         if not np.isfinite(value):
             raise InputError(f"{where}: {value} is not a finite number; correct it or leave it out")
         return Fraction(*value.as_integer_ratio())
-    if hasattr(value, "_mpf_"):
-        _check_size(value, where)
-        return exact(to_fraction(value), where)
-    raise InputError(f"{where}: expected a real number, not {repr(value)[:60]}")
+    if value is mpmath.pi or value is mpmath.e:
+        return parse("pi" if value is mpmath.pi else "e", where)
+    check_binary(value, where)
+    _check_size(value, where)
+    return exact(to_fraction(value), where)
+
+
+def check_binary(value: Any, where: str) -> None:
+    """Refuse all but a finite mpf, mpfr or exact arb. Others that mpmath can convert would be rounded on the way."""
+    if isinstance(value, arb) and value.is_finite() and not value.is_exact():
+        raise InputError(
+            f"{where}: the ball {value} is not one number; pass its mid(), or a formula in quotes"
+        )
+    if isinstance(value, _constant_of_mpmath):
+        raise InputError(
+            f"{where}: mpmath's {value.name} has no end; write it as a formula or a decimal in quotes"
+        )
+    if not isinstance(value, _number_of_mpmath | mpfr | arb):
+        raise InputError(f"{where}: expected a real number, not {repr(value)[:60]}")
+    if not (value.is_finite() if isinstance(value, mpfr | arb) else mpmath.isfinite(value)):
+        raise InputError(f"{where}: {value} is not a finite number; correct it or leave it out")
 
 
 def _length(number: Fraction) -> int:
@@ -95,21 +118,34 @@ def value_of(number: Exact, arithmetic: Arithmetic) -> Scalar:
 
 
 def compare(left: Exact | int, right: Exact | int = 0) -> int:
-    """The sign of left − right."""
-    if isinstance(left, Expression) or isinstance(right, Expression):
-        with Balls(CHECK_BITS) as balls:
-            first, second = (value_of(exact(number, "number"), balls) for number in (left, right))
-            return int(first > second) - int(first < second)
-    difference = left.numerator * right.denominator - right.numerator * left.denominator
-    return (difference > 0) - (difference < 0)
+    """The sign of left − right. Formulas are told apart by precision, or shown equal by algebra, or refused."""
+    if not (isinstance(left, Expression) or isinstance(right, Expression)):
+        difference = left.numerator * right.denominator - right.numerator * left.denominator
+        return (difference > 0) - (difference < 0)
+    both = exact(left, "number"), exact(right, "number")
+    for bits in _RISING_BITS:
+        with Balls(bits) as balls:
+            first, second = (value_of(number, balls) for number in both)
+        if first != second:
+            return 1 if first > second else -1
+        if first == second or expand(both[0]) == expand(both[1]):
+            return 0
+    raise InputError(
+        f"{spell(both[0])[:60]!r} and {spell(both[1])[:60]!r} could not be told apart, nor shown to be equal; "
+        "if they are equal, write both in the same way"
+    )
 
 
 def approximate(number: Exact) -> float:
     """The nearest double."""
     if isinstance(number, Fraction):
         return to_float(number)
-    with Balls(CHECK_BITS) as balls:
-        return to_float(number.evaluate(balls))
+    for bits in _RISING_BITS[:2]:
+        with Balls(bits) as balls:
+            value = number.evaluate(balls)
+        if value.rel_accuracy_bits() > 100:
+            break
+    return to_float(value)
 
 
 def positive(value: Any, where: str) -> Exact:

@@ -1,7 +1,6 @@
 """The basis functions from the eigenvectors, their signs, and the functions that extend them past the rank."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,7 @@ from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.fixed import Fixed, concatenate, log_sum
 from refmem.arithmetic.fixed_convert import from_balls, leading_part, to_balls
 
-from . import Unproved, require
+from . import require
 from .eigen import Eigenpairs
 
 _BLOCK = 12  # functions
@@ -23,9 +22,9 @@ def long_side(kernel: Operator, pairs: Eigenpairs, accuracy: int) -> Fixed:
     """Lemma. If ‖(G − μ)x‖ ≤ δ·gap for G = KKᵀ and a unit x, then Kᵀx/√μ is within 3δ of u, for δ < 1/8.
 
     As gap ≤ μ, every other eigenvalue has √λ/|λ − μ| ≤ √(2μ)/gap, so the parts along the other functions are
-    together at most √2 δ. The part along u is off by at most δ + δ². The kernel is in fixed point.
+    together at most √2 δ. The part along u is off by at most δ + δ². The kernel is in fixed point,
+    and no value may be repeated.
     """
-    require(not pairs.repeated, "singular values are repeated")
     blocks = []
     for start in range(0, len(pairs.values), _BLOCK):
         values = each("mid")(pairs.values[start : start + _BLOCK])
@@ -49,12 +48,15 @@ def sharpen_tails(
 
 @dataclass(frozen=True)
 class Oscillation:
-    """The sign of a function's first non-zero entry, its sign changes, and the ω of the last."""
+    """The sign of a function's first non-zero entry, its sign changes, and the ω of the last.
+
+    They hold if the function vanishes at the rows `doubtful`, whose balls hold zero and other numbers.
+    """
 
     first_sign: int
     changes: int
     last_zero: arb
-    rests_on_zeros: bool
+    doubtful: list[int]
 
 
 def known_signs(values: Array | Fixed) -> Array:
@@ -69,8 +71,8 @@ def known_signs(values: Array | Fixed) -> Array:
     return np.asarray(signs)
 
 
-def oscillation(function: Array | Fixed, omega: Array, negligible: Callable[[int], arb]) -> Oscillation:
-    """An entry of unknown sign is harmless between opposite signs; elsewhere it must be below `negligible(row)`."""
+def oscillation(function: Array | Fixed, omega: Array) -> Oscillation:
+    """An entry of unknown sign is harmless between opposite signs: one change lies there in any case."""
 
     def entries(*rows: int) -> Array:
         part = function[list(rows)]
@@ -78,21 +80,19 @@ def oscillation(function: Array | Fixed, omega: Array, negligible: Callable[[int
 
     signs = known_signs(function)
     padded = np.concatenate([[0], signs, [0]])
-    zeros = np.flatnonzero((signs == 0) & (padded[:-2] * padded[2:] >= 0))
-    for row in zeros:
-        if not abs(entry := entries(int(row))[0]) < (limit := negligible(int(row))):
-            raise Unproved("a sign is not known", max(magnitude(entry.rad()) - magnitude(limit), 1))
+    unknown = np.flatnonzero((signs == 0) & (padded[:-2] * padded[2:] >= 0)).tolist()
+    doubtful = [row for row in unknown if not entries(row)[0].is_zero()]
     signed = np.flatnonzero(signs)
     require(len(signed), "a function has no entry of known sign")
     flips = signed[1:][np.diff(signs[signed]) != 0]
     if not len(flips):
-        return Oscillation(int(signs[signed[0]]), 0, omega[0], len(zeros) > 0)
+        return Oscillation(int(signs[signed[0]]), 0, omega[0], doubtful)
     after = flips[-1]
     before, left, right = entries(after - 2, after - 1, after)
     zero = omega[after - 1] + (omega[after] - omega[after - 1]) * left / (left - right)
     if not signs[after - 1] and signs[after - 2]:
         zero += UNIT_BALL * (omega[after - 1] - omega[after - 2]) * left / before
-    return Oscillation(int(signs[signed[0]]), len(flips), zero, len(zeros) > 0)
+    return Oscillation(int(signs[signed[0]]), len(flips), zero, doubtful)
 
 
 def extension(balls: Balls, basis: Array, count: int, resolution: arb) -> Array:

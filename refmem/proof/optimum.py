@@ -7,21 +7,26 @@ import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Array, Balls
-from refmem.arithmetic.ball import UNIT_BALL, each
+from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
+from refmem.arithmetic.fixed_convert import from_balls, power_above, to_balls
 from refmem.problem.dual import Dual
 
-from . import require
+from . import Unproved, require
 from .whitening import enclose_inverse_cholesky
 
 
 @dataclass(frozen=True)
 class Optimum:
-    """Balls around z, Aᵀz and u = ρ/m at the optimum, for every α in the ball `alpha`."""
+    """Balls around z, Aᵀz and u = ρ/m at the optimum, for every α in the ball `alpha`.
+
+    If they were enclosed from the multipliers of a certificate, `certificate` is their text.
+    """
 
     dual: Dual
     alpha: arb
     multipliers: Array
     field: Array
+    certificate: tuple[str, ...] = ()
 
     @cached_property
     def ratio(self) -> Array:
@@ -41,7 +46,10 @@ class Optimum:
 
 
 class Prover:
-    """Proofs about one problem, given in balls. Call its methods inside `with` of that arithmetic."""
+    """Proofs about one problem, given in balls. Call its methods inside `with` of that arithmetic.
+
+    It takes nothing from a solver but multipliers, and evaluates the gradient there itself.
+    """
 
     def __init__(self, dual: Dual) -> None:
         assert isinstance(dual.arithmetic, Balls)
@@ -53,12 +61,32 @@ class Prover:
         units = (self.balls.array(np.arange(rows) == row) for row in range(self.dual.data_rows, rows))
         return np.array([self.dual.operator.adjoint(unit) for unit in units])
 
-    def optimum(self, guess: Array, alpha: arb) -> Optimum:
+    @cached_property
+    def _reach(self) -> Array:
+        """Balls around how far each a_l moves when no datum's z_i moves by more than 1."""
+        is_data = np.arange(len(self.dual.target)) < self.dual.data_rows
+        with Balls(32):
+            return np.asarray(self.dual.operator.adjoint(np.where(is_data, UNIT_BALL, ZERO)))
+
+    def _evaluate(self, multipliers: Array, fixed_point: bool) -> tuple[Array, Array, Array]:
+        """The field, the image and the reach. Fixed point is faster on large kernels, but has one reach for all."""
+        dual = self.dual
+        if not fixed_point:
+            point = dual.evaluate(multipliers)
+            return point.field, point.image, self._reach
+        try:
+            field = to_balls(dual.fixed_operator.adjoint(from_balls(multipliers)))
+            image = to_balls(dual.fixed_operator.apply(from_balls(dual.measure * dual.entropy.ratio(field))))
+        except OverflowError as failure:
+            raise Unproved(str(failure)) from None
+        return field, image, np.array([UNIT_BALL * power_above(dual.fixed_reach)])
+
+    def optimum(self, guess: Array, alpha: arb, fixed_point: bool = False) -> Optimum:
         """Lemma. Without constraints the dual's Hessian is at least α, so ‖z − z*‖ ≤ ‖g(z)‖/α."""
         dual, balls = self.dual, self.balls
         require(alpha > 0, "α is not positive")
-        field, image, reach = dual.enclose(guess)
         multipliers = balls.array(guess)
+        field, image, reach = self._evaluate(multipliers, fixed_point)
         gradient = dual.gradient(image, multipliers, alpha)
         require(balls.finite(gradient).all(), "the guess is outside the entropy's domain")
         if dual.data_rows < len(guess):

@@ -2,20 +2,27 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Array
 from refmem.arithmetic.decimals import Enclosure
-from refmem.problem.dual import Discretised, Dual
+from refmem.problem.dual import Discretised
 from refmem.problem.problem import Problem
+from refmem.proof import require
 from refmem.proof.optimum import Optimum
 
+from .certificate import Certificate
 from .precision import require_digits
 from .result import Result, Table
 from .workspace import Workspace
 
+EDGE_NOTE = (
+    "A grid point could not be told from the edge of the spectrum's support, and is assumed to lie on it."
+)
+_EDGE_DEPTH = 300  # further digits
 _POOR_FIT = 10  # standard deviations of χ²
 
 
@@ -35,6 +42,8 @@ class Answer:
     values: dict[str, arb] = field(default_factory=dict)
     tables: dict[str, Enclosure] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)
+    certificate: Certificate = field(default_factory=dict)
 
     @property
     def chi2(self) -> arb:
@@ -42,22 +51,38 @@ class Answer:
             return balls.dot(self.residuals, self.residuals)
 
 
-def log_of_ratio(dual: Dual, ratio: Array, logarithms: Array) -> Array:
-    """−∞ outside a compact support, and at its very edge, where ρ is then proved to be below 1e-300."""
-    return np.where(ratio > 0, logarithms, arb.neg_inf()) if dual.entropy.compact else logarithms
+def touches_edge(optimum: Optimum, digits: int) -> bool:
+    """Whether a point is assumed to lie on the very edge of a compact support, as no precision shows a side."""
+    if not optimum.dual.entropy.compact:
+        return False
+    with optimum.dual.arithmetic:
+        sides = optimum.dual.entropy.stiffness(optimum.field)
+        doubtful = sides[~((sides > 0) | (sides <= 0))]
+        require(
+            (abs(doubtful) < arb(10) ** -(digits + _EDGE_DEPTH)).all(),
+            "a point may lie on the support's edge",
+        )
+    return len(doubtful) > 0
 
 
 def at_optimum(workspace: Workspace, optimum: Optimum) -> Answer:
+    is_assumed, entropy = touches_edge(optimum, workspace.problem.digits), optimum.dual.entropy
     with optimum.dual.arithmetic as balls:
+        log_ratio = entropy.log_ratio(optimum.field)
+        if entropy.compact:
+            log_ratio = np.where(entropy.stiffness(optimum.field) > 0, log_ratio, arb.neg_inf())
         return Answer(
             workspace.arrays(balls),
             workspace.problem,
             optimum.ratio,
-            log_of_ratio(optimum.dual, optimum.ratio, optimum.dual.entropy.log_ratio(optimum.field)),
+            log_ratio,
             optimum.multipliers,
             optimum.multipliers[: optimum.dual.data_rows] * -optimum.alpha,
             optimum.alpha,
             optimum.entropy,
+            status="assumed" if is_assumed else "proved",
+            notes=(EDGE_NOTE,) * is_assumed,
+            certificate={"multipliers": [list(optimum.certificate)]},
         )
 
 
@@ -67,12 +92,11 @@ def finish(answer: Answer) -> Result:
     rows = arrays.dual.data_rows
     with arrays.arithmetic as balls:
         rho = arrays.model * answer.ratio
-        multipliers = [arrays.whitener.adjoint(answer.multipliers[:rows]), answer.multipliers[rows:]]
         tables = {
             "omega": Enclosure(arrays.omega, "column"),
             "rho": Enclosure(rho),
             "log_ratio": Enclosure(answer.log_ratio, "column"),
-            "multipliers": Enclosure(np.concatenate(multipliers), "column"),
+            "multipliers": Enclosure(arrays.unwhitened(answer.multipliers), "column"),
             "model": Enclosure(arrays.model),
         }
         if problem.data is not None:
@@ -110,5 +134,6 @@ def finish(answer: Answer) -> Result:
         problem=problem,
         values=texts,
         arrays={name: Table(table, digits) for name, table in tables.items()},
+        details=answer.details,
         notes=tuple(notes),
     )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from flint import arb, ctx
@@ -15,15 +16,17 @@ from refmem.arithmetic.fixed import Fixed
 from refmem.arithmetic.fixed_convert import FixedMatrix, in_fixed_point, to_balls
 from refmem.arithmetic.fixed_functions import gram_of
 from refmem.arithmetic.linalg import pivoted_cholesky
-from refmem.errors import InputError, NoAnswer
-from refmem.problem.numbers import approximate, value_of
+from refmem.errors import GaveUp, InputError, NoAnswer
+from refmem.problem.numbers import approximate, combine, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
-from refmem.proof import Unproved
+from refmem.proof import Unproved, require
 from refmem.proof.basis import extension, long_side, oscillation, sharpen_tails
 from refmem.proof.eigen import Eigenpairs, enclose_eigenpairs
+from refmem.proof.ties import Ties
 from refmem.solvers.eigen import eigen
 
+from .certificate import Certificate, around, by_cluster, digits_for, spelled, with_certificate
 from .inputs import checked_kernel
 from .precision import arithmetic_named, require_digits, until_proved
 from .result import Result, Table
@@ -46,30 +49,49 @@ class Basis:
     last_zeros: Array
     repeated: list[list[int]]
     rest_bound: arb
-    rests_on_zeros: bool
+    assumptions: tuple[str, ...]
+    certificate: Certificate
 
 
-def svd(problem: Problem, *, arithmetic: str = "flint") -> Result:
+def svd(problem: Problem, *, arithmetic: str = "flint", certify: bool = False) -> Result:
     """All singular values above `problem.floor` times the first, with both sets of vectors.
 
     With `search.space = "svd"` and a size past the rank, the basis is extended to that size.
     """
     decomposition = Decomposition(problem, arithmetic_named(arithmetic))
-    size = problem.search.size if problem.search.space == "svd" else None
-
-    def attempt(accuracy: int) -> Result:
-        return _result(problem, decomposition.basis(accuracy, size if isinstance(size, int) else 0))
-
+    size = (
+        problem.search.size if problem.search.space == "svd" and isinstance(problem.search.size, int) else 0
+    )
     start = target_bits(problem.digits) + _SLACK_BITS
-    if not isinstance(size, int) and decomposition.finder is Balls:
-        with suppress(ArithmeticError):
-            try:
-                return _result(problem, decomposition.basis_in_norm(start))
-            except Unproved as failure:
-                if failure.missing_bits < start:
-                    closer = start + math.ceil(failure.missing_bits) + _SLACK_BITS
-                    return _result(problem, decomposition.basis_in_norm(closer))
-    return until_proved(attempt, start)
+
+    def proved(certify: bool) -> tuple[Result, Certificate]:
+        def attempt(enclose: Callable[[int, bool], Basis], accuracy: int) -> tuple[Result, Certificate]:
+            basis = enclose(accuracy, certify)
+            return _result(problem, basis), basis.certificate
+
+        if not size:
+            with suppress(ArithmeticError):
+                try:
+                    return attempt(decomposition.basis_in_norm, start)
+                except Unproved as failure:
+                    if failure.missing_bits < start:
+                        return attempt(
+                            decomposition.basis_in_norm, start + math.ceil(failure.missing_bits) + _SLACK_BITS
+                        )
+        return until_proved(partial(attempt, partial(decomposition.basis, size=size)), start)
+
+    now = (lambda: proved(True)[1]) if certify else None
+    return with_certificate(proved(False)[0], svd, now, arithmetic=arithmetic)
+
+
+@dataclass(frozen=True)
+class _ShortSide:
+    """The kernel with its shorter side first, the eigenpairs of its Gram matrix, and what they rest on."""
+
+    kernel: Operator
+    pairs: Eigenpairs
+    assumptions: tuple[str, ...]
+    certificate: Certificate
 
 
 class Decomposition:
@@ -80,12 +102,12 @@ class Decomposition:
     """
 
     def __init__(self, problem: Problem, finder: Callable[[int], Arithmetic]) -> None:
-        if problem.data is None:
+        if problem.data is None or problem.kernel is None:
             raise InputError("data.x: a basis needs the data's points")
         self.problem, self.finder = problem, finder
         self.tall = problem.rows > len(problem.omega)
-        self._spread_bits, self._least_bits = _estimate_spread(problem)
-        self._depth = _depth(problem)
+        self._spread_bits, self._least_bits = _estimate_spread(problem, finder)
+        self._ties = Ties(problem.kernel.matrix, _depth(problem), problem.kernel.scale)
 
     def _kernel(self, arithmetic: Arithmetic) -> tuple[Operator, Array]:
         """The kernel with its short side first, and its Gram matrix."""
@@ -107,55 +129,90 @@ class Decomposition:
         stored = FixedMatrix(entries.T if self.tall else entries)
         return stored, to_balls(gram_of(stored.entries))
 
-    def _short_side(self, in_norm: bool, bits: int) -> tuple[Operator, Eigenpairs]:
-        problem = self.problem
+    def _eigenpairs(self, in_norm: bool, bits: int) -> tuple[Operator, Array, Eigenpairs]:
         with Balls(bits) as balls:
             report(f"basis at {bits} bits: Gram matrix")
             kernel, gram = self._fixed_kernel(balls) if in_norm else self._kernel(balls)
             trace = gram.diagonal().sum()
-            if trace == 0 or (bits > _ZERO_KERNEL_BITS and not trace > 0):
+            if trace == 0:
                 raise NoAnswer("the kernel is zero everywhere, so it has no basis")
+            if bits > _ZERO_KERNEL_BITS and not trace > 0:
+                raise GaveUp("the kernel could not be told from zero everywhere, so no basis was found")
             report(f"basis at {bits} bits: eigenvectors")
             # The bound on what lies below the floor needs the large eigenvalues to all their bits.
             spare_bits = 0 if self._least_bits else 2 * self._spread_bits
             with self.finder(bits) as own:
                 own_gram = gram if isinstance(own, Balls) else self._kernel(own)[1]
-                values, vectors = eigen(own, own_gram, spare_bits=spare_bits)
-            floor = value_of(problem.floor, balls)
-            resolution = arb(10) ** -self._depth
-            pairs = enclose_eigenpairs(
-                balls, gram, balls.array(values), balls.array(vectors), floor * floor, resolution
+                values, vectors = map(balls.array, eigen(own, own_gram, spare_bits=spare_bits))
+            cut = value_of(self.problem.floor, balls) ** 2
+            # A value at the floor is kept. If it is in truth just below, more bits will drop it.
+            kept = values > values[:1] * cut * (1 - arb(2) ** -(bits // 2))
+            return kernel, gram, enclose_eigenpairs(balls, gram, vectors[:, kept], cut)
+
+    def _short_side(self, in_norm: bool, bits: int, certify: bool) -> _ShortSide:
+        problem, certificate = self.problem, {}
+
+        def rounded(sharp_bits: int) -> tuple[Operator, Array, Eigenpairs, Array]:
+            kernel, gram, pairs = self._eigenpairs(in_norm, sharp_bits)
+            return kernel, gram, pairs, spelled(pairs.vectors, digits_for(bits))
+
+        if certify:
+            kernel, gram, pairs, texts = until_proved(
+                rounded, self._first_bits(target_bits(digits_for(bits)), 2)
             )
-            self._spread_bits = math.ceil(magnitude(pairs.values[0] / pairs.values[-1]) / 2)
-        return kernel, pairs
+            certificate = {"vectors": by_cluster(texts, pairs)}
+        else:
+            kernel, gram, pairs = self._eigenpairs(in_norm, bits)
+        with Balls(bits + 128 * certify) as balls:
+            cut = combine(problem.floor, "*", problem.floor, "floor")
+            if certify:
+                clusters, pairs = (
+                    pairs.clusters,
+                    enclose_eigenpairs(balls, gram, around(texts), value_of(cut, balls)),
+                )
+                require(pairs.clusters == clusters, "the certificate does not tell singular values apart")
+            self._ties.require_kept(pairs.values[-1], pairs.values[0], cut, "floor")
+            require(not (in_norm and pairs.repeated), "singular values are repeated")
+            assumptions = tuple(
+                f"Singular values {cluster[0] + 1} to {cluster[-1] + 1} agree to {self._ties.depth} digits, and are "
+                "assumed to be equal. If they are not, their functions are other ones of the same span."
+                for cluster in pairs.repeated
+                if not self._ties.proves_repeated(pairs.values[cluster[0]])
+            )
+            # The third keeps a power of two from deciding by its rounding errors.
+            self._spread_bits = math.ceil(magnitude(pairs.values[0] / pairs.values[-1]) / 2 + 1 / 3)
+            self._least_bits = _floor_bits(problem) if len(pairs.values) < len(gram) else 0
+        return _ShortSide(kernel, pairs, assumptions, certificate)
 
     def _first_bits(self, accuracy: int, powers: int) -> int:
         return max(accuracy + powers * self._spread_bits, self._least_bits) + _GRAM_SLACK_BITS
 
-    def basis_in_norm(self, accuracy: int) -> Basis:
+    def basis_in_norm(self, accuracy: int, certify: bool) -> Basis:
         """The quick way, which raises ArithmeticError if values are repeated or entries too small to have a sign."""
-        kernel, pairs = self._short_side(True, self._first_bits(accuracy, 2))
+        side = self._short_side(True, self._first_bits(accuracy, 2), certify)
+        kernel, pairs = side.kernel, side.pairs
         report("basis: functions")
         with Balls(accuracy + self._spread_bits + 2 * _SLACK_BITS):
             fixed = kernel if isinstance(kernel, FixedMatrix) else in_fixed_point(kernel)
             long = long_side(fixed, pairs, accuracy + 2 * _SLACK_BITS)
             functions, data_vectors = (pairs.vectors, long) if self.tall else (long, pairs.vectors)
-            return self._signed(pairs, functions, data_vectors, lambda row: arb(0))
+            return self._signed(side, functions, data_vectors, in_norm=True)
 
-    def basis(self, accuracy: int, size: int = 0) -> Basis:
+    def basis(self, accuracy: int, certify: bool, size: int = 0) -> Basis:
         """Entry by entry, to about `accuracy` bits, and extended to `size` functions."""
 
-        def sharp_enough(bits: int) -> tuple[Operator, Eigenpairs]:
-            kernel, pairs = self._short_side(False, bits)
+        def sharp_enough(bits: int) -> _ShortSide:
+            side = self._short_side(False, bits, certify)
             with Balls(bits):
-                missing = magnitude(pairs.vectors.sum().rad()) + self._spread_bits + accuracy
+                missing = magnitude(side.pairs.vectors.sum().rad()) + self._spread_bits + accuracy
             if not missing < 0:
                 raise Unproved("the singular vectors are not accurate enough", missing)
-            return kernel, pairs
+            return side
 
-        kernel, pairs = until_proved(sharp_enough, self._first_bits(accuracy, 3))
+        side = until_proved(sharp_enough, self._first_bits(accuracy, 3))
+        kernel, pairs = side.kernel, side.pairs
         report("basis: functions")
-        with Balls(accuracy + self._spread_bits + _SLACK_BITS) as balls:
+        with Balls(accuracy + self._spread_bits + _SLACK_BITS + 64 * certify) as balls:
             singular_values = balls.sqrt(pairs.values)
             short, long = pairs.vectors, kernel.adjoint(pairs.vectors / singular_values)
             functions, data_vectors = (short, long) if self.tall else (long, short)
@@ -166,21 +223,18 @@ class Decomposition:
                 functions = np.hstack(
                     [functions, extension(balls, functions, size - len(pairs.values), shortest)]
                 )
+            return self._signed(side, functions, data_vectors, in_norm=False)
 
-            def negligible(row: int) -> arb:
-                """Relative to the other functions there, since the whole row may be tiny."""
-                beside = max(entry.abs_lower() for entry in functions[row])
-                return arb(10) ** -self._depth * (beside if beside > 0 else 1)
-
-            return self._signed(pairs, functions, data_vectors, negligible)
-
-    def _signed(
-        self, pairs: Eigenpairs, functions: Vector, data_vectors: Vector, negligible: Callable[[int], arb]
-    ) -> Basis:
+    def _signed(self, side: _ShortSide, functions: Vector, data_vectors: Vector, in_norm: bool) -> Basis:
         """With each function's first entry made positive, at FLINT's current precision."""
-        problem, balls = self.problem, Balls(ctx.prec)
+        problem, balls, pairs = self.problem, Balls(ctx.prec), side.pairs
         omega, singular_values = problem.omega.points(balls), balls.sqrt(pairs.values)
-        shapes = [oscillation(functions[:, k], omega, negligible) for k in range(functions.shape[1])]
+        shapes = [oscillation(functions[:, k], omega) for k in range(functions.shape[1])]
+        require(not (in_norm and any(shape.doubtful for shape in shapes)), "a sign is not known")
+        proved = [
+            self._proves_zeros(pairs, functions, k, s.doubtful) for k, s in enumerate(shapes) if s.doubtful
+        ]
+        note = f"For the signs, entries that are zero to {self._ties.depth} digits are assumed to be zero."
         signs = [shape.first_sign for shape in shapes]
         # It must remain a bound when it is rounded.
         rest = singular_values[0] * value_of(problem.floor, balls) * (1 + 6 * arb(10) ** -problem.digits)
@@ -193,20 +247,40 @@ class Decomposition:
             np.array([shape.last_zero for shape in shapes]),
             pairs.repeated,
             arb(0) if len(singular_values) == len(pairs.vectors) else rest,
-            any(shape.rests_on_zeros for shape in shapes),
+            side.assumptions + (note,) * (not all(proved)),
+            side.certificate,
         )
+
+    def _proves_zeros(self, pairs: Eigenpairs, functions: Array, index: int, rows: list[int]) -> bool:
+        """Whether a function's entries in these rows are proved to vanish, and not only assumed to."""
+        first = next((cluster[0] for cluster in pairs.clusters if index in cluster), None)
+        if first is not None and self._ties.proves_zeros(
+            pairs.values[index], pairs.pivots[first : index + 1], rows
+        ):
+            return True
+        for row in rows:
+            # Relative to the other functions there, since the whole row may be tiny.
+            beside = max(entry.abs_lower() for entry in functions[row])
+            limit, entry = arb(10) ** -self._ties.depth * (beside if beside > 0 else 1), functions[row, index]
+            if not abs(entry) < limit:
+                raise Unproved("a sign is not known", max(magnitude(entry.rad()) - magnitude(limit), 1))
+        return False
 
 
 def _depth(problem: Problem) -> int:
     """No precision proves two numbers equal, or one zero. This many digits are tried: more where they are cheap."""
     rows, count = problem.rows, len(problem.omega)
-    return problem.digits + min(max(3 * 10**7 // (rows * count * min(rows, count)), 200), 5000)
+    return problem.digits + min(max(3 * 10**7 // (rows * count * min(rows, count)), 200), 12_000)
 
 
-def _estimate_spread(problem: Problem) -> tuple[int, int]:
+def _floor_bits(problem: Problem) -> int:
+    return math.ceil(-2 * math.log2(approximate(problem.floor)))
+
+
+def _estimate_spread(problem: Problem, finder: Callable[[int], Arithmetic]) -> tuple[int, int]:
     """The bits of κ, and those that it takes to prove the rest below the floor, from a thinned grid."""
     assert problem.kernel is not None
-    floor_bits = math.ceil(-2 * math.log2(approximate(problem.floor)))
+    floor_bits = _floor_bits(problem)
     rows, count = problem.rows, len(problem.omega)
     if problem.kernel.matrix is not None or rows > _MOST_ROWS_TO_THIN:
         return floor_bits // 2, floor_bits
@@ -214,12 +288,12 @@ def _estimate_spread(problem: Problem) -> tuple[int, int]:
     places = np.linspace(0, 1, rows + 2)
     columns = np.unique(np.rint(np.concatenate([places, np.sin(places * np.pi / 2) ** 2]) * (count - 1)))
     thinned = tuple(problem.omega.values[int(column)] for column in columns)
-    with Balls(floor_bits + 64) as balls:
-        kernel = problem.kernel.operator(balls, problem.x, thinned)
+    with finder(floor_bits + 64) as own:
+        kernel = problem.kernel.operator(own, problem.x, thinned)
         gram = kernel.gram()
-        gram = balls.matrix(kernel.dense()).gram() if gram is None else gram
-        largest = max(balls.midpoints(gram.diagonal()))
-        factor, pivots = pivoted_cholesky(balls, gram, largest * arb(2) ** -floor_bits)
+        gram = own.matrix(kernel.dense()).gram() if gram is None else gram
+        largest = max(own.midpoints(gram.diagonal()))
+        factor, pivots = pivoted_cholesky(own, gram, largest * own.number(2) ** -floor_bits)
     spread = magnitude(largest) / 2 - magnitude(factor[pivots[-1], -1]) if pivots else 0
     return math.ceil(spread), floor_bits if len(pivots) < min(rows, count) else 0
 
@@ -249,15 +323,11 @@ def _result(problem: Problem, basis: Basis) -> Result:
     arrays["sign_changes"] = Table([str(changes) for changes in basis.sign_changes])
     repeated = [[index + 1 for index in group] for group in basis.repeated]
     notes = [
-        f"Singular values {group[0]} to {group[-1]} are repeated: they agree to about "
-        f"{_depth(problem)} digits or more. Only the subspace of their functions is determined; "
+        f"Singular values {group[0]} to {group[-1]} are repeated. Only the span of their functions is determined; "
         "the columns given are an orthonormal basis of it."
         for group in repeated
     ]
-    if basis.rests_on_zeros:
-        notes.append(
-            f"For the signs, entries that are zero to {_depth(problem)} digits are taken to be zero."
-        )
+    notes += basis.assumptions
     if basis.rest_bound > 0:
         notes.append(
             f"The rank above the floor is {len(basis.singular_values)}; the other singular values are proved to be "
@@ -265,7 +335,7 @@ def _result(problem: Problem, basis: Basis) -> Result:
         )
     return Result(
         kind="basis",
-        status="estimated" if problem.is_estimated else "proved",
+        status="estimated" if problem.is_estimated else "assumed" if basis.assumptions else "proved",
         problem=problem,
         values={"rest_bound": Enclosure(np.array([basis.rest_bound]), "nonzero").decimals(problem.digits)[0]},
         arrays=arrays,

@@ -1,29 +1,32 @@
 """Whether any non-negative spectrum can fit the data and meet the constraints, and if not, why."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cache
+from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq, fmpq_mat
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
 from refmem.arithmetic.ball import UNIT_BALL, each
 from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.linalg import inverse_cholesky
 from refmem.errors import InputError, NoAnswer
 from refmem.problem.dual import Discretised, Dual
 from refmem.problem.entropy import Formulas
 from refmem.problem.expression import Expression
-from refmem.problem.numbers import evaluate
+from refmem.problem.identities import expand
+from refmem.problem.numbers import Exact, combine, compare, evaluate
 from refmem.problem.operators import Diagonal, Product
 from refmem.problem.problem import Problem
+from refmem.proof import Unproved
 from refmem.proof.infeasible import chi2_lower_bound
+from refmem.proof.whitening import enclose_inverse_cholesky
 from refmem.solvers.optimum import Optimiser
 
-_CHECK_BITS = 640
-_DEPENDENT = 1e-60  # the part of a constraint that is new, relative to its length
+_RISING_BITS = (256, 1024, 4096, 16384)
 _ROUNDS = 12
 _SIGNIFICANT = 5  # standard deviations
 
@@ -54,30 +57,74 @@ def _constraint_arrays(problem: Problem, arithmetic: Arithmetic) -> tuple[Array,
     """The constraints' rows and values, scaled to rows of unit length."""
     rows = problem.constraint_rows(arithmetic)
     lengths = arithmetic.sqrt((rows * rows).sum(axis=1))
-    for index in np.flatnonzero(~(lengths > 0)):
-        raise InputError(f"{_names(problem, [int(index)])} is zero on the whole grid; remove it")
     return rows / lengths[:, None], evaluate(
         tuple(c.value for c in problem.constraints), arithmetic
     ) / lengths
 
 
 def check_independent(problem: Problem) -> None:
-    """Name constraints whose functions depend on each other: their values repeat or contradict."""
-    if not problem.constraints:
+    """Prove the constraints' functions independent on the grid, or name those that are not."""
+    for bits in _RISING_BITS if problem.constraints else ():
+        with Balls(bits) as balls:
+            gram = balls.matrix(problem.constraint_rows(balls)).gram()
+            if _is_positive(balls, gram):
+                return
+            if bits == _RISING_BITS[0]:
+                _refuse_dependent(problem)
+            elif bits == _RISING_BITS[-1]:
+                last = next(k for k in range(len(gram)) if not _is_positive(balls, gram[: k + 1, : k + 1]))
+                other = "a sum of those before it" if last else "zero"
+                raise InputError(
+                    f"{_names(problem, [last])} could not be told from {other} on this grid; remove it"
+                )
+
+
+def _is_positive(balls: Balls, gram: Array) -> bool:
+    try:
+        enclose_inverse_cholesky(balls, gram)
+    except Unproved:
+        return False
+    return True
+
+
+def _refuse_dependent(problem: Problem) -> None:
+    """Raise if algebra shows a function to be a rational combination of earlier ones."""
+    grid, beta = (
+        list(map(expand, problem.omega.values)),
+        expand((problem.kernel and problem.kernel.beta) or Fraction(0)),
+    )
+    terms: dict[Any, list[Any]] = defaultdict(lambda: [0] * len(problem.constraints))
+    for index, constraint in enumerate(problem.constraints):
+        formula: Any = constraint.formula
+        if callable(formula):
+            return
+        values = (
+            map(expand, formula)
+            if isinstance(formula, tuple)
+            else (expand(formula, omega=w, beta=beta) for w in grid)
+        )
+        for point, value in enumerate(values):
+            for product, multiple in value.items():
+                terms[point, product][index] = fmpq(*multiple.as_integer_ratio())
+    reduced = fmpq_mat([*terms.values()] or [[0]]).rref()[0]
+    last = next((k for k in range(reduced.ncols()) if k == reduced.nrows() or reduced[k, k] == 0), None)
+    if last is None:
         return
-    with Balls(_CHECK_BITS) as balls:
-        rows, values = _constraint_arrays(problem, balls)
-        gram = balls.midpoints(balls.matrix(rows).gram())
-        for last in range(1, len(gram)):
-            factor = inverse_cholesky(balls, gram[:last, :last])
-            shares = balls.midpoints(balls.matmul(factor.T, balls.matmul(factor, gram[:last, last])))
-            if (gram[last, last] - shares @ gram[:last, last]).mid() > _DEPENDENT**2:
-                continue
-            names = _names(problem, [*np.flatnonzero(abs(shares) > _DEPENDENT**0.5).tolist(), last])
-            terms = np.append(shares * values[:last], -values[last])
-            if abs(terms.sum()) > abs(terms).sum() * _DEPENDENT**0.5:
-                raise NoAnswer(f"{names} contradict each other; correct or remove one")
-            raise InputError(f"{names} repeat each other on this grid; remove one")
+    shares = {
+        k: Fraction(int(reduced[k, last].p), int(reduced[k, last].q))
+        for k in range(last)
+        if reduced[k, last] != 0
+    }
+    if not shares:
+        raise InputError(f"{_names(problem, [last])} is zero on the whole grid; remove it")
+    implied: Exact = Fraction(0)
+    for k, share in shares.items():
+        implied = combine(
+            implied, "+", combine(share, "*", problem.constraints[k].value, "constraint"), "constraint"
+        )
+    if compare(implied, problem.constraints[last].value):
+        raise NoAnswer(f"{_names(problem, [*shares, last])} contradict each other; correct or remove one")
+    raise InputError(f"{_names(problem, [*shares, last])} repeat each other on this grid; remove one")
 
 
 def chi2_bounds(
@@ -151,5 +198,6 @@ def _obstacle(problem: Problem, indices: list[int], finder: Callable[[int], Arit
         if len(sizes) > 1 and not abs(sizes[-1] - sizes[-2]) > 1e-4:
             return None
     return (
-        "{} can be met only by a spectrum that vanishes on part of the grid; relax a value or narrow the grid"
+        "no positive spectrum was found that meets {}, which may be met only by one that vanishes on part of the "
+        "grid; relax a value or narrow the grid"
     )

@@ -211,6 +211,7 @@ def _cholesky(balls: Balls, matrix: Array) -> Array:
     for j in range(len(matrix)):
         column = matrix[j:, j] - balls.matmul(factor[j:, :j], factor[j, :j]) if j else matrix[:, 0]
         if column[0] <= 0 or (not column[0] > 0 and balls.bits > 8 * CHECK_BITS):
-            raise InputError(f"covariance: is not positive definite (row {j + 1}); raise its diagonal")
+            fault = "is not positive definite" if column[0] <= 0 else "could not be told from a singular one"
+            raise InputError(f"covariance: {fault} (row {j + 1}); raise its diagonal")
         factor[j:, j] = column / balls.sqrt(column[0])
     return factor

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import is_dataclass
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpz
+from flint import arb
 
 from refmem import limits
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.decimals import ZERO_EXPONENT, Enclosure, target_bits
 from refmem.errors import GaveUp, InputError
-from refmem.problem.numbers import approximate, positive
+from refmem.problem.numbers import Exact, approximate, positive, spell
 from refmem.problem.problem import Problem
+from refmem.proof import require
 
+from .certificate import Certificate, around
 from .precision import require_digits, until_proved
-from .result import STATUSES, Result, Table
+from .result import CERTIFIED, STATUSES, Result, Table
 from .spectrum import solve
 
 _SPARE_DIGITS = 100
@@ -30,6 +33,7 @@ def compare_models(
     tolerance: Any = "0.1",
     arithmetic: str = "flint",
     executor: Executor | None = None,
+    certify: bool = False,
 ) -> Result:
     """Solve under each of `models` (by default `problem.models`).
 
@@ -52,7 +56,9 @@ def compare_models(
             problem.replace(model=model, models=(), digits=bits * 3 // 10) for model in problem.models
         ]
         results = list(
-            (map if executor is None else executor.map)(partial(solve, arithmetic=arithmetic), variants)
+            (map if executor is None else executor.map)(
+                partial(solve, arithmetic=arithmetic, certify=certify), variants
+            )
         )
         with Balls(bits + 64) as balls:
             rho, model = (
@@ -71,7 +77,8 @@ def compare_models(
             }
         require_digits(tables, digits)
         arrays = {name: Table(table, digits) for name, table in tables.items()}
-        edges = np.flatnonzero(np.diff(arrays["spread"].float64 < limit, prepend=False, append=False))
+        require(((spread < limit) | (spread >= limit)).all(), "the spread lies at the tolerance")
+        edges = np.flatnonzero(np.diff(spread < limit, prepend=False, append=False))
         omega = arrays["omega"].float64.tolist()
         stable = [[omega[first], omega[past - 1]] for first, past in edges.reshape(-1, 2)]
         ranges = ", ".join(f"[{first:.4g}, {last:.4g}]" for first, last in stable)
@@ -79,19 +86,38 @@ def compare_models(
             f"for ω in {ranges}." if stable else "nowhere."
         )
         status = max((result.status for result in results), key=STATUSES.index)
-        return Result("models", status, problem, {}, arrays, {"stable": stable, "tolerance": limit}, (note,))
+        details = {"stable": stable, "tolerance": limit}
+        parts = [(result.certificate, result.problem) for result in results]
+        certificate = partial(_certificate, parts, limit) if status in CERTIFIED else None
+        return Result("models", status, problem, {}, arrays, details, (note,), certificate)
 
     return until_proved(attempt, target_bits(digits) + 40)
 
 
+def _certificate(parts: list[tuple[Any, Problem]], tolerance: float) -> Certificate:
+    """That of each spectrum, with the conventions that were filled in for its model."""
+    return {
+        "tolerance": tolerance,
+        "models": [
+            part() | {"alpha": _keys(problem.alpha), "search": _keys(problem.search)}
+            for part, problem in parts
+        ],
+    }
+
+
+def _keys(value: Any) -> Any:
+    if isinstance(value, Exact):
+        return spell(value)
+    if isinstance(value, tuple):
+        return list(map(spell, value))
+    if value is None or is_dataclass(value):
+        return {
+            key: _keys(entry) for key, entry in (vars(value) if value else {}).items() if entry is not None
+        }
+    return value
+
+
 def _balls(texts: Any) -> Array:
-    """Each decimal, give or take one unit of its last digit."""
-
-    def ball(text: str) -> arb:
-        if text == f"0e{ZERO_EXPONENT}":
-            return arb(0)  # it prints the same again, and `attempt` allows for it in the spread
-        mantissa, exponent = text.split("e")
-        unit = arb(10) ** (int(exponent) - len(mantissa.partition(".")[2]))
-        return arb(fmpz(mantissa.replace(".", "")), 1) * unit
-
-    return np.array([ball(text) for text in texts])
+    """A vanishing number prints the same again, and `attempt` allows for it in the spread."""
+    texts = np.array(texts, dtype=object)
+    return np.where(texts == f"0e{ZERO_EXPONENT}", arb(0), around(texts, 1))

@@ -10,10 +10,10 @@ from flint import arb
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Scalar
 from refmem.arithmetic.ball import upper_bound
-from refmem.arithmetic.convert import magnitude, to_float
+from refmem.arithmetic.convert import magnitude, to_float, to_fraction
 from refmem.arithmetic.decimals import Enclosure
 from refmem.errors import GaveUp, InputError
-from refmem.problem.numbers import Numbers, approximate, evaluate, numbers
+from refmem.problem.numbers import Numbers, approximate, evaluate, numbers, spell
 from refmem.problem.objectives import Span
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Search
@@ -23,6 +23,7 @@ from refmem.solvers.minimise import descend_constrained, polish, project
 
 from . import space
 from .answer import Answer
+from .certificate import around, digits_for, spelled
 from .workspace import Workspace
 
 _DOUBLE_STEPS = 1500
@@ -30,6 +31,7 @@ _MULTIPLE_STEPS = 40
 _LARGEST_DOUBLE_COEFFICIENT_BITS = 24
 _GROWTH_TOLERANCE = 1e-3
 _PROOF_ATTEMPTS = 3
+_BASIS_SPARE_BITS = 96
 
 
 def _stiffness(full: Answer) -> list[arb]:
@@ -39,13 +41,17 @@ def _stiffness(full: Answer) -> list[arb]:
         return []
     curvatures = (dual.entries * dual.entries) @ (dual.measure * full.ratio)
     total = full.alpha + sum(curvatures[: dual.data_rows])
-    return [(10 * (total / curvature).sqrt()).mid() for curvature in curvatures[dual.data_rows :]]
+    # Powers of two are exact in a certificate, and do not depend on rounding errors.
+    return [
+        arb(2) ** round(magnitude(total / curvature) / 2 + math.pi)
+        for curvature in curvatures[dual.data_rows :]
+    ]
 
 
 class Restricted:
     """Gives the answer at any accuracy from the full optimum, at whose α it works. It searches only once."""
 
-    def __init__(self, workspace: Workspace, full: Callable[[int], Answer]) -> None:
+    def __init__(self, workspace: Workspace, full: Callable[[int, bool], Answer]) -> None:
         problem = workspace.problem
         search = problem.search
         if problem.entropy.eta != 1:
@@ -61,25 +67,48 @@ class Restricted:
         self.failures = 0
         self.stiffness: list[arb] = []
 
-    def __call__(self, accuracy: int) -> Answer:
-        full = self.full(accuracy + 32)
+    def __call__(self, accuracy: int, certify: bool) -> Answer:
+        full, finder = self.full(accuracy + 32, certify), self.workspace.finder
         with Balls(full.arrays.arithmetic.bits) as balls:
             self.stiffness = self.stiffness or _stiffness(full)
             if self.problem.search.space == "fourier":
                 self.size = self.size or self._grow(full)
-                functions = space.fourier(self.problem, self.size, balls)
+                return self._in_span(full, space.fourier(self.problem, self.size, balls), accuracy, certify)
+            most = min(self.problem.rows, len(self.problem.omega))
+            is_whole = self.given is None and not self.problem.constraints and not 0 < self.size < most
+            bits = accuracy + _BASIS_SPARE_BITS if certify else balls.bits
+            basis = space.singular(self.problem, 0 if is_whole else self.size, finder, bits, certify)
+            if is_whole:
+                answer = self._whole(balls, full, basis.functions, most)
             else:
-                finder, most = self.workspace.finder, min(self.problem.rows, len(self.problem.omega))
-                if self.given is None and not self.problem.constraints and not 0 < self.size < most:
-                    return self._whole(balls, full, space.singular(self.problem, 0, finder, balls.bits), most)
-                functions = space.singular(self.problem, self.size, finder, balls.bits)
-            span = Span(full.arrays.dual, balls.matrix(functions), full.alpha, self.stiffness)
-            if self.given is None:
-                local = self._local(full, span)
-                if local is not None:
-                    return self._answer(full, span, local, "local")
-            assert self.given is not None
-            return self._answer(full, span, evaluate(self.given, balls), "bounded")
+                answer = self._in_span(full, basis.functions, accuracy, certify)
+        return dataclasses.replace(
+            answer,
+            status="assumed" if basis.assumptions else answer.status,
+            notes=(*answer.notes, *basis.assumptions),
+            certificate=answer.certificate | basis.certificate,
+        )
+
+    def _in_span(self, full: Answer, functions: Array, accuracy: int, certify: bool) -> Answer:
+        balls = full.arrays.arithmetic
+        span = Span(full.arrays.dual, balls.matrix(functions), full.alpha, self.stiffness)
+        certificate = full.certificate | {
+            "stiffness": [spell(to_fraction(factor)) for factor in self.stiffness]
+        }
+        if self.given is None and certify:
+            texts = spelled(balls.array(self._polished(full, span)), digits_for(accuracy, 20))
+            certificate["coefficients"] = list(texts)
+            variables, status = enclose_minimum(span, around(texts)), "local"
+        elif self.given is None and (local := self._local(full, span)) is not None:
+            variables, status = local, "local"
+        else:
+            variables, status = evaluate(self.given or (), balls), "bounded"
+        return dataclasses.replace(self._answer(full, span, variables, status), certificate=certificate)
+
+    def _polished(self, full: Answer, span: Span) -> Array:
+        assert self.found is not None
+        with self.workspace.finder(span.arithmetic.bits) as own:
+            return polish(self._span(own, full, span.functions.entries), self.found)
 
     def _whole(self, balls: Balls, full: Answer, functions: Array, most: int) -> Answer:
         """ln(ρ/m) = Kᵀy lies in the span of all `most` singular vectors, so the full optimum is this space's."""
@@ -104,8 +133,7 @@ class Restricted:
         if self.found is None:
             self.found = self._search(full, span.functions.entries)[0]
         try:
-            with self.workspace.finder(span.arithmetic.bits) as own:
-                guess = polish(self._span(own, full, span.functions.entries), self.found)
+            guess = self._polished(full, span)
             box = enclose_minimum(span, guess)
             self.found = guess
             return box
@@ -205,5 +233,6 @@ class Restricted:
             status=status,
             values={"gap": shortfall},
             tables=full.tables | {"coefficients": Enclosure(coefficients, "column", digits)},
-            notes=(note,) if status == "bounded" else (),
+            notes=full.notes + (note,) * (status == "bounded"),
+            details=full.details,
         )

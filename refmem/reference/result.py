@@ -1,6 +1,6 @@
 """What `svd`, `solve` and `sample` return, and what a result folder holds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,8 @@ from refmem.arithmetic.convert import bits_for
 from refmem.arithmetic.decimals import Printable
 from refmem.problem.problem import Problem
 
-STATUSES = ("proved", "local", "bounded", "estimated", "sampled")
+STATUSES = ("proved", "local", "bounded", "assumed", "estimated", "sampled")
+CERTIFIED = STATUSES[:3]  # the checker accepts these
 
 
 def to_mpf(text: str) -> Any:
@@ -66,6 +67,8 @@ class Table:
     @staticmethod
     def join(tables: "list[Table]") -> "Table":
         """Side by side, along the last axis."""
+        if len(tables) == 1:
+            return tables[0]
         joined = Table(np.hstack([table.text for table in tables]))
         joined.float64 = _frozen(np.hstack([table.float64 for table in tables]))
         return joined
@@ -91,7 +94,8 @@ class Result:
     """A finished answer. Its arrays (Tables) and values (mpmath numbers) are attributes too: `result.rho`.
 
     `problem` has every convention filled in, so that it alone gives the result again. `details` holds what is
-    not a decimal, as JSON; `notes` are sentences that the user should read.
+    not a decimal, as JSON; `notes` are sentences that the user should read. `certificate`, if there can be one, gives
+    the numbers from which the checker proves the result again; it may have to compute them first.
     """
 
     kind: str
@@ -101,6 +105,7 @@ class Result:
     arrays: Mapping[str, Table]
     details: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    certificate: Callable[[], dict[str, Any]] | None = field(default=None, repr=False, compare=False)
 
     @property
     def digits(self) -> int:

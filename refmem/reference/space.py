@@ -1,6 +1,8 @@
 """The functions that span a restricted search space."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -8,11 +10,11 @@ import numpy as np
 from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.arithmetic.convert import to_floats
 from refmem.arithmetic.decimals import GUARD_BITS, Enclosure
-from refmem.errors import InputError
+from refmem.errors import GaveUp, InputError
 from refmem.problem.numbers import Exact, compare, exact, spell, value_of
 from refmem.problem.problem import DEFAULT_FLOOR, Problem
 
-from .basis import Decomposition
+from .basis import Basis, Decomposition
 from .precision import require_digits, until_proved
 
 _SHALLOW_FLOOR = Fraction(1, 10**12)
@@ -36,25 +38,35 @@ def fourier(problem: Problem, size: int, arithmetic: Arithmetic) -> Array:
     return np.array(columns).T
 
 
-def singular(problem: Problem, size: int, finder: Callable[[int], Arithmetic], accuracy: int) -> Array:
+def singular(
+    problem: Problem, size: int, finder: Callable[[int], Arithmetic], accuracy: int, certify: bool = False
+) -> Basis:
     """`size` basis functions to `accuracy` bits, extended past the rank; for a size of 0, all up to the rank."""
     if compare(problem.floor, DEFAULT_FLOOR) > 0:
         problem = problem.replace(floor=DEFAULT_FLOOR)  # a higher floor only shortens what `svd` writes
     if 0 < size < problem.rows // 2:
         # The first few functions do not need the bits of the last.
-        functions = _basis(problem.replace(floor=_SHALLOW_FLOOR), 0, finder, accuracy)
-        if functions.shape[1] >= size:
-            return functions[:, :size]
-    return _basis(problem, size, finder, accuracy)[:, : size or None]
+        with suppress(GaveUp):
+            basis = _basis(problem.replace(floor=_SHALLOW_FLOOR), 0, finder, accuracy, certify)
+            if len(basis.singular_values) >= size:
+                return replace(basis, functions=basis.functions[:, :size])
+    basis = _basis(problem, size, finder, accuracy, certify)
+    return replace(basis, functions=basis.functions[:, : size or None])
 
 
-def _basis(problem: Problem, size: int, finder: Callable[[int], Arithmetic], accuracy: int) -> Array:
+def _basis(
+    problem: Problem, size: int, finder: Callable[[int], Arithmetic], accuracy: int, certify: bool
+) -> Basis:
     decomposition = Decomposition(problem, finder)
+    if certify:
+        decomposition.basis(
+            64, False
+        )  # the certificate's length then follows from proved values, not from estimates
 
-    def attempt(bits: int) -> Array:
-        functions: Array = decomposition.basis(bits, size).functions
-        require_digits({"the basis": Enclosure(functions, "column")}, (accuracy - GUARD_BITS) * 3 // 10)
-        return functions
+    def attempt(bits: int) -> Basis:
+        basis = decomposition.basis(bits, certify, size)
+        require_digits({"the basis": Enclosure(basis.functions, "column")}, (accuracy - GUARD_BITS) * 3 // 10)
+        return replace(basis, certificate=basis.certificate | {"floor": spell(problem.floor)})
 
     return until_proved(attempt, accuracy + 16)
 
@@ -68,4 +80,4 @@ def functions(problem: Problem) -> Array:
     if problem.search.space == "fourier" and size is not None:
         with Balls(128) as balls:
             return to_floats(fourier(problem, size, balls))
-    return to_floats(singular(problem, size or 0, Balls, 96))
+    return to_floats(singular(problem, size or 0, Balls, 96).functions)

@@ -1,34 +1,39 @@
 """From errors or a covariance C to a proved W with WᵀW = C⁻¹."""
 
+from collections.abc import Callable
 from fractions import Fraction
+from itertools import pairwise
 from typing import NoReturn
 
 import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Operator
-from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.convert import bits_for, magnitude
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
 from refmem.errors import InputError
 from refmem.problem.data import Data
 from refmem.problem.numbers import value_of
 from refmem.problem.operators import Diagonal
 from refmem.proof import Unproved, require
-from refmem.proof.eigen import enclose_eigenpairs
+from refmem.proof.eigen import Eigenpairs, canonical_basis, enclose_eigenpairs
+from refmem.proof.ties import Ties
 from refmem.proof.whitening import enclose_near
 from refmem.solvers.eigen import eigen
 
+from .certificate import Certificate, by_cluster, digits_for, spelled
 from .precision import until_proved
 
-_SINGULAR_BITS = 1500  # a pivot still lost at this precision counts as zero
+_DEPTH = 500  # digits to which a formula in a covariance is followed, before it is refused as undecided
 _REMEDY = "take more samples, keep fewer points with data.range or data.stride, or set data.eigenvalue_cut"
 
 
 class Whitening:
     """Gives W in any arithmetic; the balls of a full covariance are kept while they are narrow enough."""
 
-    def __init__(self, data: Data | None, least_bits: int) -> None:
-        self.data, self._least_bits = data, least_bits
+    def __init__(self, data: Data | None, finder: Callable[[int], Arithmetic], least_bits: int) -> None:
+        self.data, self.finder, self._least_bits = data, finder, least_bits
+        self._ties = Ties(None if data is None else data.covariance, _DEPTH)
         self._factor: Array | None = None
         self._bits = 0
 
@@ -38,28 +43,72 @@ class Whitening:
             return Diagonal(arithmetic.full(0, 0) if data is None else data.inverse_deviations(arithmetic))
         if self._factor is None or self._bits < arithmetic.bits:
             self._bits = max(arithmetic.bits, self._least_bits)
-            self._factor = until_proved(lambda bits: _enclose(data, bits, self._bits), self._bits + 96)
+            self._factor = until_proved(lambda bits: self._enclose(data, bits), self._bits + 96)
         return arithmetic.matrix(arithmetic.array(self._factor))
 
+    def certificate(self, digits: int) -> Certificate:
+        """For a cut covariance its eigenvectors, long enough for multipliers of that many digits."""
+        data = self.data
+        if data is None or data.eigenvalue_cut is None:
+            return {}
 
-def _enclose(data: Data, bits: int, accuracy: int) -> Array:
-    with Balls(bits) as balls:
-        covariance = data.covariance_matrix(balls)
-        if data.eigenvalue_cut is None:
-            factor = _whole(data, balls, covariance)
-        else:
-            factor = _leading(balls, covariance, value_of(data.eigenvalue_cut, balls))
-        error = max(magnitude(size.rad()) - magnitude(size) for size in abs(factor).sum(axis=1))
-    if not error < -accuracy:
-        raise Unproved("the covariance is too ill-conditioned", error + accuracy)
-    return factor
+        def attempt(bits: int) -> Certificate:
+            with Balls(bits) as balls:
+                pairs, values, kept = self._eigenpairs(data, balls, data.covariance_matrix(balls))
+                distinct = [values[cluster[0]] for cluster in pairs.clusters]
+                gaps = [values[kept - 1], *(upper - lower for upper, lower in pairwise(distinct))]
+                lost = magnitude(pairs.values[0]) - min(map(magnitude, gaps))
+            return {
+                "eigenvectors": by_cluster(spelled(pairs.vectors, digits_for(3 * lost, 2 * digits)), pairs)
+            }
 
+        return until_proved(attempt, bits_for(2 * digits) + 256)
 
-def _whole(data: Data, balls: Balls, covariance: Array) -> Array:
-    try:
-        return enclose_near(balls, covariance, inverse_cholesky(balls, balls.midpoints(covariance)))
-    except (NotPositive, Unproved):
-        _diagnose(data, balls, covariance)
+    def _enclose(self, data: Data, bits: int) -> Array:
+        with Balls(bits) as balls:
+            covariance = data.covariance_matrix(balls)
+            if data.eigenvalue_cut is None:
+                try:
+                    factor = self._inverse_cholesky(balls, covariance)
+                except Unproved:
+                    _diagnose(data, balls, covariance)
+            else:
+                # This basis of the kept space is the same at every precision, and so are the multipliers.
+                pairs, _, kept = self._eigenpairs(data, balls, covariance)
+                basis = canonical_basis(balls, pairs.vectors[:, :kept], arb(0))[0].T
+                projected = balls.matmul(balls.matmul(basis, covariance), basis.T)
+                factor = balls.matmul(self._inverse_cholesky(balls, projected), basis)
+            error = max(magnitude(size.rad()) - magnitude(size) for size in abs(factor).sum(axis=1))
+        if not error < -self._bits:
+            raise Unproved("the covariance is too ill-conditioned", error + self._bits)
+        return factor
+
+    def _inverse_cholesky(self, balls: Balls, matrix: Array) -> Array:
+        try:
+            with self.finder(balls.bits) as own:
+                guess = inverse_cholesky(own, own.midpoints(own.array(matrix)))
+        except NotPositive:
+            raise Unproved("the covariance is not proved positive definite") from None
+        return enclose_near(balls, matrix, balls.array(guess))
+
+    def _eigenpairs(self, data: Data, balls: Balls, covariance: Array) -> tuple[Eigenpairs, Array, int]:
+        """Those of C + shift, which is positive definite even if C is not; C's values; how many the cut keeps."""
+        assert data.eigenvalue_cut is not None
+        shift = balls.midpoints(2 * balls.norm(covariance.ravel()))
+        if shift == 0:
+            raise InputError("data.covariance: is zero; give errors instead")
+        shifted = covariance + balls.identity(len(covariance)) * shift
+        with self.finder(balls.bits) as own:
+            vectors = eigen(own, own.array(shifted))[1]
+        require(vectors.shape == shifted.shape, "an eigenvector of the covariance was not found")
+        pairs = enclose_eigenpairs(balls, shifted, balls.array(vectors), arb(0))
+        values = pairs.values - shift
+        if not values[0] > 0:
+            require(values[0] < 0 or balls.bits > bits_for(_DEPTH), "the covariance's sign is not known")
+            raise InputError("data.covariance: no positive eigenvalue was found; check its sign")
+        kept = int(np.count_nonzero(~(values < values[0] * value_of(data.eigenvalue_cut, balls))))
+        self._ties.require_kept(values[kept - 1], values[0], data.eigenvalue_cut, "data.eigenvalue_cut")
+        return pairs, values, kept
 
 
 def _diagnose(data: Data, balls: Balls, covariance: Array) -> NoReturn:
@@ -74,8 +123,12 @@ def _diagnose(data: Data, balls: Balls, covariance: Array) -> NoReturn:
     size, rank = len(covariance), None
     if len(rational) == size * size:
         rank = fmpq_mat(size, size, [fmpq(entry.numerator, entry.denominator) for entry in rational]).rank()
-    if (rank is not None and rank < size) or (rank is None and balls.bits > _SINGULAR_BITS):
-        raise InputError(f"data.covariance: is singular, of rank {rank or 'less'} for {size} data; {_REMEDY}")
+    if rank is not None and rank < size:
+        raise InputError(f"data.covariance: is singular, of rank {rank} for {size} data; {_REMEDY}")
+    if rank is None and balls.bits > bits_for(_DEPTH):
+        raise InputError(
+            f"data.covariance: could not be told from a singular one at {_DEPTH} digits; {_REMEDY}"
+        )
     try:
         inverse_cholesky(balls, balls.midpoints(covariance))
     except NotPositive as failure:
@@ -91,28 +144,3 @@ def _diagnose(data: Data, balls: Balls, covariance: Array) -> NoReturn:
                 "data.eigenvalue_cut"
             ) from None
     raise Unproved("the covariance is not proved positive definite")
-
-
-def _leading(balls: Balls, covariance: Array, cut: arb) -> Array:
-    """Λ^−½ Vᵀ for the eigenvalues from `cut` times the largest upwards; C may be indefinite.
-
-    They are found among the eigenpairs of C + shift, which is positive definite. Their signs are fixed, since
-    multipliers found at one precision are used at another.
-    """
-    shift = balls.midpoints(2 * balls.norm(covariance.ravel()))
-    if shift == 0:
-        raise InputError("data.covariance: is zero; give errors instead")
-    shifted = covariance + balls.identity(len(covariance)) * shift
-    values, vectors = eigen(balls, shifted)
-    pairs = enclose_eigenpairs(balls, shifted, values, vectors, arb(0.125), arb(1e-200))
-    values = pairs.values - shift
-    if values[0] < 0:
-        raise InputError("data.covariance: has no positive eigenvalue; check its sign")
-    # An eigenvalue that equals the cut is kept.
-    threshold = values[0] * cut * (1 - 1e-12 / np.pi)
-    kept = values > threshold
-    require((kept | (values < threshold)).all(), "an eigenvalue of the covariance lies at the cut")
-    rows = (pairs.vectors[:, kept] / balls.sqrt(values[kept])).T
-    sides = balls.matmul(rows, balls.exp(balls.sqrt(balls.array(np.arange(len(covariance))))))
-    require((sides != 0).all(), "the sign of an eigenvector of the covariance is not fixed")
-    return np.asarray(np.where((sides > 0)[:, None], rows, -rows))

@@ -1,14 +1,15 @@
 """One problem's arrays at each precision, with the optimiser and the prover that work on them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
 
 import numpy as np
 from flint import arb
 
-from refmem.arithmetic import DOUBLE, Arithmetic, Balls
+from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.decimals import target_bits
 from refmem.errors import InputError
@@ -19,6 +20,7 @@ from refmem.proof import Unproved
 from refmem.proof.optimum import Optimum, Prover
 from refmem.solvers.optimum import Guess, Optimiser
 
+from .certificate import Certificate, around, digits_for, spelled
 from .feasibility import check_feasible, check_independent, check_sign
 from .inputs import checked_kernel
 from .precision import arithmetic_named, until_proved
@@ -29,6 +31,7 @@ _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
 _USUAL_LOSS_BITS = 182  # so that a covariance is seldom factorised twice
 _FIXED_ENTRIES = 40_000  # of the kernel
+_CERTIFICATE_SPARE_DIGITS = 18  # what rounding the multipliers usually costs
 _BATCH = 10
 _BATCH_ENTRIES = 24_000
 
@@ -40,9 +43,9 @@ class Workspace:
             raise InputError("data.value: a spectrum needs data; give value (or re and im), or samples")
         if data is not None and data.error is None and data.covariance is None:
             raise InputError("data.error: a spectrum needs errors; give error, covariance or samples")
-        self.problem = problem
+        self.problem, self._arithmetic = problem, arithmetic
         self.finder: Callable[[int], Arithmetic] = arithmetic_named(arithmetic)
-        self._whitening = Whitening(data, target_bits(problem.digits) + _USUAL_LOSS_BITS)
+        self._whitening = Whitening(data, self.finder, target_bits(problem.digits) + _USUAL_LOSS_BITS)
         self._arrays: dict[tuple[type, int], Discretised] = {}
         self._prover: Prover | None = None
         self._suspicious = bool(problem.constraints)
@@ -82,24 +85,22 @@ class Workspace:
             return -round(magnitude(self.problem.entropy.measure(weights, model).sum()) * math.log10(2))
 
     @cached_property
-    def _without_data(self) -> Optimum:
-        """The limit α → ∞: the model, bent as far as the constraints demand."""
-        alone = Workspace(self.problem.replace(data=None, search="full"))
-        return until_proved(partial(alone.optimum, Fraction(1)), _LIMIT_BITS)
+    def _without_data(self) -> "Workspace":
+        """Its optimum is the limit α → ∞: the model, bent as far as the constraints demand."""
+        return Workspace(self.problem.replace(data=None, search="full"), self._arithmetic)
 
-    @cached_property
-    def model_chi2(self) -> arb:
-        optimum = self._without_data
+    def model_chi2(self, accuracy: int = _LIMIT_BITS) -> arb:
+        optimum = until_proved(partial(self._without_data.optimum, Fraction(1)), accuracy)
         with Balls(optimum.dual.arithmetic.bits) as balls:
             dual = self.arrays(balls).dual
             residuals = (dual.operator.apply(dual.measure * optimum.ratio) - dual.target)[: dual.data_rows]
             return balls.dot(residuals, residuals)
 
-    @property
-    def model_entropy_vanishes(self) -> bool:
-        """Whether the model meets the constraints as it is."""
-        with self._without_data.dual.arithmetic:
-            return not self._without_data.entropy < 0
+    @cached_property
+    def constraints_bend_model(self) -> bool:
+        optimum = until_proved(partial(self._without_data.optimum, Fraction(1)), _LIMIT_BITS)
+        with optimum.dual.arithmetic:
+            return bool(optimum.entropy < 0)
 
     def _check_constraints(self) -> None:
         """The first trouble may mean that the constraints cannot be met, which no precision would mend."""
@@ -118,7 +119,7 @@ class Workspace:
             if self._prover is None or self._prover.dual is not dual:
                 self._prover = Prover(dual)
             try:
-                return self._prover.optimum(guess.multipliers, as_ball(alpha, guess.bits))
+                return self._prover.optimum(guess.multipliers, as_ball(alpha, guess.bits), guess.fixed_point)
             except Unproved:
                 self.optimiser.leave_fixed_point()
                 raise
@@ -126,6 +127,31 @@ class Workspace:
     def optimum(self, alpha: Exact | arb, accuracy: int, ceiling: int = 0) -> Optimum:
         """Find, then prove."""
         return self.prove(self.guess(alpha, accuracy, ceiling), alpha)
+
+    def certified(self, alpha: Exact | arb, accuracy: int, first: Guess | None = None) -> Optimum:
+        """The optimum, enclosed from its own multipliers as a certificate would hold them.
+
+        `first` may be a guess for `sharp_bits(accuracy)`.
+        """
+
+        def attempt(bits: int) -> tuple[Array, int]:
+            guess = first if first and bits == sharp_bits(accuracy) else self.guess(alpha, bits)
+            optimum = self.prove(guess, alpha)
+            with Balls(guess.bits) as balls:
+                multipliers = self.arrays(balls).unwhitened(optimum.multipliers)
+            return spelled(multipliers, digits_for(accuracy, _CERTIFICATE_SPARE_DIGITS)), guess.bits
+
+        return self.prove_certificate(*until_proved(attempt, sharp_bits(accuracy)), alpha)
+
+    def prove_certificate(self, texts: Sequence[str] | Array, bits: int, alpha: Exact | arb) -> Optimum:
+        with Balls(bits) as balls:
+            multipliers = self.arrays(balls).whitened(around(np.array(texts, dtype=object)))
+        return replace(self.prove(Guess(multipliers, alpha, bits), alpha), certificate=tuple(texts))
+
+    def completed(self, certificate: Certificate) -> Certificate:
+        """With what the checker needs to whiten the data."""
+        longest = max((len(text) for texts in certificate["multipliers"] for text in texts), default=0)
+        return certificate | self._whitening.certificate(longest)
 
     def guesses(self, alphas: list[arb], accuracy: int) -> Iterator[Guess]:
         """One for each α in turn; neighbours are refined together where that is faster."""
@@ -143,6 +169,11 @@ def _fixed_from(problem: Problem, finder: Callable[[int], Arithmetic]) -> float:
     if not problem.kernel.is_named:
         return 3 / effort
     return min(3, _FIXED_ENTRIES / (problem.rows * len(problem.omega))) / effort
+
+
+def sharp_bits(accuracy: int) -> int:
+    """The accuracy at which a certificate that is good for `accuracy` can be spelled."""
+    return target_bits(digits_for(accuracy, _CERTIFICATE_SPARE_DIGITS)) + 8
 
 
 def as_ball(alpha: Exact | arb, accuracy: int) -> arb:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import qr
 
-from refmem.arithmetic import Arithmetic, Array, Double, Scalar, Vector
+from refmem.arithmetic import Arithmetic, Array, Balls, Double, Scalar, Vector
 from refmem.arithmetic.fixed import Fixed
 from refmem.arithmetic.fixed_convert import from_balls, to_balls
 from refmem.arithmetic.fixed_functions import gram_of
@@ -56,7 +56,7 @@ def _orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:
 
 def _gram(arithmetic: Arithmetic, rows: Vector) -> Array:
     gram = (
-        to_balls(gram_of(rows))
+        arithmetic.array(to_balls(gram_of(rows)))
         if isinstance(rows, Fixed)
         else arithmetic.matrix(arithmetic.midpoints(rows)).gram()
     )
@@ -65,5 +65,6 @@ def _gram(arithmetic: Arithmetic, rows: Vector) -> Array:
 
 def _combined(arithmetic: Arithmetic, weights: Array, rows: Vector) -> Vector:
     if isinstance(rows, Fixed):
-        return (from_balls(arithmetic.midpoints(weights)) @ rows).midpoints().blurred(-arithmetic.bits)
+        exact = Balls(arithmetic.bits).array(arithmetic.midpoints(weights))
+        return (from_balls(exact) @ rows).midpoints().blurred(-arithmetic.bits)
     return arithmetic.midpoints(arithmetic.matmul(weights, rows))

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from refmem.errors import GaveUp
 from refmem.problem.dual import Dual, Point
 
 from . import Stalled
+from .fixed_dual import FixedDual
 from .interior import Iterate, OutOfPrecision, candidates, cold_start
 from .newton import newton
 from .reduced import Reduced, Rough
@@ -37,11 +39,12 @@ _SAME_ALPHA = 1e-3  # in log₂
 
 @dataclass(frozen=True)
 class Guess:
-    """Multipliers of the whole problem, and the bits that a proof will need."""
+    """Multipliers of the whole problem, and the bits that a proof will need, in fixed point or in FLINT's balls."""
 
     multipliers: Array
     alpha: Scalar
     bits: int
+    fixed_point: bool = False
 
 
 class Optimiser:
@@ -57,7 +60,7 @@ class Optimiser:
         fixed_from: float = math.inf,
     ) -> None:
         self._fixed_from = fixed_from
-        self._duals = duals
+        self._duals, self._fixed_duals = duals, lru_cache(maxsize=1)(FixedDual)
         self._on_trouble = on_trouble
         self._working_bits = DOUBLE.bits
         self._spare_bits = 8
@@ -81,7 +84,7 @@ class Optimiser:
         start = self._rough
         try:
             with DOUBLE:
-                state = Refinement([self._find(alpha) for alpha in alphas], True)
+                state = Refinement([self._find(alpha) for alpha in alphas], self._fixed_duals)
                 return self._converge(state, alphas, accuracy, accuracy, None)
         except ArithmeticError:
             self._rough, self._handover = start, None
@@ -166,7 +169,10 @@ class Optimiser:
         state = self._refinement
         if state is None or not abs(magnitude(alpha) - magnitude(state.correctors[0].alpha)) < _SAME_ALPHA:
             self._refinement = None
-            state = self._refinement = Refinement([self._find(alpha)], self._takes_fixed_point(1))
+            start = self._find(alpha)
+            state = self._refinement = Refinement(
+                [start], self._fixed_duals if self._takes_fixed_point(1) else None
+            )
         return self._converge(state, [alpha], accuracy, ceiling, chi2)[0]
 
     def _converge(
@@ -176,5 +182,5 @@ class Optimiser:
             if (needed := ceiling + state.loss + self._spare_bits) > self._bits:
                 self._bits = math.ceil((needed + _FIXED_SPARE_BITS * state.fixed_point) / WORD) * WORD
             if found := state.converge(self._duals(self._bits), alphas, accuracy, ceiling, chi2):
-                return [Guess(*pair, self._bits) for pair in found]
+                return [Guess(*pair, self._bits, state.fixed_point) for pair in found]
         raise Stalled("rounding costs ever more bits")

@@ -1,6 +1,7 @@
 """Iterative refinement: exact gradients from the whole problem, corrections from the reduced model."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from refmem.progress import report
 
 from . import Stalled
 from .corrector import Corrector
+from .fixed_dual import FixedDual
 from .reduced import Rough
 from .walks import FixedWalk, PlainWalk, Scaled, Walk, scaled
 
@@ -23,14 +25,16 @@ _STEP_LOSS_BITS = 20  # a step gains about this much less than the working preci
 class Refinement:
     """Starts from optima of one reduced model, and can go on later at nearly equal α.
 
-    Several at once need `fixed_point`. `loss` is the bits that rounding costs on top of the accuracy.
+    Several at once need `fixed_duals`, to work in fixed point.
+    `loss` is the bits that rounding costs on top of the accuracy.
     """
 
-    def __init__(self, starts: list[Rough], fixed_point: bool) -> None:
-        self.fixed_point, self.working = fixed_point, starts[0].model.arithmetic
-        self.correctors = [Corrector(start, fixed_point) for start in starts]
+    def __init__(self, starts: list[Rough], fixed_duals: Callable[[Dual], FixedDual] | None) -> None:
+        self.fixed_point, self.working = fixed_duals is not None, starts[0].model.arithmetic
+        self.correctors = [Corrector(start, self.fixed_point) for start in starts]
         self.loss = max(corrector.loss for corrector in self.correctors)
-        self._walk: Walk | None = None
+        self._walk = PlainWalk(self.working) if fixed_duals is None else FixedWalk(fixed_duals)
+        self._is_started = False
         self._reached = 0.0  # the accuracy so far
         self._sharp = False  # whether the last gradient was good enough for a proof
 
@@ -43,7 +47,7 @@ class Refinement:
         """
         with dual.arithmetic as arithmetic:
             walk, alphas = self._walk_on(dual), [arithmetic.number(alpha) for alpha in alphas]
-            slack = self._slack(dual)
+            slack, previous = self._slack(dual), math.inf
             for corrector in self.correctors:
                 corrector.restart()
             while True:
@@ -54,7 +58,8 @@ class Refinement:
                 reached = [
                     corrector.accuracy(row) for corrector, row in zip(self.correctors, rows, strict=True)
                 ]
-                self._reached = min(reached)
+                gain, self._reached = min(reached) - previous, min(reached)
+                previous = self._reached
                 if self._reached > accuracy + slack and self._sharp:
                     return list(zip(walk.multipliers(), alphas, strict=True))
                 report(f"refining at {arithmetic.bits} bits: {accuracy - self._reached:.0f} to go")
@@ -66,6 +71,10 @@ class Refinement:
                     corrector.correction(row) for corrector, row in zip(self.correctors, rows, strict=True)
                 ]
                 walk.move(Scaled(np.array([step for step, _ in steps]), gradients.exponent))
+                # The proof takes the gradient anyway, so a step that is sure to suffice is not confirmed here.
+                expected = self._reached + min(gain, self.working.bits - _STEP_LOSS_BITS) - _ROOM_BITS
+                if chi2 is None and self._sharp and expected > accuracy + slack:
+                    return list(zip(walk.multipliers(), alphas, strict=True))
                 moved = -math.inf
                 if chi2 is not None:
                     alphas, moved = self._steer(walk, alphas[0], arithmetic.number(chi2))
@@ -75,18 +84,17 @@ class Refinement:
                         corrector.judge(max(decrement, moved))
 
     def _walk_on(self, dual: Dual) -> Walk:
-        walk = self._walk or (FixedWalk() if self.fixed_point else PlainWalk(self.working))
-        walk.dual = dual
-        if self._walk is None:
-            walk.move(Scaled(np.array([corrector.start for corrector in self.correctors]), 0))
-            self._walk = walk
-        return walk
+        self._walk.dual = dual
+        if not self._is_started:
+            self._walk.move(Scaled(np.array([corrector.start for corrector in self.correctors]), 0))
+            self._is_started = True
+        return self._walk
 
     def _slack(self, dual: Dual) -> float:
         """The bits by which a proof in fixed point overrates the kernel."""
         if not self.fixed_point:
             return 0
-        if not (slack := dual.fixed.reach + 1 - self.correctors[0].reach) < _MOST_WASTE_BITS:
+        if not (slack := dual.fixed_reach + 1 - self.correctors[0].reach) < _MOST_WASTE_BITS:
             raise Stalled("fixed point does not suit this kernel")
         return max(slack, 0)
 

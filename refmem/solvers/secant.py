@@ -1,4 +1,4 @@
-"""The secant method in ln α, for a rising function whose values cost by the digit."""
+"""The secant method in ln α, for a function whose values cost by the digit."""
 
 from flint import arb
 
@@ -35,7 +35,7 @@ class Secant:
                     (value - last_value) / last_step,
                     min(distance, min(bits, last_bits) - distance),
                 )
-                if slope > 0 and (slope_bits > self._slope_bits or distance < _ROUGH_SLOPE_BITS):
+                if slope * self.slope > 0 and (slope_bits > self._slope_bits or distance < _ROUGH_SLOPE_BITS):
                     self.slope, self._slope_bits = slope.mid(), max(slope_bits - 2, 0)
             step = min(max((-value / self.slope).mid(), arb(-1)), arb(1))
             self.alpha = (self.alpha * step.exp()).mid()

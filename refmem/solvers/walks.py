@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 from refmem.arithmetic import Arithmetic, Array, Scalar
@@ -9,7 +10,8 @@ from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.fixed import Fixed
 from refmem.arithmetic.fixed_convert import from_floats, leading_part, to_balls
 from refmem.problem.dual import Dual, Point
-from refmem.problem.fixed_dual import Place
+
+from .fixed_dual import FixedDual, Place
 
 WORD = 64  # FLINT pays by the word
 
@@ -97,7 +99,8 @@ class PlainWalk(Walk):
 class FixedWalk(Walk):
     """Any number of α at once, in fixed-point balls, for a reduced model in doubles."""
 
-    def __init__(self) -> None:
+    def __init__(self, fixed_duals: Callable[[Dual], FixedDual]) -> None:
+        self._fixed_duals = fixed_duals
         self._step: Fixed | None = None  # since the place last seen
         self._seen: tuple[Dual, float, Place] | None = None
         self._blur = 0.0  # of the multipliers there
@@ -115,10 +118,10 @@ class FixedWalk(Walk):
         return seen if self._step is None else seen + self._step
 
     def gradients(self, alphas: list[Scalar], bits: float, known: float) -> tuple[Scaled, float]:
-        fixed, seen = self.dual.fixed, self._seen
+        fixed, seen = self._fixed_duals(self.dual), self._seen
         if seen is None or seen[0] is not self.dual or seen[1] < bits:
             multipliers = self._multipliers()
-            self._blur = max(multipliers.size, -fixed.reach) - bits
+            self._blur = max(multipliers.size, -self.dual.fixed_reach) - bits
             self._seen = self.dual, bits, fixed.evaluate(multipliers, self._blur)
         elif self._step is not None:
             self._seen = self.dual, seen[1], fixed.advance(seen[2], self._step, self._blur)
@@ -134,6 +137,4 @@ class FixedWalk(Walk):
         return to_balls(self._seen[2].field[row])
 
     def multipliers(self) -> list[Array]:
-        if self._seen is None or self._step is not None:
-            return list(to_balls(self._multipliers()))
-        return self.dual.publish(self._seen[2])
+        return list(to_balls(self._multipliers()))

@@ -10,7 +10,7 @@ from flint import arb
 from refmem.arithmetic import Balls
 from refmem.arithmetic.convert import to_fraction
 from refmem.arithmetic.fixed import Fixed
-from refmem.arithmetic.fixed_convert import floors, from_balls, from_floats, leading_part, to_balls
+from refmem.arithmetic.fixed_convert import binary_midpoints, from_balls, from_floats, leading_part, to_balls
 from refmem.arithmetic.fixed_functions import RoundedExp, gram_of, reciprocal, series
 from refmem.arithmetic.limbs import CARRIED, LIMB, WHOLE
 
@@ -181,10 +181,10 @@ def test_rounded_exponentials_enclose_and_are_narrow(seed):
 
 
 @SEEDS
-def test_floors(seed):
+def test_midpoints_come_out_exactly(seed):
     number = draw(np.random.default_rng(seed), 9)[0].midpoints()
-    for found, value in zip(floors(number), midpoints(number), strict=True):
-        assert int(found) in (math.floor(value - TWO**-50), math.floor(value + TWO**-50))
+    mantissas, exponent = binary_midpoints(number)
+    assert [int(mantissa) * TWO**exponent for mantissa in mantissas] == list(midpoints(number))
 
 
 def test_a_gram_matrix_of_several_blocks():

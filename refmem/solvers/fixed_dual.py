@@ -14,15 +14,12 @@ from functools import cached_property
 import numpy as np
 from flint import arb
 
-from refmem.arithmetic import Array, Operator
 from refmem.arithmetic.fixed import Fixed, log_sum
-from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls, in_fixed_point, to_balls
+from refmem.arithmetic.fixed_convert import from_balls, to_balls
 from refmem.arithmetic.fixed_functions import RoundedExp, reciprocal, series
-
-from .entropy import Formulas
+from refmem.problem.dual import Dual
 
 _NEAR_BITS = 12  # further off, the series costs more than the formula
-_STORED_ENTRIES = 20_000  # below this, a product's time is in its number of steps
 
 
 @dataclass(frozen=True)
@@ -38,21 +35,16 @@ class Place:
 class FixedDual:
     """Call its methods inside `with` of the balls that it was made from."""
 
-    def __init__(self, operator: Operator, target: Array, data_rows: int, measure: Array, entropy: Formulas):
-        self.operator = in_fixed_point(operator)
-        if len(target) * len(measure) < _STORED_ENTRIES:
-            self.operator = FixedMatrix(self.operator.dense())
-        self.target, self.measure, self.entropy = from_balls(target), measure, entropy
-        self._is_data = Fixed((np.arange(len(target)) < data_rows)[None].astype(float), 0, -math.inf)
-        self._excess = from_balls(entropy.excess)
+    def __init__(self, dual: Dual) -> None:
+        self.operator, self.measure, self.entropy = dual.fixed_operator, dual.measure, dual.entropy
+        self.target = from_balls(dual.target)
+        self._is_data = Fixed(
+            (np.arange(len(dual.target)) < dual.data_rows)[None].astype(float), 0, -math.inf
+        )
+        self._excess = from_balls(dual.entropy.excess)
         self._growth = max(self._excess.bound, 0)
         self._coefficients = [(arb(1), from_balls(arb(1)))]
         self._anchor: tuple[Fixed, Fixed] | None = None
-
-    @cached_property
-    def reach(self) -> float:
-        """No a_l moves by more than 2 to this power when no z_i moves by more than 1."""
-        return float(self.operator.adjoint(Fixed(np.zeros((1, len(self.target))), 0, 0)).bound)
 
     def evaluate(self, multipliers: Fixed, blur: float) -> Place:
         """As closely as if the multipliers were uncertain by 2^blur."""

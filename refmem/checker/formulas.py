@@ -1,0 +1,114 @@
+"""The numbers and formulas of a problem file, and the kernels as a textbook writes them.
+
+A value is an exact rational (`fmpq`) for as long as it can be, and a ball (`arb`) from then on.
+"""
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from flint import acb, arb, fmpq, fmpz
+
+_DECIMAL = re.compile(r"([+-]?[0-9]*)\.?([0-9]*)(?:[eE]([+-]?[0-9]{1,6}))?")
+_RATIO = re.compile(r"(-?[0-9]+)/([0-9]+)")
+_SPELLINGS = str.maketrans(
+    {"^": "**", "−": "-", "π": "pi", "ω": "omega", "β": "beta", "α": "alpha", "τ": "x"}
+)
+_LARGEST_POWER = 10_000
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    if not (isinstance(exponent, fmpq) and exponent.q == 1 and abs(exponent) <= _LARGEST_POWER):
+        return arb(base) ** exponent
+    # FLINT's own power is NaN for a ball around zero.
+    product = math.prod([base] * abs(int(exponent)), start=fmpq(1))
+    return product if exponent >= 0 else 1 / product
+
+
+def _sqrt(value: arb) -> arb:
+    """The root of a ball around zero is taken where it is real."""
+    return value.sqrt() if value < 0 else value.nonnegative_part().sqrt()
+
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: _power,
+}
+_FUNCTIONS: dict[str, Callable[[arb], arb]] = {"abs": abs, "ln": arb.log, "sqrt": _sqrt} | {
+    name: getattr(arb, name)
+    for name in ("exp", "expm1", "log", "log1p", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "gamma")
+}  # fmt: skip
+
+# K(x, ω, β). Of a complex kernel, the real parts come first and the imaginary parts below them.
+KERNELS: dict[str, Callable[[arb, arb, arb], Any]] = {
+    "laplace": lambda x, w, b: (-w * x).exp(),
+    "cosh": lambda x, w, b: (-w * x).exp() + (-w * (b - x)).exp(),
+    "thermal": lambda x, w, b: (w * (x - b / 2)).cosh() / (b * w / 2).sinh(),
+    # sinc(it) = sinh(t)/t, which is 1 at t = 0.
+    "bosonic": lambda x, w, b: 2 / b * (w * (x - b / 2)).cosh() / acb(0, b * w / 2).sinc().real,
+    "fermionic": lambda x, w, b: (-w * x).exp() / (1 + (-b * w).exp()),
+    "fermionic-matsubara": lambda x, w, b: 1 / acb(-w, x),
+    "fermionic-matsubara-im": lambda x, w, b: (1 / acb(-w, x)).imag,
+    "bosonic-matsubara": lambda x, w, b: arb(1) if x == 0 else w * w / (w * w + x * x),
+}
+
+
+def number(text: str | int, **variables: Any) -> Any:
+    """The value of a decimal, a ratio or a formula. It is parsed, and never executed."""
+    return _parse(str(text))(variables)
+
+
+def numbers(given: Any) -> list[Any]:
+    """A list, or a range `{ min, max, count, spacing }`."""
+    if isinstance(given, list):
+        return [number(entry) for entry in given]
+    low, high = number(given["min"]), number(given["max"])
+    shares = [fmpq(k, max(given["count"] - 1, 1)) for k in range(given["count"])]
+    if given.get("spacing") == "log":
+        return [low * _power(high / low, share) for share in shares]
+    return [low * (1 - share) + high * share for share in shares]
+
+
+@lru_cache(maxsize=256)
+def _parse(text: str) -> Callable[[dict[str, Any]], Any]:
+    """The formula as a function of its variables."""
+    if ratio := _RATIO.fullmatch(text):  # it may be longer than Python reads
+        return _constant(fmpq(fmpz(ratio[1]), fmpz(ratio[2])))
+    if decimal := _DECIMAL.fullmatch(text):
+        whole, decimals, exponent = decimal.groups("0")
+        return _constant(fmpz((whole + decimals).lstrip("+")) * fmpq(10) ** (int(exponent) - len(decimals)))
+    source = " ".join(text.translate(_SPELLINGS).split())
+    return _translate(ast.parse(source, mode="eval").body, source)
+
+
+def _constant(value: Any) -> Callable[[dict[str, Any]], Any]:
+    return lambda variables: value
+
+
+def _translate(node: ast.expr, source: str) -> Callable[[dict[str, Any]], Any]:
+    match node:
+        case ast.Constant() if _DECIMAL.fullmatch(text := source[node.col_offset : node.end_col_offset]):
+            return _parse(text)
+        case ast.Name("pi" | "e" as name):
+            return lambda variables: arb.pi() if name == "pi" else arb.const_e()
+        case ast.Name(name):
+            return lambda variables: variables[name]
+        case ast.Call(ast.Name(name), [argument], []):
+            inner = _translate(argument, source)
+            return lambda variables: _FUNCTIONS[name](arb(inner(variables)))
+        case ast.UnaryOp(sign, operand):
+            inner = _translate(operand, source)
+            return lambda variables: _OPERATORS[type(sign)](inner(variables))
+        case ast.BinOp(left, operation, right):
+            first, second = _translate(left, source), _translate(right, source)
+            return lambda variables: _OPERATORS[type(operation)](first(variables), second(variables))
+    raise ValueError(f"{source[:60]!r} is not a formula")

@@ -1,0 +1,167 @@
+"""The tables of problem.toml as balls: the grid, the kernel, the data, the model and the entropy."""
+
+from functools import cached_property
+from typing import Any
+
+from flint import arb, arb_mat, fmpq, fmpq_mat
+
+from .balls import Vector, dot, require, tabulate, times
+from .formulas import KERNELS, number, numbers
+
+Table = dict[str, Any]
+
+# A key that is not known here might change the problem, so it is refused.
+_KEYS = {
+    "kernel": "type beta scale formula matrix",
+    "omega": "min max count spacing values weights",
+    "data": "x n value re im error re_error im_error covariance eigenvalue_cut opposite_sign",
+    "model": "formula values norm",
+    "models": "formula values norm",
+    "constraint": "formula values value",
+    "entropy": "type order",
+    "alpha": "value rule target grid prior measure offset",
+    "search": "space size period tolerance coefficients",
+}
+_OTHER_KEYS = ("digits", "floor", "description", "difficulty", "sampling")
+_ORDERS = {"shannon": 1, "gk": 0, "br": 0}
+
+
+def check_keys(document: Table) -> None:
+    for name, tables in document.items():
+        if name not in _OTHER_KEYS:
+            for table in tables if isinstance(tables, list) else [tables]:
+                if unknown := table.keys() - _KEYS[name].split():
+                    raise ValueError(f"problem.toml: {name}.{unknown.pop()} is not known")
+
+
+def trapezoid(points: Vector) -> Vector:
+    padded = [points[0], *points, points[-1]]
+    return [abs(padded[k + 2] - padded[k]) / 2 for k in range(len(points))]
+
+
+class Problem:
+    """The spectrum ρ lives on the points `omega` with weights w, and the data are K w ρ plus noise."""
+
+    def __init__(self, document: Table) -> None:
+        self.document, self.data = document, document.get("data", {})
+        self.digits, self.floor = document["digits"], number(document.get("floor", "1e-100"))
+        self.beta = number(document["kernel"]["beta"]) if "beta" in document.get("kernel", {}) else arb.nan()
+        self.grid = numbers(document["omega"].get("values", document["omega"]))
+        self.omega = [arb(point) for point in self.grid]
+
+    @cached_property
+    def weights(self) -> Vector:
+        rule, count = self.document["omega"]["weights"], len(self.omega)
+        if rule == "rectangle":
+            return [(self.omega[-1] - self.omega[0]) / (count - 1)] * count
+        weights = trapezoid(self.omega) if rule == "trapezoid" else [arb(w) for w in numbers(rule)]
+        require(all(w > 0 for w in weights), "a weight is not positive")
+        return weights
+
+    def on_grid(self, table: Table) -> Vector:
+        """The function that a model or a constraint gives."""
+        if "values" in table:
+            return [arb(value) for value in numbers(table["values"])]
+        return [arb(number(table.get("formula", 1), omega=w, beta=self.beta)) for w in self.grid]
+
+    @cached_property
+    def model(self) -> Vector:
+        table = self.document.get("model", {"norm": 1})
+        shape = self.on_grid(table)
+        factor = number(table["norm"]) / dot(self.weights, shape) if "norm" in table else 1
+        require(all(m * factor > 0 for m in shape), "the model is not positive")
+        return [m * factor for m in shape]
+
+    @cached_property
+    def kernel(self) -> arb_mat:
+        """K, with a row for each real datum."""
+        if not self.data:
+            return arb_mat(0, len(self.omega))
+        table = self.document["kernel"]
+        name, scale = table["type"], number(table.get("scale", 1))
+        if name == "matrix":
+            return arb_mat([numbers(row) for row in table["matrix"]]) * scale
+        if "n" in self.data:
+            odd = name.startswith("fermionic")
+            x = [(2 * n + odd) * arb.pi() / self.beta for n in numbers(self.data["n"])]
+        else:
+            x = numbers(self.data["x"])
+
+        def entry(i: int, j: int) -> Any:
+            if name == "formula":
+                return number(table["formula"], x=x[i], omega=self.grid[j], beta=self.beta)
+            value = KERNELS[name](arb(x[i % len(x)]), self.omega[j], arb(self.beta))
+            return value.real if i < len(x) else value.imag
+
+        return tabulate(len(x) * (2 if name == "fermionic-matsubara" else 1), len(self.omega), entry) * scale
+
+    @property
+    def rational_kernel(self) -> fmpq_mat | None:
+        """K over its scale, if it is a table of rationals."""
+        return rational_matrix(self.document["kernel"].get("matrix", []))
+
+    def column(self, whole: str, real: str, imaginary: str) -> Vector:
+        """The values or the errors. One error may stand for all, or for both parts of a complex datum."""
+        if real in self.data:
+            return [arb(value) for key in (real, imaginary) for value in numbers(self.data[key])]
+        given = self.data.get(whole, [])
+        values = numbers(given if isinstance(given, list | dict) else [given])
+        return [arb(values[row % len(values)]) for row in range(self.kernel.nrows())]
+
+
+def rational_matrix(rows: list[Any]) -> fmpq_mat | None:
+    entries = [numbers(row) for row in rows]
+    is_rational = entries and all(isinstance(entry, fmpq) for row in entries for entry in row)
+    return fmpq_mat(entries) if is_rational else None
+
+
+class Entropy:
+    """S = Σ μ s(u) with u = ρ/m and s(u) = (u^η − 1 − η(u − 1))/(η(1 − η)), or its limit at η = 0 or 1.
+
+    μ = w m, except that Burnier and Rothkopf have μ = w. The optimum has −s′(u) = g f, where f is the field
+    Aᵀz and g = w m/μ.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        table = problem.document.get("entropy", {})
+        name = table.get("type", "shannon")
+        self.order = number(table["order"] if name in ("renyi", "tsallis") else _ORDERS[name])
+        require(self.order >= 0, "the order of the entropy is negative")
+        self.model_mass = times(problem.weights, problem.model)
+        self.measure = problem.weights if name == "br" else self.model_mass
+        self.gains = problem.model if name == "br" else [arb(1)] * len(problem.model)
+
+    def log_ratio(self, field: Vector) -> Vector:
+        """ln u = ln(1 + (η − 1) g f)/(η − 1). For η > 1, u is zero where that argument is not positive."""
+        excess, logarithms = self.order - 1, []
+        for slope in times(self.gains, field):
+            if excess > 0 and excess * slope <= -1:
+                logarithms.append(arb.neg_inf())
+                continue
+            require(excess * slope > -1, "the field may lie at the edge of the entropy's domain, or past it")
+            logarithms.append(slope if excess == 0 else (excess * slope).log1p() / excess)
+        return logarithms
+
+    def mass(self, log_ratio: Vector) -> Vector:
+        """x = w ρ."""
+        return times(self.model_mass, (value.exp() for value in log_ratio))
+
+    def curvature(self, log_ratio: Vector) -> Vector:
+        """h = dx/df = w m g u^(2 − η)."""
+        powers = [(value * (2 - self.order)).exp() if value.is_finite() else arb(0) for value in log_ratio]
+        return times(times(self.model_mass, self.gains), powers)
+
+    def total(self, log_ratio: Vector) -> arb:
+        return dot(self.measure, map(self._density, log_ratio))
+
+    def _density(self, log_ratio: arb) -> arb:
+        """s(u), in whichever of two forms does not divide by a small η or 1 − η."""
+
+        def box_cox(power: Any) -> arb:
+            """(u^power − 1)/power."""
+            return log_ratio if power == 0 else (log_ratio * power).expm1() / power
+
+        ratio = log_ratio.exp()
+        if 2 * self.order < 1:
+            return (ratio - 1 - box_cox(self.order)) / (self.order - 1)
+        return (ratio - 1 - ratio * box_cox(self.order - 1)) / self.order

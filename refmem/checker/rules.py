@@ -1,0 +1,126 @@
+"""The rules that choose α. Each takes the [alpha] table and the certificate, and encloses the spectrum."""
+
+from collections.abc import Callable
+
+from flint import arb, arb_mat
+
+from .balls import Vector, adjoint, apply, diagonal, dot, require, scaled, times
+from .formulas import number, numbers
+from .minimum import local_minimum
+from .optimum import Dual, Spectrum
+from .problem import Table, trapezoid
+
+
+def information(dual: Dual, optimum: Spectrum) -> tuple[arb, arb]:
+    """Σ λ/(α + λ) and Σ ln(1 + λ/α) over the eigenvalues λ of A diag(h) Aᵀ, for the data's rows of A.
+
+    Both rise with each h_l/α, so they lie between their values at its lower and at its upper bounds.
+    """
+    ratios, ends = [h / optimum.alpha for h in dual.entropy.curvature(optimum.log_ratio)], []
+    for end in (arb.abs_lower, arb.abs_upper):
+        root = scaled(dual.kernel, [end(ratio).sqrt() for ratio in ratios])
+        gram = root * root.transpose() if dual.rows < len(ratios) else root.transpose() * root
+        matrix = gram + diagonal([1] * gram.nrows())
+        ends.append((gram.nrows() - matrix.inv(nonstop=True).trace(), matrix.det().log()))
+    return ends[0][0].union(ends[1][0]), ends[0][1].union(ends[1][1])
+
+
+def along_grid(dual: Dual, settings: Table, multipliers: list[list[str]]) -> list[Spectrum]:
+    return [dual.optimum(arb(a), y) for a, y in zip(numbers(settings["grid"]), multipliers, strict=True)]
+
+
+def curve(optima: list[Spectrum]) -> dict[str, Vector]:
+    return {
+        "alphas": [optimum.alpha for optimum in optima],
+        "chi2_curve": [optimum.chi2 for optimum in optima],
+    }
+
+
+def _root(dual: Dual, certificate: Table, equation: Callable[[Spectrum], arb]) -> Spectrum:
+    """A continuous function with opposite signs at two α has a zero between them.
+
+    The optimum is continuous in α, and so is h unless a point crosses the edge of the support. None does, as
+    `log_ratio` has placed each on one side for the whole interval.
+    """
+    alphas, multipliers = [arb(text) for text in certificate["alphas"]], certificate["multipliers"]
+    low, high = (equation(dual.optimum(a, y)) for a, y in zip(alphas, multipliers, strict=True))
+    require(low < 0 < high or high < 0 < low, "the rule's equation is not proved to change sign")
+    return dual.optimum(alphas[0].union(alphas[1]), multipliers[1])
+
+
+def fixed(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
+    """Without data α only scales Q, and is 1 unless it is given."""
+    (multipliers,) = certificate["multipliers"]
+    return dual.optimum(
+        arb(number(settings["value"] if dual.data else settings.get("value", 1))), multipliers
+    )
+
+
+def historic(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
+    """χ² = target. As χ² rises with α, there is no other root."""
+    return _root(dual, certificate, lambda optimum: optimum.chi2 - number(settings.get("target", dual.rows)))
+
+
+def classic(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
+    """−2αS = Σ λ/(α + λ). There may be other roots."""
+    return _root(dual, certificate, lambda o: 2 * o.alpha * o.entropy + information(dual, o)[0])
+
+
+def bryan(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
+    """The mean over the grid with weights prior(α) exp(L) Δα, where L = Q − ½ Σ ln(1 + λ/α)."""
+    optima = along_grid(dual, settings, certificate["multipliers"])
+    alphas = [optimum.alpha for optimum in optima]
+    widths = {"trapezoid": trapezoid(alphas), "sum": [arb(1)] * len(alphas)}[settings["measure"]]
+    evidence = [optimum.q - information(dual, optimum)[1] / 2 for optimum in optima]
+    top = max(value.mid() for value in evidence)
+    weights = times(widths, (number(settings["prior"], alpha=alpha) for alpha in alphas))
+    weights = times(weights, ((value - top).exp() for value in evidence))
+    total = sum(weights)
+    weights = [weight / total for weight in weights]
+
+    def mean(vectors: list[Vector]) -> Vector:
+        return adjoint(arb_mat(vectors), weights)
+
+    ratio = mean([[value.exp() for value in optimum.log_ratio] for optimum in optima])
+    require(all(u > 0 or u == 0 for u in ratio), "the mean spectrum is not resolved")
+    log_ratio = [arb.neg_inf() if u == 0 else u.log() for u in ratio]
+    multipliers, residuals = mean([o.multipliers for o in optima]), mean([o.residuals for o in optima])
+    arrays = curve(optima) | {"probability": weights}
+    return Spectrum(
+        dot(weights, alphas), log_ratio, multipliers, residuals, dual.entropy.total(log_ratio), arrays
+    )
+
+
+def chi2kink(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
+    """log₁₀α = c − offset/|d|, from a least-squares fit of log₁₀χ² = a + b σ(d (log₁₀α − c)), with σ logistic."""
+    *multipliers, last = certificate["multipliers"]
+    arrays = curve(along_grid(dual, settings, multipliers))
+    x, y = ([value.log_base(10) for value in values] for values in arrays.values())
+
+    def derivatives(point: Vector) -> tuple[Vector, arb_mat]:
+        a, b, c, d = point
+        jacobian, residuals, hessian = [], [], arb_mat(4, 4)
+        for position, height in zip(x, y, strict=True):
+            t = position - c
+            s = 1 / (1 + (-d * t).exp())
+            s1, s2 = s * (1 - s), s * (1 - s) * (1 - 2 * s)  # σ′ and σ″
+            jacobian.append([1, s, -b * d * s1, b * t * s1])
+            residuals.append(a + b * s - height)
+            cd = -b * s1 - b * d * t * s2
+            second = [
+                [0] * 4,
+                [0, 0, -d * s1, t * s1],
+                [0, -d * s1, b * d * d * s2, cd],
+                [0, t * s1, cd, b * t * t * s2],
+            ]
+            hessian += arb_mat(second) * residuals[-1]
+        slopes = arb_mat(jacobian).transpose()
+        return apply(slopes, residuals), slopes * slopes.transpose() + hessian
+
+    fit = local_minimum(derivatives, certificate["kink_fit"])
+    spectrum = dual.optimum(arb(10) ** (fit[2] - number(settings["offset"]) / abs(fit[3])), last)
+    spectrum.arrays = arrays | {"kink_fit": fit}
+    return spectrum
+
+
+RULES = {rule.__name__: rule for rule in (fixed, historic, classic, bryan, chi2kink)}
