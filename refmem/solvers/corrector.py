@@ -8,7 +8,7 @@ from refmem.arithmetic import Array, Scalar
 from refmem.arithmetic.convert import magnitude
 
 from . import Stalled
-from .linear import Hessian
+from .linear import Hessian, factorise
 from .reduced import Rough
 from .walks import Scaled
 
@@ -34,10 +34,13 @@ class Corrector:
             self.start = model.join(point.multipliers, model.outside / alpha)
             curvature = dual.curvature(point.field, point.ratio)
             self.hessian: Hessian | None = model.hessian(curvature, alpha)
-            # A constraint counts as a datum whose error makes it as stiff as all the data together.
+            # A constraint counts as a datum whose error makes what is new in it as stiff as all the data together.
             constraints = model.matrix.entries[dual.data_rows :]
             stiffness = curvature @ levelled(model.squares) + alpha
-            scales = [arithmetic.sqrt(stiffness / (curvature @ (row * row))) for row in constraints]
+            scales = []
+            if len(constraints):
+                factor = factorise(arithmetic.matrix(constraints), curvature, alpha, 0).inverse_factor()
+                scales = list(arithmetic.sqrt((factor * factor).sum(axis=0) * stiffness))
             self._row_scales = np.concatenate([arithmetic.full(model.full_rows, 1), scales])
             self.widest_row = magnitude(max([1, *scales]))
             lengths = model.lengths
@@ -51,6 +54,8 @@ class Corrector:
             worst = reach * len(self.start) + (1 / size if size > 0 else 1)
             self.tolerance = magnitude(alpha / worst) - (6 if scales else 2)
             rounding = model.lengths * size + abs(point.field)
+            for row, multiplier in zip(constraints, self.start[model.full_rows :], strict=True):
+                rounding = rounding + abs(row * multiplier)
             if level:
                 rounding = levelled(abs(model.matrix.entries).sum(axis=0)) * abs(self.start).max() + 1
             moved = levelled(curvature) * rounding + levelled(dual.measure * point.ratio)
