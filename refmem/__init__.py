@@ -10,16 +10,10 @@ from typing import Any
 __version__ = "0.1.0"
 
 _MODULES = {
-    "audit.basis": ["audit_svd"],
-    "audit.export": ["export"],
-    "audit.oracle": ["Oracle"],
     "audit.selection": ["select_cases"],
-    "audit.shift": ["sweep_omega_min"],
-    "audit.spectrum": ["audit_spectrum"],
-    "audit.sweep": ["sweep_bryan", "sweep_svd"],
+    "backends.export": ["export"],
     "errors": ["InputError", "NoAnswer", "RefmemError"],
     "files.golden": ["generate", "verify"],
-    "files.plots": ["plot"],
     "files.problem_reader": ["load"],
     "files.problem_writer": ["save_problem"],
     "files.results": ["load_result", "save"],
@@ -43,6 +37,11 @@ _MODULES = {
     "reference.result": ["Result", "Table"],
     "reference.spectrum": ["solve"],
     "reference.tj_model": ["tj_hole"],
+    "report.basis": ["audit_svd"],
+    "report.oracle": ["Oracle"],
+    "report.plots": ["plot"],
+    "report.spectrum": ["audit_spectrum"],
+    "report.sweeps": ["sweep_bryan", "sweep_omega_min", "sweep_svd"],
     "sampling.average": ["sample"],
     "sampling.exact": ["amplitude_probability", "mean_weights", "sampling_limit"],
 }

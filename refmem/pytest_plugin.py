@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from refmem.audit.oracle import Oracle
+    from refmem.report.oracle import Oracle
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -63,6 +63,6 @@ def _refuse(metafunc: pytest.Metafunc, problem: str) -> None:
 @pytest.fixture
 def refmem_case(request: pytest.FixtureRequest) -> "Oracle":
     """A golden case: `inputs` as float64, `assert_spectrum` and `assert_basis`."""
-    from refmem.audit.oracle import Oracle
+    from refmem.report.oracle import Oracle
 
     return Oracle(request.param)

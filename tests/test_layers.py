@@ -13,6 +13,7 @@ LEVELS = [
     "files",
     "backends",
     "audit",
+    "report",
     "cli",
 ]
 LEVEL = {name: level for level, names in enumerate(LEVELS) for name in names.split()}

@@ -18,7 +18,7 @@ def run(pytester):
     # pytester forgets the modules that a run imports, and C extensions cannot be imported twice.
     import scipy.signal  # noqa: F401
 
-    import refmem.audit.oracle  # noqa: F401
+    import refmem.report.oracle  # noqa: F401
 
     def run(source, *options):
         pytester.makepyfile(HEADER + source)

@@ -12,11 +12,11 @@ import graded_cases
 import peers
 
 import refmem
-from refmem.audit.blame import Inquiry
-from refmem.audit.findings import correct_digits
-from refmem.audit.running import Unusable, answer_of, named
+from refmem.audit.blame import NearbySolutions
+from refmem.audit.digits import correct_digits
 from refmem.audit.shapes import checked_spectrum, over_peak
 from refmem.backends import BUILT_IN
+from refmem.backends.running import Unusable, answer_of, named
 from refmem.cli.common import add_jobs, pool
 
 GRADES = ("easy", "medium", "hard", "")
@@ -42,21 +42,21 @@ def in_time(code, inputs):
 
 def score(case):
     """The floor's digits, then each code's digits at its best setting (None for no answer) and a remark."""
-    inquiry = Inquiry(case.result())
-    cells = [(correct_digits(inquiry.floor), "")]
+    nearby = NearbySolutions(case.result())
+    cells = [(correct_digits(nearby.rounding_error), "")]
     for name, variants in CODES.items():
         spectra = []
         for code in variants:
             with suppress(Unusable):
                 spectra.append(
-                    checked_spectrum(answer_of(partial(in_time, code), inquiry.inputs), inquiry.inputs.omega)
+                    checked_spectrum(answer_of(partial(in_time, code), nearby.inputs), nearby.inputs.omega)
                 )
         if not spectra:
             cells.append((None, ""))
             continue
-        best = min(spectra, key=lambda rho: over_peak(rho - inquiry.rho, inquiry.rho))
-        digits = correct_digits(over_peak(best - inquiry.rho, inquiry.rho))
-        is_cut = name not in BUILT_IN["spectrum"] and inquiry.blame(best).cause == "cut"
+        best = min(spectra, key=lambda rho: over_peak(rho - nearby.rho, nearby.rho))
+        digits = correct_digits(over_peak(best - nearby.rho, nearby.rho))
+        is_cut = name not in BUILT_IN["spectrum"] and nearby.blame(best).cause == "cut"
         cells.append((digits, " (cut)" * is_cut))
     return cells
 

@@ -1,1 +1,1 @@
-"""Comparisons of double-precision answers with the proved ones, precision sweeps, and their reports."""
+"""Measurements of double-precision answers against the proved ones: errors, their causes, and sweeps."""

@@ -1,67 +1,53 @@
 """The audit of an SVD: where the basis loses its oscillations, along ω and along the index."""
 
-from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Self
 
 from refmem.backends import BUILT_IN
+from refmem.backends.running import Codes, Unusable, answer_of, named
 from refmem.progress import report
 from refmem.reference.inputs import float_inputs
 from refmem.reference.result import Result
 
-from .findings import Findings, Section, cell, listed
-from .functions import LOST, Comparison, compare, function_count, limit_of
-from .running import Codes, Unusable, answer_of, named
-from .truth import Source, describe, truth_of
+from .functions import Comparison, compare, function_count, limit_of
+from .truth import Source, truth_of
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-LIMIT = "limit"
 _STRETCH = 0.1  # of the grid: a shorter stretch without zeros is no loss
 
 
-def audit_svd(problem: Source, backends: Codes | None = None) -> "BasisAudit":
-    """Compare backends with the proved basis of a problem, a result, or a file, folder or case of that name.
-
-    `backends` are names or functions, or a mapping from names to those or to finished decompositions.
-    """
-    codes = named("svd", BUILT_IN["svd"] if backends is None else backends)
-    truth = truth_of(problem, "basis")
-    kernel = float_inputs(truth.problem).kernel
-    comparisons, failures = {}, {}
-    for name, code in codes.items():
-        report(f"running {name}")
-        try:
-            comparisons[name] = compare(truth, answer_of(code, kernel))
-        except Unusable as failure:
-            failures[name] = str(failure)
-    return BasisAudit(truth, comparisons, failures, limit_of(truth, kernel))
-
-
 @dataclass(frozen=True)
-class BasisAudit(Findings):
-    """`backends` has those that gave a basis, and `failures` says what the others did instead."""
+class BasisErrors:
+    """`backends` has those that gave a basis, and `failures` says what the others did instead.
+
+    `limit` is the exact SVD of the kernel rounded to float64.
+    """
 
     truth: Result
     backends: dict[str, Comparison]
     failures: dict[str, str]
     limit: Comparison | None
 
-    @property
-    def title(self) -> str:
-        return f"SVD audit: {describe(self.truth.problem)}"
+    @classmethod
+    def measure(cls, problem: Source, backends: Codes | None = None) -> Self:
+        """Compare backends with the proved basis of a problem, a result, a file, a folder or a golden case.
+
+        `backends` are names or functions, or a mapping from names to those or to finished decompositions.
+        """
+        codes = named("svd", BUILT_IN["svd"] if backends is None else backends)
+        truth = truth_of(problem, "basis")
+        kernel = float_inputs(truth.problem).kernel
+        comparisons, failures = {}, {}
+        for name, code in codes.items():
+            report(f"running {name}")
+            try:
+                comparisons[name] = compare(truth, answer_of(code, kernel))
+            except Unusable as failure:
+                failures[name] = str(failure)
+        return cls(truth, comparisons, failures, limit_of(truth, kernel))
 
     @property
     def count(self) -> int:
         return function_count(self.truth)
-
-    @property
-    def columns(self) -> list[tuple[str, Comparison]]:
-        return [*self.backends.items(), *([(LIMIT, self.limit)] if self.limit else [])]
 
     @property
     def last_zero(self) -> float:
@@ -75,125 +61,12 @@ class BasisAudit(Findings):
         share = (high - self.last_zero) / (high - low) if high > low else 0
         return float(share) if share > _STRETCH else 0
 
+    @property
+    def with_limit(self) -> list[tuple[str, Comparison]]:
+        return [*self.backends.items(), *([("limit", self.limit)] if self.limit else [])]
+
     def short_of(self, digits: int, functions: int | None = None) -> list[str]:
         """The backends that do not have `digits` digits in the first `functions` values and functions."""
         return list(self.failures) + [
             name for name, found in self.backends.items() if found.shortfalls(digits, functions)
         ]
-
-    def verdict(self) -> list[str]:
-        return [self._along_omega(), self._along_index()] + [
-            f"{name} {failure}." for name, failure in self.failures.items()
-        ]
-
-    def _along_omega(self) -> str:
-        if not self.quiet_share:
-            return (
-                "Along ω, in exact arithmetic: nothing is lost. The true functions oscillate up to "
-                f"ω = {self.last_zero:.3g}, near the end of the grid."
-            )
-        return (
-            f"Along ω, in exact arithmetic: no true function changes sign past ω = {self.last_zero:.3g}, "
-            f"which leaves {self.quiet_share:.0%} of the range without an oscillation. That is the kernel's "
-            "own shape, and no precision changes it."
-        )
-
-    def _along_index(self) -> str:
-        fates = defaultdict(list)
-        for name, found in self.backends.items():
-            fates[found.first_lost].append(name)
-        sentences = ["Along the index, by rounding:"]
-        for lost in sorted(fates, key=lambda lost: lost or np.inf):
-            ending = "s" * (len(fates[lost]) == 1)
-            kept = f"keep{ending} {self._kept(lost)}"
-            sentences.append(
-                f"{listed(fates[lost])} {kept}{f' and lose{ending} function {lost}' * bool(lost)};"
-            )
-        if self.limit is None:
-            return " ".join([*sentences, "the kernel itself is past the range of float64."])
-        sentences.append(
-            f"the exact SVD of the kernel rounded to float64 keeps {self._kept(self.limit.first_lost)}."
-        )
-        best = self.limit.first_lost or np.inf
-        if any(lost is not None and lost + 1 < min(best, self.count + 2) for lost in fates):
-            sentences.append(
-                "What is lost before that limit is the algorithm's doing, and a better one mends it."
-            )
-        if self.limit.first_lost:
-            sentences.append(
-                "What is lost past that limit takes more bits: `refmem sweep svd` says how many."
-            )
-        return " ".join(sentences)
-
-    def _kept(self, lost: int | None) -> str:
-        return f"all {self.count} functions" if lost is None else f"{lost - 1} of {self.count}"
-
-    def sections(self) -> list[Section]:
-        truth, names = self.truth, [name for name, _ in self.columns]
-        values, zeros = truth.singular_values.float64, truth.last_zero.float64
-        changes = truth.sign_changes.text
-
-        def rows(
-            truths: Callable[[int], list[str]], entry: Callable[[Comparison, int], str]
-        ) -> list[list[str]]:
-            return [
-                [str(k + 1), *truths(k)]
-                + ["-" if np.isnan(found.errors[k]) else entry(found, k) for _, found in self.columns]
-                for k in range(self.count)
-            ]
-
-        def digits(found: Comparison, k: int) -> str:
-            value = "-" if np.isnan(found.value_errors[k]) else found.value_digits[k]
-            return f"{value:>2} | {found.digits[k]:>2}{' ' if found.errors[k] <= LOST else '*'}"
-
-        def oscillation(found: Comparison, k: int) -> str:
-            return f"{found.sign_changes[k]:.0f} | {cell(found.parts_at[k], '.3g'):>5}"
-
-        return [
-            Section(
-                f"Correct digits of the singular value | of the function. * is lost: more than {LOST} from "
-                f"the true function. The {LIMIT} is the exact SVD of the kernel rounded to float64.",
-                ["k", "singular value", *names],
-                rows(lambda k: [f"{values[k]:.3e}"], digits),
-            ),
-            Section(
-                "Sign changes | the first ω at which the function is off by a tenth of its amplitude there.",
-                ["k", "true", "last zero", *names],
-                rows(lambda k: [changes[k], "-" if changes[k] == "0" else f"{zeros[k]:.3g}"], oscillation),
-            ),
-        ]
-
-    def figure(self) -> "Figure":
-        from .basis_figure import oscillations
-
-        return oscillations(self)
-
-    def _record(self) -> dict[str, Any]:
-        truth, count = self.truth, self.count
-        failed = {
-            name: {"failure": why, "first_lost": 1, "functions": []} for name, why in self.failures.items()
-        }
-        return {
-            "backends": {name: _record(found) for name, found in self.backends.items()} | failed,
-            LIMIT: self.limit and _record(self.limit),
-            "truth": {
-                "status": truth.status,
-                "singular_values": truth.singular_values.float64[:count],
-                "sign_changes": truth.sign_changes.float64[:count].astype(int),
-                "last_zero": truth.last_zero.float64[:count],
-            },
-        }
-
-
-def _record(found: Comparison) -> dict[str, Any]:
-    columns = {
-        "index": range(1, len(found.errors) + 1),
-        "error": found.errors,
-        "digits": found.digits,
-        "value_error": found.value_errors,
-        "value_digits": found.value_digits,
-        "sign_changes": [None if np.isnan(count) else int(count) for count in found.sign_changes],
-        "parts_at": found.parts_at,
-    }
-    functions = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return {"failure": None, "first_lost": found.first_lost, "functions": functions}

@@ -1,8 +1,8 @@
 """Where a spectrum's error comes from.
 
-A chain of exact solutions leads from the truth to the code's answer: with the inputs rounded to float64, then
-under the code's convention, then with its SVD cut, then in its search space. Each link is that cause's share,
-and the last is left to the optimiser. Suspects are screened in float64, and only a match is solved exactly.
+We solve again, adding one suspected cause at a time, and report how far each moves ρ: first the rounding of
+the inputs to float64, then the code's convention, its SVD cut and its search space. What remains is left to
+the optimiser. Suspects are screened in float64, and only a match is solved exactly.
 """
 
 import math
@@ -15,6 +15,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from refmem.arithmetic import DOUBLE, Array
+from refmem.backends.running import Unusable, answer_of
 from refmem.backends.spectrum import interior_point
 from refmem.backends.svd import gejsv
 from refmem.errors import RefmemError
@@ -28,12 +29,11 @@ from refmem.reference.result import Result
 from refmem.reference.spectrum import solve
 
 from .conventions import Convention, alpha_factor, known_conventions, rho_factor
-from .running import Unusable, answer_of
 from .shapes import checked_spectrum, over_peak
 
 CAUSES = ("rounding", "convention", "cut", "space", "optimiser")
 _UNEXPLAINED = 0.03  # a suspect must account for all but this share of the error
-_NEAR_FLOOR = 30  # an error within this factor of the floor needs no other cause
+_NEAR_ROUNDING = 30  # an error within this factor of the rounding error needs no other cause
 _EPS = float(np.finfo(float).eps)
 _DIGITS = 20
 _HARMLESS_CUTS = 3  # a single one may be luck
@@ -42,7 +42,7 @@ _DECADES = 12  # searched for a factor on α
 
 @dataclass(frozen=True)
 class Blame:
-    """`shares` has each cause's link over the true peak height; NaN where it could not be solved for."""
+    """`shares` has how far each cause moves ρ, over the true peak height, or NaN if that is not known."""
 
     shares: dict[str, float]
     cause: str
@@ -62,7 +62,7 @@ def _nearest(
     return best
 
 
-class Inquiry:
+class NearbySolutions:
     """The exact solutions near one truth, kept so that several spectra share them."""
 
     def __init__(self, truth: Result) -> None:
@@ -80,17 +80,17 @@ class Inquiry:
         return None if self.truth.status == "bounded" else self._solution(self._as_given, self.problem.search)
 
     @property
-    def floor(self) -> float:
+    def rounding_error(self) -> float:
         """The error of the exact solution for the rounded inputs."""
         return math.nan if self._rounded is None else over_peak(self._rounded - self.rho, self.rho)
 
-    def blame(self, found: Array, space: Search | None = None, faithful: bool = False) -> Blame:
-        """`space` is where the code searches. A `faithful` code is known to have no convention or cut."""
-        shares = dict.fromkeys(CAUSES, 0.0) | {"rounding": self.floor}
-        noise = _NEAR_FLOOR * float(np.fmax(self.floor, _EPS))
+    def blame(self, found: Array, space: Search | None = None, is_own: bool = False) -> Blame:
+        """`space` is where the code searches. refmem's own codes have no convention or cut."""
+        shares = dict.fromkeys(CAUSES, 0.0) | {"rounding": self.rounding_error}
+        noise = _NEAR_ROUNDING * float(np.fmax(self.rounding_error, _EPS))
         reached = self._start
 
-        def link(cause: str, rho: Array | None) -> None:
+        def move_to(cause: str, rho: Array | None) -> None:
             nonlocal reached
             shares[cause] = math.nan if rho is None else over_peak(rho - reached, self.rho)
             reached = reached if rho is None else rho
@@ -98,24 +98,26 @@ class Inquiry:
         def unexplained() -> bool:
             return over_peak(found - reached, self.rho) > noise
 
-        def convict(cause: str, suspects: Iterable[Convention]) -> Convention | None:
-            if faithful or not unexplained():
+        def explain_by(cause: str, suspects: Iterable[Convention]) -> Convention | None:
+            if is_own or not unexplained():
                 return None
             likeliest = _nearest(found, reached, ((suspect, self._screen(suspect)) for suspect in suspects))
             if likeliest is None or not _nearest(found, reached, [(likeliest, self._exact(likeliest))]):
                 return None
-            link(cause, self._exact(likeliest))
+            move_to(cause, self._exact(likeliest))
             return likeliest
 
         within_noise = not unexplained()
-        convention = convict("convention", self._conventions) or convict("convention", self._factors(found))
-        cut = convict("cut", self._cuts(convention or self._as_given, found - reached))
+        convention = explain_by("convention", self._conventions) or explain_by(
+            "convention", self._factors(found)
+        )
+        cut = explain_by("cut", self._cuts(convention or self._as_given, found - reached))
         if space is None and self._is_restricted and unexplained():
             full = [(self._as_given, self._exact(self._as_given, Search()))]
-            space = Search() if faithful or _nearest(found, reached, full) else None
+            space = Search() if is_own or _nearest(found, reached, full) else None
         if space is not None and self._restricts(space) and unexplained():
-            link("space", self._exact(cut or convention or self._as_given, space))
-        link("optimiser", found)
+            move_to("space", self._exact(cut or convention or self._as_given, space))
+        move_to("optimiser", found)
         cause = "rounding" if within_noise else max(CAUSES[1:], key=lambda name: np.nan_to_num(shares[name]))
         return Blame(shares, cause, convention, cut.rank if cut else None)
 

@@ -7,14 +7,14 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array
+from refmem.backends.running import Unusable, real_array
 from refmem.problem.data import Data
 from refmem.problem.kernel import Kernel
 from refmem.problem.problem import Problem
 from refmem.reference.basis import svd
 from refmem.reference.result import Result
 
-from .findings import correct_digits
-from .running import Unusable, real_array
+from .digits import correct_digits
 
 LOST = 0.1  # in the 2-norm; also the share of the local amplitude at which a function parts from the truth
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from refmem.arithmetic import DOUBLE, Array
-
-from .running import Unusable, real_array
+from refmem.backends.running import Unusable, real_array
 
 _PROMINENCE = 0.02  # of the highest peak
 _FALSE_ALARMS = 1e-3

@@ -1,31 +1,33 @@
-"""The SVD and Bryan's search on mpmath at several precisions: how many bits a problem needs."""
+"""Sweeps: the SVD and Bryan's search at several precisions, and the basis as the grid reaches further down."""
 
-import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from refmem.arithmetic import Array, Balls, Mpmath
 from refmem.arithmetic.convert import to_float, to_floats
 from refmem.backends.bryan import Bryan
-from refmem.backends.svd import golub_kahan
+from refmem.backends.svd import gesdd, golub_kahan
 from refmem.errors import InputError
-from refmem.problem.numbers import whole
+from refmem.files.problem_reader import load
+from refmem.problem.data import Data
+from refmem.problem.grid import Grid
+from refmem.problem.numbers import Range, approximate, is_even, numbers, whole
+from refmem.problem.problem import Problem
 from refmem.progress import report
 from refmem.reference.inputs import checked_kernel
 from refmem.reference.result import Result, to_mpf
 from refmem.reference.workspace import Workspace
 
-from .findings import Findings, Section, cell, correct_digits
-from .functions import function_count, nearest_truth, rounded_basis
-from .truth import DIGITS, Source, describe, truth_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from .basis import BasisErrors
+from .digits import correct_digits, digits_in
+from .functions import Comparison, function_count, nearest_truth, rounded_basis
+from .truth import DIGITS, Source, truth_of
 
 BITS = (24, 53, 64, 106, 113, 256)
 STEPS = 300
@@ -63,30 +65,6 @@ def _prepare(problem: Source, kind: str, bits: Iterable[int]) -> tuple[Result, l
     return truth_of(problem, kind, max(DIGITS, digits_in(levels[-1]) + 3)), levels
 
 
-def digits_in(bits: int) -> int:
-    return math.ceil(bits * math.log10(2))
-
-
-def sweep_svd(
-    problem: Source,
-    bits: Iterable[int] = BITS,
-    *,
-    digits: int = 1,
-    functions: int | None = None,
-    executor: Executor | None = None,
-) -> "BasisSweep":
-    """The Golub–Kahan SVD at each precision, beside the exact SVD of the kernel rounded to it.
-
-    The verdict is on the bits that give the first `functions`, by default all, `digits` correct digits.
-    """
-    digits = whole(digits, "digits", 1, digits_in(_MOST_BITS))
-    truth, levels = _prepare(problem, "basis", bits)
-    count = function_count(truth)
-    functions = count if functions is None else whole(functions, "functions", 1, count)
-    errors, limits = np.transpose(each(partial(_svd_errors, truth), levels, executor), (1, 2, 0))
-    return BasisSweep(truth, levels, errors, limits, digits, functions)
-
-
 def _svd_errors(truth: Result, bits: int) -> list[Array]:
     count = function_count(truth)
     with Balls(bits + _GUARD_BITS) as balls, Mpmath(bits) as working:
@@ -105,7 +83,7 @@ def _svd_errors(truth: Result, bits: int) -> list[Array]:
 
 
 @dataclass(frozen=True)
-class BasisSweep(Findings):
+class BasisPrecisions:
     """`errors` and `limits` have a row for each function and a column for each precision."""
 
     truth: Result
@@ -115,9 +93,26 @@ class BasisSweep(Findings):
     digits: int
     functions: int
 
-    @property
-    def title(self) -> str:
-        return f"Precision sweep of the SVD: {describe(self.truth.problem)}"
+    @classmethod
+    def measure(
+        cls,
+        problem: Source,
+        bits: Iterable[int] = BITS,
+        *,
+        digits: int = 1,
+        functions: int | None = None,
+        executor: Executor | None = None,
+    ) -> Self:
+        """The Golub–Kahan SVD at each precision, beside the exact SVD of the kernel rounded to it.
+
+        The verdict is on the bits that give the first `functions`, by default all, `digits` correct digits.
+        """
+        digits = whole(digits, "digits", 1, digits_in(_MOST_BITS))
+        truth, levels = _prepare(problem, "basis", bits)
+        count = function_count(truth)
+        functions = count if functions is None else whole(functions, "functions", 1, count)
+        errors, limits = np.transpose(each(partial(_svd_errors, truth), levels, executor), (1, 2, 0))
+        return cls(truth, levels, errors, limits, digits, functions)
 
     def good(self, errors: Array) -> list[int]:
         """How many leading functions have the digits, at each precision."""
@@ -128,46 +123,6 @@ class BasisSweep(Findings):
         return next(
             (b for b, good in zip(self.bits, self.good(errors), strict=True) if good >= self.functions), None
         )
-
-    def verdict(self) -> list[str]:
-        goal = f"{self.functions} good functions, each within {10.0**-self.digits:g} of the truth"
-        needs, limit = self.needs(self.errors), self.needs(self.limits)
-        if needs is None:
-            most = f"{self.bits[-1]} bits for {goal}: they give {self.good(self.errors)[-1]}"
-            lines = [f"This problem needs more than {most}. Try higher precisions."]
-        else:
-            column = self.bits.index(needs)
-            lines = [f"Of the precisions tried, this problem needs {needs} bits for {goal}."]
-            if worst := self.errors[: self.functions, column].max():
-                estimate = math.ceil(needs + math.log2(worst * 10.0**self.digits))
-                lines[0] += f" Each bit halves the error, so about {estimate} would do." * bool(column)
-        if limit is not None and limit != needs:
-            lines.append(
-                f"An SVD that loses nothing but the rounding of the kernel would do with {limit} bits."
-            )
-        return lines
-
-    def sections(self) -> list[Section]:
-        def entry(k: int, column: int) -> str:
-            most = digits_in(self.bits[column])
-            found, limit = (correct_digits(errors[k, column], most) for errors in (self.errors, self.limits))
-            return f"{found} | {limit:>2}"
-
-        rows = [[str(k + 1), *(entry(k, c) for c in range(len(self.bits)))] for k in range(len(self.errors))]
-        good = [f"{a} | {b:>2}" for a, b in zip(self.good(self.errors), self.good(self.limits), strict=True)]
-        caption = "Correct digits of each function: Golub–Kahan SVD | exact SVD of the rounded kernel."
-        return [Section(caption, ["k", *(f"{bits} bits" for bits in self.bits)], [*rows, ["good", *good]])]
-
-    def figure(self) -> "Figure":
-        from .sweep_figures import precision_map
-
-        return precision_map(self)
-
-    def _record(self) -> dict[str, Any]:
-        def record(errors: Array) -> dict[str, Any]:
-            return {"needs": self.needs(errors), "good": self.good(errors), "errors": errors.T}
-
-        return {"bits": self.bits, **record(self.errors), "limit": record(self.limits)}
 
 
 @dataclass(frozen=True)
@@ -181,32 +136,6 @@ class Run:
     steps: int
     converged: bool
     rho: Array
-
-
-def sweep_bryan(
-    problem: Source,
-    bits: Iterable[int] = BITS,
-    *,
-    digits: int = 6,
-    steps: int = STEPS,
-    executor: Executor | None = None,
-) -> "BryanSweep":
-    """Bryan's search, its SVD included, at each precision. The verdict is on the bits that give `digits`."""
-    digits, steps = whole(digits, "digits", 1, digits_in(_MOST_BITS)), whole(steps, "steps", 1, 10**6)
-    truth, levels = _prepare(problem, "spectrum", bits)
-    stated = truth.problem
-    averaged = stated.alpha is not None and stated.alpha.rule == "bryan"
-    if (
-        stated.entropy.eta != 1
-        or stated.constraints
-        or not stated.rows
-        or averaged
-        or stated.search.space != "full"
-    ):
-        raise InputError(
-            "Bryan's search needs data, one α, the Shannon entropy, no constraints and no [search]"
-        )
-    return BryanSweep(truth, each(partial(_bryan_run, truth, steps), levels, executor), digits)
 
 
 def _bryan_run(truth: Result, steps: int, bits: int) -> Run:
@@ -225,51 +154,93 @@ def _bryan_run(truth: Result, steps: int, bits: int) -> Run:
 
 
 @dataclass(frozen=True)
-class BryanSweep(Findings):
+class BryanPrecisions:
     truth: Result
     runs: list[Run]
     digits: int
 
-    @property
-    def title(self) -> str:
-        return f"Precision sweep of Bryan's search: {describe(self.truth.problem)}"
+    @classmethod
+    def measure(
+        cls,
+        problem: Source,
+        bits: Iterable[int] = BITS,
+        *,
+        digits: int = 6,
+        steps: int = STEPS,
+        executor: Executor | None = None,
+    ) -> Self:
+        """Bryan's search, its SVD included, at each precision. The verdict is on the bits that give `digits`."""
+        digits, steps = whole(digits, "digits", 1, digits_in(_MOST_BITS)), whole(steps, "steps", 1, 10**6)
+        truth, levels = _prepare(problem, "spectrum", bits)
+        stated, rule = truth.problem, truth.problem.alpha and truth.problem.alpha.rule
+        is_plain = stated.entropy.eta == 1 and stated.rows and not stated.constraints
+        if not is_plain or rule == "bryan" or stated.search.space != "full":
+            raise InputError(
+                "Bryan's search needs data, one α, the Shannon entropy, no constraints and no [search]"
+            )
+        return cls(truth, each(partial(_bryan_run, truth, steps), levels, executor), digits)
 
     @property
     def needs(self) -> int | None:
         """The least of the precisions tried that is enough."""
         return next((run.bits for run in self.runs if run.digits >= self.digits), None)
 
-    def verdict(self) -> list[str]:
-        goal, last = f"{self.digits} digits of the spectrum", self.runs[-1]
-        if self.needs is not None:
-            return [
-                f"Of the precisions tried, this problem needs {self.needs} bits for {goal} by Bryan's search."
-            ]
-        ending = "It came to rest, so it needs more bits."
-        if not last.converged:
-            ending = f"It had not come to rest after {last.steps} steps, so allow more steps, or bits."
-        return [f"Bryan's search does not reach {goal} with {last.bits} bits. {ending}"]
 
-    def sections(self) -> list[Section]:
-        rows = [
-            [
-                str(r.bits),
-                str(r.digits),
-                cell(r.error),
-                f"{r.chi2:.8g}",
-                str(r.steps),
-                "yes" if r.converged else "no",
-            ]
-            for r in self.runs
+@dataclass(frozen=True)
+class Shift:
+    """`gesdd` and `limit` count the leading functions that they keep, of `functions`."""
+
+    omega_min: float
+    last_zero: float
+    functions: int
+    gesdd: int
+    limit: int
+
+
+def _shift(problem: Problem) -> Shift:
+    audit = BasisErrors.measure(problem, gesdd)
+
+    def kept(found: Comparison | None) -> int:
+        return 0 if found is None else (found.first_lost or audit.count + 1) - 1
+
+    omega_min = approximate(problem.omega.values[0])
+    return Shift(
+        omega_min, audit.last_zero, audit.count, kept(audit.backends.get("gesdd")), kept(audit.limit)
+    )
+
+
+@dataclass(frozen=True)
+class ShiftedGrids:
+    problem: Problem
+    shifts: list[Shift]
+
+    @classmethod
+    def measure(
+        cls, problem: Source, values: Iterable[Any] | None = None, *, executor: Executor | None = None
+    ) -> Self:
+        """The basis for each ω_min, moved to the nearest multiple of the grid's step, which stays as it is.
+
+        By default ω_min moves by up to a third of the grid's length each way.
+        """
+        if not isinstance(problem, Problem):
+            problem = problem.problem if isinstance(problem, Result) else load(problem)
+        if problem.kernel is None or problem.data is None or problem.kernel.matrix is not None:
+            raise InputError(
+                "kernel: a sweep of ω_min needs the data's points and a kernel that is not a matrix"
+            )
+        low, high = problem.omega.values[0], problem.omega.values[-1]
+        if not (is_even(problem.omega.values) and isinstance(low, Fraction) and isinstance(high, Fraction)):
+            raise InputError("omega: a sweep of ω_min needs an evenly spaced grid between plain numbers")
+        step = (high - low) / (len(problem.omega) - 1)
+        values = [low + (high - low) * Fraction(k, 12) for k in range(-4, 5)] if values is None else values
+        counts = {
+            round((high - Fraction(approximate(value))) / step) + 1 for value in numbers(values, "omega_min")
+        }
+        if not counts or min(counts) < 2:
+            raise InputError(f"omega_min: give values at least one step below omega.max = {float(high):g}")
+        grids = [
+            Range(high - step * (count - 1), high, count, where="omega") for count in sorted(counts)[::-1]
         ]
-        caption = f"The error is over the true peak height. The true χ² is {float(self.truth.chi2):.8g}."
-        return [Section(caption, ["bits", "digits", "error", "χ²", "steps", "at rest"], rows)]
-
-    def figure(self) -> "Figure":
-        from .sweep_figures import bryan_runs
-
-        return bryan_runs(self)
-
-    def _record(self) -> dict[str, Any]:
-        runs = [{key: value for key, value in asdict(run).items() if key != "rho"} for run in self.runs]
-        return {"needs": self.needs, "runs": runs}
+        points = Data(problem.x)
+        problems = [Problem(problem.kernel, Grid(grid), points, floor=problem.floor) for grid in grids]
+        return cls(problem, each(_shift, problems, executor))

@@ -1,14 +1,18 @@
 """The proved answer that an audit compares with: the stored one where there is one."""
 
 import os
+from collections.abc import Callable
 from typing import TypeAlias
 
-import refmem
 from refmem.files.catalogue import Case, locate
 from refmem.files.disk import MANIFEST
-from refmem.problem.numbers import approximate
+from refmem.files.problem_reader import load
+from refmem.files.results import load_result
 from refmem.problem.problem import Problem
+from refmem.reference.basis import svd
 from refmem.reference.result import Result
+from refmem.reference.spectrum import solve
+from refmem.sampling.exact import sampling_limit
 
 Source: TypeAlias = Problem | Result | str | os.PathLike[str]
 
@@ -21,19 +25,12 @@ def truth_of(source: Source, kind: str, digits: int = DIGITS) -> Result:
     if not isinstance(source, Problem | Result):
         path = locate(source)
         stored = (path / MANIFEST).is_file() and Case.read(path).kind in (kind, "sample")
-        source = refmem.load_result(path) if stored else refmem.load(path)
-    compute = refmem.svd if kind == "basis" else refmem.solve
+        source = load_result(path) if stored else load(path)
+    compute: Callable[[Problem], Result] = svd if kind == "basis" else solve
     if isinstance(source, Result):
         if (source.kind, kind) == ("sample", "spectrum"):
-            compute = refmem.sampling_limit
+            compute = sampling_limit
         if source.kind == kind and source.digits >= digits:
             return source
         source = source.problem
-    truth: Result = compute(source.replace(digits=digits))
-    return truth
-
-
-def describe(problem: Problem) -> str:
-    low, high = (approximate(problem.omega.values[end]) for end in (0, -1))
-    kernel = f"{problem.kernel.type} kernel, {problem.rows} data" if problem.kernel else "no data"
-    return f"{kernel}, {len(problem.omega)} frequencies from {low:g} to {high:g}"
+    return compute(source.replace(digits=digits))

@@ -1,9 +1,7 @@
 """refmem audit svd | spectrum"""
 
 import argparse
-from typing import Any
 
-import refmem
 from refmem.backends import BUILT_IN
 from refmem.errors import InputError
 
@@ -12,6 +10,7 @@ from .findings import add_findings, check_targets, present
 from .terminal import complain
 
 _FILE = "file"
+_GOES_WITH = {"values": "file", "errors": "file", "functions": "digits", "size": "space"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,47 +47,53 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from refmem.audit import handed_in
-    from refmem.audit.running import named
-    from refmem.audit.truth import truth_of
+    from refmem.backends.running import named
 
     _check(arguments)
     check_targets(arguments)
-    is_svd = arguments.kind == "svd"
     codes = named(arguments.kind, arguments.backend or ())
-    options: dict[str, Any] = {}
-    if not is_svd and arguments.space:
-        options["space"] = refmem.Search(arguments.space, arguments.size)
-    source = arguments.problem
-    if not is_svd and arguments.sampling_limit:
-        source = refmem.sampling_limit(refmem.load(source))
-    truth = truth_of(source, "basis" if is_svd else "spectrum")
-    if arguments.file is not None and is_svd:
-        codes[_FILE] = handed_in.read_basis(arguments.file, truth.omega.float64, arguments.values)
-    elif arguments.file is not None:
-        codes[_FILE] = handed_in.read_spectrum(arguments.file, truth.omega.float64, arguments.errors)
-    audit = (refmem.audit_svd if is_svd else refmem.audit_spectrum)(truth, codes or None, **options)
-    present(audit, arguments)
-    if arguments.digits is None:
-        return 0
-    short = (
-        audit.short_of(arguments.digits, arguments.functions) if is_svd else audit.short_of(arguments.digits)
-    )
+    short = (_audit_svd if arguments.kind == "svd" else _audit_spectrum)(arguments, codes)
     if short:
         complain(f"short of {arguments.digits} digits: {', '.join(short)}")
     return int(bool(short))
 
 
+def _audit_svd(arguments: argparse.Namespace, codes: dict[str, object]) -> list[str]:
+    from refmem.audit.truth import truth_of
+    from refmem.backends.answer_files import read_basis
+    from refmem.report.basis import audit_svd
+
+    truth = truth_of(arguments.problem, "basis")
+    if arguments.file is not None:
+        codes[_FILE] = read_basis(arguments.file, truth.omega.float64, arguments.values)
+    audit = audit_svd(truth, codes or None)
+    present(audit, arguments)
+    return audit.short_of(arguments.digits, arguments.functions) if arguments.digits else []
+
+
+def _audit_spectrum(arguments: argparse.Namespace, codes: dict[str, object]) -> list[str]:
+    from refmem.audit.truth import truth_of
+    from refmem.backends.answer_files import read_spectrum
+    from refmem.files.problem_reader import load
+    from refmem.problem.settings import Search
+    from refmem.report.spectrum import audit_spectrum
+    from refmem.sampling.exact import sampling_limit
+
+    space = arguments.space and Search(arguments.space, arguments.size)
+    source = sampling_limit(load(arguments.problem)) if arguments.sampling_limit else arguments.problem
+    truth = truth_of(source, "spectrum")
+    if arguments.file is not None:
+        codes[_FILE] = read_spectrum(arguments.file, truth.omega.float64, arguments.errors)
+    audit = audit_spectrum(truth, codes or None, space=space)
+    present(audit, arguments)
+    return audit.short_of(arguments.digits) if arguments.digits else []
+
+
 def _check(arguments: argparse.Namespace) -> None:
-    from refmem.audit.findings import DOUBLE_DIGITS
+    from refmem.audit.digits import DOUBLE_DIGITS
 
     given = {key for key, value in vars(arguments).items() if value is not None}
-    for option, needed in (
-        ("values", "file"),
-        ("errors", "file"),
-        ("functions", "digits"),
-        ("size", "space"),
-    ):
+    for option, needed in _GOES_WITH.items():
         if option in given and needed not in given:
             raise InputError(f"--{option}: goes with --{needed}; give that too")
     if "digits" in given and not 1 <= arguments.digits <= DOUBLE_DIGITS:

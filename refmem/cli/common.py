@@ -122,7 +122,7 @@ def deliver(
 def _picture_path(arguments: argparse.Namespace) -> str | None:
     if arguments.plot is None:
         return None
-    from refmem.files.plots import check_picture_target
+    from refmem.report.drawing import check_picture_target
 
     folder = None if arguments.output is None else os.path.normpath(arguments.output)
     path: str = arguments.plot or f"{folder or name_of(locate(arguments.problem))}.png"

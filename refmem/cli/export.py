@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-import refmem
 from refmem.errors import InputError
 from refmem.files.catalogue import Case, expand, name_of
 
@@ -22,9 +21,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from refmem.audit.export import check_exportable
     from refmem.audit.selection import select_cases
     from refmem.audit.truth import truth_of
+    from refmem.backends.export import check_exportable, export
+    from refmem.files.problem_reader import load
 
     paths = expand(arguments.cases) if arguments.cases else [c.folder for c in select_cases(kind="spectrum")]
     targets = {Path(arguments.output, name_of(path)): path for path in paths}
@@ -33,9 +33,9 @@ def run(arguments: argparse.Namespace) -> None:
     for target in targets:
         check_exportable(target)
     for target, path in targets.items():
-        data = refmem.load(path).data
+        data = load(path).data
         is_basis = (
             Case.read(path).kind == "basis" if path.is_dir() else data is not None and data.value is None
         )
-        refmem.export(truth_of(path, "basis" if is_basis else "spectrum"), target)
+        export(truth_of(path, "basis" if is_basis else "spectrum"), target)
         show(f"Wrote {target}")

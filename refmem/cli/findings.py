@@ -10,7 +10,7 @@ from refmem.files.disk import check_file_target, write_file
 from .terminal import show
 
 if TYPE_CHECKING:
-    from refmem.audit.findings import Findings
+    from refmem.report.findings import Findings
 
 
 def add_findings(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_findings(parser: argparse.ArgumentParser) -> None:
 def check_targets(arguments: argparse.Namespace) -> None:
     """Before the work, not after it."""
     if arguments.plot is not None:
-        from refmem.files.plots import check_picture_target
+        from refmem.report.drawing import check_picture_target
 
         check_picture_target(arguments.plot)
     if arguments.report is not None:
@@ -33,7 +33,7 @@ def check_targets(arguments: argparse.Namespace) -> None:
 
 def present(findings: "Findings", arguments: argparse.Namespace) -> None:
     if arguments.plot is not None:
-        from refmem.files.plots import save_figure
+        from refmem.report.drawing import save_figure
 
         save_figure(findings.figure(), arguments.plot)
     if arguments.report is not None:

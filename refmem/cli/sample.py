@@ -4,8 +4,6 @@ import argparse
 import dataclasses
 from typing import TYPE_CHECKING
 
-import refmem
-
 from .common import add_output, add_problem, deliver
 
 if TYPE_CHECKING:
@@ -36,11 +34,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from refmem.sampling.exact import sampling_limit
+
     changes = {key: value for key in _SETTINGS if (value := getattr(arguments, key)) is not None}
 
     def compute(problem: "Problem") -> "Result":
         problem = problem.replace(sampling=dataclasses.replace(problem.sampling, **changes))
-        result: Result = refmem.sampling_limit(problem) if arguments.limit else refmem.sample(problem)
-        return result
+        if arguments.limit:
+            return sampling_limit(problem)
+        from refmem.sampling.average import sample
+
+        return sample(problem)
 
     deliver(arguments, compute)

@@ -2,8 +2,6 @@
 
 import argparse
 
-import refmem
-
 from .common import add_jobs, add_problem, pool
 from .findings import add_findings, check_targets, present
 
@@ -32,8 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from refmem.report import sweeps
+
     check_targets(arguments)
-    sweep = getattr(refmem, f"sweep_{arguments.kind.replace('-', '_')}")
+    sweep = getattr(sweeps, f"sweep_{arguments.kind.replace('-', '_')}")
     options = {key: value for key, value in vars(arguments).items() if key in _OPTIONS and value is not None}
     with pool(arguments.jobs) as executor:
         findings = sweep(arguments.problem, executor=executor, **options)

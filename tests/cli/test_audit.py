@@ -31,7 +31,7 @@ def test_the_demo(tmp_path, capsys):
 
 
 def test_a_stored_truth_is_not_solved_again(backends, monkeypatch):
-    monkeypatch.setattr(refmem, "solve", None, raising=False)
+    monkeypatch.setattr("refmem.audit.truth.solve", None)
     found = backends("audit", "spectrum", "few-points", "--file", locate("few-points") / "rho.txt")
     assert list(found) == ["file"] and found["file"]["error"] == 0 and abs(found["file"]["gap"]) < 1e-25
 

@@ -10,10 +10,10 @@ from refmem import Grid, Range, Search
 from refmem.arithmetic import DOUBLE
 from refmem.audit.shapes import peaks
 from refmem.backends import spectrum as backends
-from refmem.files.plots import BLUE, GREY, ORANGE, new_figure, save_figure
 from refmem.problem.objectives import Span
 from refmem.reference.inputs import float_inputs
 from refmem.reference.workspace import Workspace
+from refmem.report.drawing import BLUE, GREY, ORANGE, new_figure, save_figure
 from refmem.solvers.minimise import descend
 
 SOURCES = Path(__file__).parents[1] / "problems"

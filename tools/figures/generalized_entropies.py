@@ -11,7 +11,7 @@ import numpy as np
 
 import refmem
 from refmem import Data, Grid, Problem, Range, Sampling
-from refmem.files.plots import BLUE, GREY, ORANGE, new_figure, save_figure
+from refmem.report.drawing import BLUE, GREY, ORANGE, new_figure, save_figure
 
 # What varies: the golden case, the order η and the colour.
 FORMS = {

@@ -5,6 +5,12 @@ import refmem
 from refmem import Data, Kernel
 
 
+@pytest.fixture(scope="module")
+def problem():
+    data = Data(["0.5", 1, 2], ["0.52", "0.3", "0.13"], "0.01")
+    return refmem.Problem("laplace", refmem.Range(0, 4, 9), data, alpha=2, digits=20)
+
+
 def test_a_spectrum_is_drawn_with_its_model_residuals_and_alpha_curve(problem):
     result = refmem.solve(problem)
     spectrum, residuals, alpha = refmem.plot(result).axes
@@ -28,6 +34,8 @@ def test_extreme_results_can_be_drawn(problem, tmp_path, function, changes):
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_a_picture_never_lands_in_a_result_folder(basis, folder):
+def test_a_picture_never_lands_in_a_result_folder(problem, tmp_path):
+    basis = refmem.svd(problem)
+    refmem.save(basis, tmp_path / "case")
     with pytest.raises(refmem.InputError, match="stray file"):
-        refmem.plot(basis, folder / "a.png")
+        refmem.plot(basis, tmp_path / "case/a.png")

@@ -5,6 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from refmem.audit.blame import NearbySolutions
+from refmem.audit.digits import DOUBLE_DIGITS, correct_digits
+from refmem.audit.functions import compare, function_count, limit_of
+from refmem.audit.shapes import checked_spectrum, over_peak
+from refmem.audit.spectrum import judge
+from refmem.backends.running import Unusable
 from refmem.errors import InputError
 from refmem.files.catalogue import locate, name_of
 from refmem.files.disk import PathLike
@@ -13,12 +19,8 @@ from refmem.problem.problem import Problem
 from refmem.reference.inputs import Inputs, float_inputs
 from refmem.reference.result import Result
 
-from .blame import Inquiry
-from .findings import DOUBLE_DIGITS, correct_digits, spell_digits
-from .functions import compare, function_count, limit_of
-from .running import Unusable
-from .shapes import checked_spectrum, over_peak
-from .spectrum import diagnosis, judge
+from .findings import spell_digits
+from .spectrum import diagnosis
 
 
 class Oracle:
@@ -40,14 +42,14 @@ class Oracle:
         return float_inputs(self.problem)
 
     @cached_property
-    def _inquiry(self) -> Inquiry:
+    def _nearby(self) -> NearbySolutions:
         self._require("spectrum", 0)
-        return Inquiry(self.result)
+        return NearbySolutions(self.result)
 
     @property
     def floor(self) -> float:
         """How far rounding the inputs to float64 moves the exact spectrum, over its peak height."""
-        return self._inquiry.floor
+        return self._nearby.rounding_error
 
     def assert_spectrum(self, rho: Any, digits: float = 6) -> None:
         """ρ must be within 10^−digits of the true peak height, at every ω."""
@@ -60,12 +62,12 @@ class Oracle:
             raise AssertionError(f"{self.name}: the code {failure}") from None
         if over_peak(rho - true, true) <= 10.0**-digits:
             return
-        found, worst = judge(self._inquiry, rho), abs(rho - true).argmax()
+        found, worst = judge(self._nearby, rho), abs(rho - true).argmax()
         self._fail(
             f"the spectrum has {spell_digits(found.digits)}, and {digits:g} were asked for",
             f"worst at ω = {omega[worst]:.6g}: found {rho[worst]:.17g}, true {true[worst]:.17g}, which is "
             f"{found.error:.1e} of the peak height",
-            _on_floor(self.floor, digits),
+            _on_rounding(self.floor, digits),
             diagnosis(found),
         )
 
@@ -102,7 +104,7 @@ class Oracle:
             if of_value
             else f"worst at ω = {self.inputs.omega[worst]:.6g}: found {found.found[worst, k]:.17g}, true "
             f"{found.target[worst, k]:.17g}",
-            _on_floor(
+            _on_rounding(
                 np.nan if limit is None else (limit.value_errors if of_value else limit.errors)[k], digits
             ),
         )
@@ -123,13 +125,12 @@ class Oracle:
         raise AssertionError(f"{self.name}: " + "\n  ".join(lines))
 
 
-def _on_floor(floor: float, digits: float) -> str:
-    if np.isnan(floor):
+def _on_rounding(rounding_error: float, digits: float) -> str:
+    if np.isnan(rounding_error):
         return "floor: not known, since the inputs rounded to float64 give no exact answer to compare"
-    allowed = correct_digits(floor)
-    line = f"floor: rounding the inputs to float64 moves the exact answer by {floor:.1e} ({allowed} digits)"
-    if floor > 10.0**-digits:
-        line += (
-            f"; that is more than float64 inputs allow any code to mend, so ask for at most {allowed} digits"
-        )
+    allowed = correct_digits(rounding_error)
+    size = f"{rounding_error:.1e} ({allowed} digits)"
+    line = f"floor: rounding the inputs to float64 moves the exact answer by {size}"
+    if rounding_error > 10.0**-digits:
+        line += f"; float64 inputs allow no code to do better, so ask for at most {allowed} digits"
     return line

@@ -1,4 +1,4 @@
-"""Answers that a code in any language hands in as files."""
+"""Answers that a code in any language has written to files."""
 
 import os
 

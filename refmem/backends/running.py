@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from refmem import backends
 from refmem.arithmetic import DOUBLE, Array
 
-Codes: TypeAlias = str | backends.Backend | Iterable[str | backends.Backend] | Mapping[str, Any]
+from . import Backend, find
+
+Codes: TypeAlias = str | Backend | Iterable[str | Backend] | Mapping[str, Any]
 
 
 class Unusable(Exception):
@@ -29,10 +30,7 @@ def named(kind: str, codes: Codes) -> dict[str, Any]:
             while chosen.setdefault(name, code) != code:
                 name += "′"
     with redirect_stdout(sys.stderr):
-        return {
-            name: backends.find(kind, code) if isinstance(code, str) else code
-            for name, code in chosen.items()
-        }
+        return {name: find(kind, code) if isinstance(code, str) else code for name, code in chosen.items()}
 
 
 def answer_of(code: Callable[[Any], Any] | Any, argument: Any) -> Any:

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from refmem.arithmetic.convert import to_float
+from refmem.problem.numbers import approximate
+from refmem.problem.problem import Problem
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-DOUBLE_DIGITS = 16
 _WIDTH = 96
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
@@ -66,9 +66,6 @@ class Findings(ABC):
     def sections(self) -> list[Section]: ...
 
     @abstractmethod
-    def figure(self) -> "Figure": ...
-
-    @abstractmethod
     def _record(self) -> dict[str, Any]: ...
 
     def as_json(self) -> dict[str, Any]:
@@ -80,6 +77,11 @@ class Findings(ABC):
         return "\n\n".join(
             [self.title, *(section.text() for section in self.sections()), "Verdict", *verdict]
         )
+
+    def figure(self) -> "Figure":
+        from .figures import draw
+
+        return draw(self)
 
     def html(self) -> str:
         """One page that needs no other file and runs no script."""
@@ -120,12 +122,6 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def correct_digits(error: Any, most: int = DOUBLE_DIGITS) -> int:
-    """The largest d ≤ most with error ≤ 10^−d; zero for NaN."""
-    size = to_float(error)
-    return 0 if not size <= 1 else most if size == 0 else min(most, math.floor(-math.log10(size)))
-
-
 def cell(value: float | None, form: str = ".1e") -> str:
     return "-" if value is None or math.isnan(value) else format(value, form)
 
@@ -138,3 +134,9 @@ def listed(words: Iterable[object]) -> str:
 
 def spell_digits(count: int) -> str:
     return f"{count} correct digit{'s' * (int(count) != 1)}"
+
+
+def describe(problem: Problem) -> str:
+    low, high = (approximate(problem.omega.values[end]) for end in (0, -1))
+    kernel = f"{problem.kernel.type} kernel, {problem.rows} data" if problem.kernel else "no data"
+    return f"{kernel}, {len(problem.omega)} frequencies from {low:g} to {high:g}"

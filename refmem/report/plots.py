@@ -1,10 +1,8 @@
-"""Pictures of results, on matplotlib's Figure alone: no window, no backend, no global state."""
+"""Pictures of results."""
 
-import io
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,60 +12,31 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from refmem.errors import InputError, RefmemError, check_choice
+from refmem.errors import RefmemError, check_choice
+from refmem.files.disk import PathLike
 from refmem.problem.model import Model
 from refmem.problem.numbers import approximate
-from refmem.problem.problem import Problem
 from refmem.problem.settings import Search
 from refmem.reference.result import Result, Table
 from refmem.reference.scan import scan
 
-from .disk import PathLike, check_file_target, write_file
+from .drawing import BLUE, GREY, ORANGE, new_figure, plain, save_figure, spectrum_axes
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
-
-# Without dates, so that a picture does not change unless its result does.
-_METADATA: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 _PANELS = 12  # basis functions drawn
 _DRAWABLE_DECADES = 150
 
 
-def new_figure(width: float, height: float) -> Figure:
-    """Sizes are in inches."""
-    return Figure(figsize=(width, height), dpi=130, layout="constrained")
-
-
-def plain(text: str, most: int = 100) -> str:
-    """A user's text as a label: one line, never read as TeX."""
-    line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
-    return (line if len(line) <= most else f"{line[: most - 1]}…").replace("$", r"\$")
-
-
-def check_picture_target(path: PathLike) -> None:
-    if Path(path).suffix.lower()[1:] not in _METADATA:
-        raise InputError(f"{path}: the name of a picture ends in .png, .pdf or .svg")
-    check_file_target(path)
-
-
-def save_figure(figure: Figure, path: PathLike) -> None:
-    """Write it whole or not at all, in the format of the file's suffix."""
-    check_picture_target(path)
-    kind, content = Path(path).suffix.lower()[1:], io.BytesIO()
-    figure.savefig(content, format=kind, metadata=_METADATA[kind])
-    write_file(path, content.getvalue())
-
-
 def plot(result: Result, path: PathLike | None = None) -> Figure:
     """The picture of a result, which is also saved if there is a `path`."""
-    check_choice(result.kind, PLOTTERS, "plot: the kind of result")
-    figure = PLOTTERS[result.kind](result)
+    check_choice(result.kind, _PLOTTERS, "plot: the kind of result")
+    figure = _PLOTTERS[result.kind](result)
     figure.suptitle(plain(result.problem.description) or f"{result.kind}, {result.status}", size=11)
     if path is not None:
         save_figure(figure, path)
     return figure
 
 
-def decades(table: Table) -> Any:
+def _decades(table: Table) -> Any:
     """log₁₀ of the sizes, which may lie past the range of doubles; NaN for zero."""
 
     def decade(text: str) -> float:
@@ -77,7 +46,7 @@ def decades(table: Table) -> Any:
     return np.array([decade(text) for text in table.text.flat]).reshape(table.shape)
 
 
-def label_decades(axis: Any) -> None:
+def _label_decades(axis: Any) -> None:
     """For an axis along which `decades` are drawn."""
 
     def label(power: float, _: Any) -> str:
@@ -92,14 +61,6 @@ def _drawable(values: Any) -> Any:
     """matplotlib overflows near the ends of the doubles."""
     values = np.asarray(values, dtype=float)
     return np.where(np.abs(values) < 10.0**_DRAWABLE_DECADES, values, np.nan)
-
-
-def spectrum_axes(axes: Any, problem: Problem) -> None:
-    """Label axes on which spectra are drawn."""
-    axes.set(xlabel="ω", ylabel="ρ(ω)")
-    if getattr(problem.omega.values, "spacing", "") == "log":
-        axes.set_xscale("log")
-    axes.margins(x=0.02)
 
 
 def _draw_residuals(axes: Any, result: Result) -> None:
@@ -120,7 +81,7 @@ def _alpha_curve(result: Result) -> Result | None:
         return result
     if "alpha" in result.values:
         with suppress(RefmemError):  # the picture can do without it
-            middle = round(float(decades(Table([result.values["alpha"]]))[0]))
+            middle = round(float(_decades(Table([result.values["alpha"]]))[0]))
             alphas = [f"1e{power}" for power in range(middle - 2, middle + 5)]
             return scan(result.problem.replace(search=Search(), digits=4), alphas)
     return None
@@ -130,21 +91,21 @@ def _draw_alpha_curve(axes: Any, result: Result) -> None:
     if (curve := _alpha_curve(result)) is not None:
         label = None if result.problem.search.space == "full" else "full space"
         axes.plot(
-            decades(curve.alphas), decades(curve.chi2_curve), ".-", color=BLUE, markersize=4, label=label
+            _decades(curve.alphas), _decades(curve.chi2_curve), ".-", color=BLUE, markersize=4, label=label
         )
     if result.values.keys() >= {"alpha", "chi2"}:
-        chosen = decades(Table([result.values["alpha"], result.values["chi2"]]))
+        chosen = _decades(Table([result.values["alpha"], result.values["chi2"]]))
         rule = result.problem.alpha and result.problem.alpha.rule
         axes.plot(*chosen, "o", color=ORANGE, label=f"{rule or 'fixed'} α")
     if result.problem.rows:
         axes.axhline(np.log10(result.problem.rows), color=GREY, linestyle=":", label="number of data")
     axes.set(xlabel="α", ylabel="χ²")
-    label_decades(axes.xaxis)
-    label_decades(axes.yaxis)
+    _label_decades(axes.xaxis)
+    _label_decades(axes.yaxis)
     if "probability" in result.arrays:
         right = axes.twinx()
         probability = _drawable(result.probability)
-        right.fill_between(decades(result.alphas), probability, color=ORANGE, alpha=0.2, linewidth=0)
+        right.fill_between(_decades(result.alphas), probability, color=ORANGE, alpha=0.2, linewidth=0)
         right.set(ylabel="probability", ylim=(0, None))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(fontsize=8)
@@ -179,10 +140,10 @@ def _basis(result: Result) -> Figure:
     figure = new_figure(12, max(3.5, 1.8 * rows))
     grid = figure.add_gridspec(rows, 4)
     values = figure.add_subplot(grid[:, 0])
-    values.plot(np.arange(len(result.singular_values)) + 1, decades(result.singular_values), "o", color=BLUE)
+    values.plot(np.arange(len(result.singular_values)) + 1, _decades(result.singular_values), "o", color=BLUE)
     values.set(xlabel="function", ylabel="singular value")
     values.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    label_decades(values.yaxis)
+    _label_decades(values.yaxis)
     for place, index in enumerate(shown):
         axes = figure.add_subplot(grid[place // 3, 1 + place % 3])
         axes.axhline(0, color=GREY, linewidth=0.5)
@@ -253,7 +214,7 @@ def _sample(result: Result) -> Figure:
     return figure
 
 
-PLOTTERS: dict[str, Callable[[Result], Figure]] = {
+_PLOTTERS: dict[str, Callable[[Result], Figure]] = {
     "basis": _basis,
     "spectrum": _spectrum,
     "scan": _scan,

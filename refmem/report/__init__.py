@@ -1,0 +1,1 @@
+"""Every table, sentence, figure and page. matplotlib is imported only when a figure is drawn."""

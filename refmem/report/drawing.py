@@ -1,0 +1,48 @@
+"""What the pictures have in common. They use matplotlib's Figure alone: no window and no backend."""
+
+import io
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from refmem.errors import InputError
+from refmem.files.disk import PathLike, check_file_target, write_file
+from refmem.problem.problem import Problem
+
+BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
+# Without dates, so that a picture does not change unless its result does.
+_METADATA: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Sizes are in inches."""
+    return Figure(figsize=(width, height), dpi=130, layout="constrained")
+
+
+def plain(text: str, most: int = 100) -> str:
+    """A user's text as a label: one line, never read as TeX."""
+    line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
+    return (line if len(line) <= most else f"{line[: most - 1]}…").replace("$", r"\$")
+
+
+def check_picture_target(path: PathLike) -> None:
+    if Path(path).suffix.lower()[1:] not in _METADATA:
+        raise InputError(f"{path}: the name of a picture ends in .png, .pdf or .svg")
+    check_file_target(path)
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    """Write it whole or not at all, in the format of the file's suffix."""
+    check_picture_target(path)
+    kind, content = Path(path).suffix.lower()[1:], io.BytesIO()
+    figure.savefig(content, format=kind, metadata=_METADATA[kind])
+    write_file(path, content.getvalue())
+
+
+def spectrum_axes(axes: Axes, problem: Problem) -> None:
+    """Label axes on which spectra are drawn."""
+    axes.set(xlabel="ω", ylabel="ρ(ω)")
+    if getattr(problem.omega.values, "spacing", "") == "log":
+        axes.set_xscale("log")
+    axes.margins(x=0.02)
