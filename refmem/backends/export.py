@@ -2,38 +2,63 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from refmem.errors import InputError
-from refmem.files.disk import PathLike, check_file_target, explained, write_folder
-from refmem.reference.inputs import float_inputs
+from refmem.files.disk import PROBLEM, PathLike, check_file_target, explained, write_folder
+from refmem.files.problem_writer import problem_text
+from refmem.problem.numbers import approximate
+from refmem.reference import space
+from refmem.reference.inputs import Inputs, float_inputs
 from refmem.reference.result import Result
 
 _SIZES = "sizes.txt"
-_INPUTS = ("kernel", "x", "omega", "weights", "data", "error", "covariance", "model", "alpha", "beta")
-_CONSTRAINTS = ("constraints", "constraint_values")
-_ANSWERS = ("rho", "singular_values", "basis")
-_FILES = {_SIZES, *(f"{name}.txt" for name in (*_INPUTS, *_CONSTRAINTS, *_ANSWERS))}
+_INPUTS = (
+    *("kernel", "x", "omega", "weights", "data", "error", "covariance", "eigenvalue_cut", "model", "beta"),
+    *("constraints", "constraint_values"),
+)
+_ANSWERS = ("rho", "coefficients", "singular_values", "basis")
+_SETTINGS = ("alpha", "alphas", "probability", "entropy_order", "entropy_measure", "search_space")
+_FILES = {_SIZES, PROBLEM, *(f"{name}.txt" for name in (*_INPUTS, *_ANSWERS, *_SETTINGS))}
 
 
 def export(result: Result, folder: PathLike) -> None:
-    """Write the inputs and the answer with the shortest decimals that read back as the same doubles.
+    """Write all that defines the answer, and the answer, as decimals that read back as the same doubles.
 
-    sizes.txt holds the numbers of real data, grid points and constraints. What a problem lacks has no file.
+    sizes.txt holds the numbers of real data, grid points and constraints, and problem.toml the exact problem.
+    What a problem lacks has no file.
     """
+    if result.kind not in ("basis", "spectrum"):
+        raise InputError(f"export: takes a basis or a spectrum, not a result of the kind {result.kind!r}")
     inputs = float_inputs(result.problem)
-    tables = {name: getattr(inputs, name) for name in (*_INPUTS, *_CONSTRAINTS)}
+    tables = {name: getattr(inputs, name) for name in _INPUTS}
     tables |= {name: result.arrays[name].float64 for name in _ANSWERS if name in result.arrays}
-    if "alpha" in result.values:
-        tables["alpha"] = float(result.values["alpha"])
+    if result.kind == "spectrum":
+        tables |= _settings(result, inputs)
     tables["sizes"] = [[*inputs.kernel.shape, len(inputs.constraints)]]
-    files = {}
+    files = {PROBLEM: problem_text(result.problem).encode(errors="replace")}
     for name, table in tables.items():
         if table is not None and np.size(table):
             rows = np.reshape(table, (len(np.atleast_1d(table)), -1)).tolist()
             files[f"{name}.txt"] = "".join(" ".join(map(repr, row)) + "\n" for row in rows).encode()
     write_folder(folder, files, check_exportable)
+
+
+def _settings(result: Result, inputs: Inputs) -> dict[str, Any]:
+    """The entropy, α and the search space of a spectrum."""
+    tables: dict[str, Any] = {
+        "entropy_order": approximate(inputs.entropy.eta),
+        "entropy_measure": inputs.entropy.measure(inputs.weights, inputs.model),
+    }
+    if "probability" in result.arrays:  # ρ is an average, and is not the answer at any one α
+        tables |= {name: result.arrays[name].float64 for name in ("alphas", "probability")}
+    elif "alpha" in result.values:
+        tables["alpha"] = float(result.values["alpha"])
+    if result.problem.search.space != "full":
+        tables["search_space"] = space.functions(result.problem)
+    return tables
 
 
 def check_exportable(folder: PathLike) -> None:
