@@ -4,7 +4,6 @@ python tools/scoreboard.py [--jobs N] [CASE]...
 """
 
 import argparse
-import signal
 from contextlib import suppress
 from functools import partial
 
@@ -14,49 +13,36 @@ import peers
 import refmem
 from refmem.audit.blame import NearbySolutions
 from refmem.audit.digits import correct_digits
-from refmem.audit.shapes import checked_spectrum, over_peak
-from refmem.backends import BUILT_IN
-from refmem.backends.running import Unusable, answer_of, named
+from refmem.audit.spectrum import rho_and_errors
+from refmem.backends import BUILT_IN, Unusable
+from refmem.backends.running import named, run
 from refmem.cli.common import add_jobs, pool
 
 GRADES = ("easy", "medium", "hard", "")
 GOOD = 6
-SECONDS = 120  # of CPU, for one run
+SECONDS = 120  # for one run of another code
 CODES = {name: [code] for name, code in named("spectrum", BUILT_IN["spectrum"]).items()} | {
     peer.__name__: [partial(peer, **setting) for setting in settings]
     for peer, settings in peers.SETTINGS.items()
 }
 
 
-def in_time(code, inputs):
-    def give_up(*_):
-        raise TimeoutError
-
-    signal.signal(signal.SIGVTALRM, give_up)
-    signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS)
-    try:
-        return code(inputs)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-
-
 def score(case):
     """The floor's digits, then each code's digits at its best setting (None for no answer) and a remark."""
     nearby = NearbySolutions(case.result())
     cells = [(correct_digits(nearby.rounding_error), "")]
+    read = partial(rho_and_errors, omega=nearby.inputs.omega)
     for name, variants in CODES.items():
-        spectra = []
+        spectra, is_peer = [], name not in BUILT_IN["spectrum"]
         for code in variants:
             with suppress(Unusable):
-                spectra.append(
-                    checked_spectrum(answer_of(partial(in_time, code), nearby.inputs), nearby.inputs.omega)
-                )
+                spectra.append(run(code, nearby.inputs, read, SECONDS if is_peer else None)[0])
         if not spectra:
             cells.append((None, ""))
             continue
-        best = min(spectra, key=lambda rho: over_peak(rho - nearby.rho, nearby.rho))
-        digits = correct_digits(over_peak(best - nearby.rho, nearby.rho))
-        is_cut = name not in BUILT_IN["spectrum"] and nearby.blame(best).cause == "cut"
+        best = min(spectra, key=lambda rho: nearby.target.accuracy(rho).worst)
+        digits = correct_digits(nearby.target.accuracy(best).worst)
+        is_cut = is_peer and nearby.blame(best).cause == "cut"
         cells.append((digits, " (cut)" * is_cut))
     return cells
 

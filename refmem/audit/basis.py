@@ -1,15 +1,17 @@
 """The audit of an SVD: where the basis loses its oscillations, along ω and along the index."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
-from refmem.backends import BUILT_IN
-from refmem.backends.running import Codes, Unusable, answer_of, named
+from refmem.backends import BUILT_IN, Crashed, Unusable
+from refmem.backends.running import Codes, check_timeout, named, run
 from refmem.progress import report
 from refmem.reference.inputs import float_inputs
 from refmem.reference.result import Result
 
-from .functions import Comparison, compare, function_count, limit_of
+from .digits import tolerance
+from .functions import Comparison, compare, function_count, limit_of, unpack
 from .truth import Source, truth_of
 
 _STRETCH = 0.1  # of the grid: a shorter stretch without zeros is no loss
@@ -19,31 +21,37 @@ _STRETCH = 0.1  # of the grid: a shorter stretch without zeros is no loss
 class BasisErrors:
     """`backends` has those that gave a basis, and `failures` says what the others did instead.
 
-    `limit` is the exact SVD of the kernel rounded to float64.
+    Of those, the `crashed` ended their process or ran out of time. `limit` is the exact SVD of the kernel
+    rounded to float64.
     """
 
     truth: Result
     backends: dict[str, Comparison]
     failures: dict[str, str]
+    crashed: list[str]
     limit: Comparison | None
 
     @classmethod
-    def measure(cls, problem: Source, backends: Codes | None = None) -> Self:
+    def measure(cls, problem: Source, backends: Codes | None = None, *, timeout: float | None = None) -> Self:
         """Compare backends with the proved basis of a problem, a result, a file, a folder or a golden case.
 
         `backends` are names or functions, or a mapping from names to those or to finished decompositions.
+        With a `timeout` in seconds, functions too run in a process of their own.
         """
+        check_timeout(timeout)
         codes = named("svd", BUILT_IN["svd"] if backends is None else backends)
         truth = truth_of(problem, "basis")
         kernel = float_inputs(truth.problem).kernel
-        comparisons, failures = {}, {}
+        read = partial(unpack, points=kernel.shape[1])
+        comparisons, failures, crashed = {}, {}, []
         for name, code in codes.items():
             report(f"running {name}")
             try:
-                comparisons[name] = compare(truth, answer_of(code, kernel))
+                comparisons[name] = compare(truth, run(code, kernel, read, timeout))
             except Unusable as failure:
                 failures[name] = str(failure)
-        return cls(truth, comparisons, failures, limit_of(truth, kernel))
+                crashed += [name] * isinstance(failure, Crashed)
+        return cls(truth, comparisons, failures, crashed, limit_of(truth, kernel))
 
     @property
     def count(self) -> int:
@@ -65,8 +73,9 @@ class BasisErrors:
     def with_limit(self) -> list[tuple[str, Comparison]]:
         return [*self.backends.items(), *([("limit", self.limit)] if self.limit else [])]
 
-    def short_of(self, digits: int, functions: int | None = None) -> list[str]:
+    def short_of(self, digits: float, functions: int | None = None) -> list[str]:
         """The backends that do not have `digits` digits in the first `functions` values and functions."""
+        allowed = tolerance(self.truth, digits)
         return list(self.failures) + [
-            name for name, found in self.backends.items() if found.shortfalls(digits, functions)
+            name for name, found in self.backends.items() if found.shortfalls(allowed, functions)
         ]

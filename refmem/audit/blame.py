@@ -15,7 +15,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from refmem.arithmetic import DOUBLE, Array
-from refmem.backends.running import Unusable, answer_of
+from refmem.backends import Unusable
+from refmem.backends.running import answer_of
 from refmem.backends.spectrum import interior_point
 from refmem.backends.svd import gejsv
 from refmem.errors import RefmemError
@@ -28,6 +29,7 @@ from refmem.reference.inputs import Inputs, float_inputs
 from refmem.reference.result import Result
 from refmem.reference.spectrum import solve
 
+from .accuracy import Target
 from .conventions import Convention, alpha_factor, known_conventions, rho_factor
 from .shapes import checked_spectrum, over_peak
 
@@ -67,7 +69,7 @@ class NearbySolutions:
 
     def __init__(self, truth: Result) -> None:
         self.truth, self.problem, self.rho = truth, truth.problem, truth.rho.float64
-        self.inputs = float_inputs(self.problem)
+        self.inputs, self.target = float_inputs(self.problem), Target(truth)
         averaged = self.problem.alpha is not None and self.problem.alpha.rule == "bryan"
         if self.inputs.alpha is None and "alpha" in truth.values and not averaged:
             self.inputs = replace(self.inputs, alpha=float(truth.alpha))
@@ -107,7 +109,7 @@ class NearbySolutions:
             move_to(cause, self._exact(likeliest))
             return likeliest
 
-        within_noise = not unexplained()
+        within_noise = not unexplained() and self.target.accuracy(found).worst <= 2 * noise
         convention = explain_by("convention", self._conventions) or explain_by(
             "convention", self._factors(found)
         )
@@ -184,18 +186,28 @@ class NearbySolutions:
             yield alpha_factor(p, 10**root)
 
     def _cuts(self, current: Convention, error: Array) -> Iterator[Convention]:
-        """Kernels cut to each rank, up to where cuts do far less than the error."""
-        kernel, whole = current.inputs.kernel, self._screen(current)
+        """Cuts of the bare kernel, then of the kernel with each row over its datum's error."""
+        errors = current.inputs.error
+        yield from self._cuts_of(current, error, "bare", np.ones((len(errors), 1)))
+        if len(set(errors)) > 1:
+            yield from self._cuts_of(current, error, "whitened", errors[:, None])
+
+    def _cuts_of(self, current: Convention, error: Array, form: str, units: Array) -> Iterator[Convention]:
+        """The kernel in those units cut to each rank, up to where cuts do far less than the error."""
+        whole = self._screen(current)
         if whole is None:
             return
+        with DOUBLE:
+            kernel = current.inputs.kernel / units
         try:
             vectors, values, _ = answer_of(gejsv, kernel)
         except Unusable:  # there are no data, or doubles cannot hold the kernel
             return
         harmless = 0
         for rank in range(1, np.count_nonzero(values > _EPS**2 * values.max(initial=0))):
-            kept = replace(current.inputs, kernel=vectors[:, :rank] @ (vectors[:, :rank].T @ kernel))
-            cut = replace(current, name=f"a cut after {rank} singular values", inputs=kept, rank=rank)
+            kept = replace(current.inputs, kernel=units * vectors[:, :rank] @ (vectors[:, :rank].T @ kernel))
+            name = f"a cut of the {form} kernel after {rank} singular values"
+            cut = replace(current, name=name, inputs=kept, rank=rank)
             yield cut
             rho = self._screen(cut)
             harmless += rho is not None and abs(rho - whole).max() < abs(error).max() / 10

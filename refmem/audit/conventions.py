@@ -24,7 +24,7 @@ class Convention:
     @property
     def key(self) -> Hashable:
         """Tells it from the problem's other conventions, without holding on to its kernel."""
-        return self.explanation, self.rank, self.inputs.alpha
+        return self.name, self.explanation, self.inputs.alpha
 
 
 def known_conventions(p: Inputs) -> Iterator[Convention]:

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from refmem import limits
 from refmem.arithmetic import DOUBLE, Arithmetic, Array
-from refmem.backends.running import Unusable, real_array
+from refmem.backends import Unusable
+from refmem.backends.running import real_array
 from refmem.problem.data import Data
 from refmem.problem.kernel import Kernel
+from refmem.problem.numbers import whole
 from refmem.problem.problem import Problem
 from refmem.reference.basis import svd
 from refmem.reference.result import Result
@@ -46,9 +49,11 @@ class Comparison:
     def value_digits(self) -> list[int]:
         return list(map(correct_digits, self.value_errors))
 
-    def shortfalls(self, digits: float, functions: int | None = None) -> list[int]:
-        """Which of the first `functions`, counted from 0, lack the digits in the function or its value."""
-        short = ~(self.errors <= 10.0**-digits) | (self.value_errors > 10.0**-digits)
+    def shortfalls(self, allowed: float, functions: int | None = None) -> list[int]:
+        """Which of the first `functions`, counted from 0, have a larger error in the function or its value."""
+        if functions is not None:
+            functions = whole(functions, "functions", 1, limits.GRID_POINTS)
+        short = ~(self.errors <= allowed) | (self.value_errors > allowed)
         return np.flatnonzero(short[:functions]).tolist()
 
 

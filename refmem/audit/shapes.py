@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from refmem.arithmetic import DOUBLE, Array
-from refmem.backends.running import Unusable, real_array
+from refmem.backends import Unusable
+from refmem.backends.running import real_array
 
 _PROMINENCE = 0.02  # of the highest peak
 _FALSE_ALARMS = 1e-3

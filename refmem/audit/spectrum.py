@@ -5,31 +5,30 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
 from refmem.arithmetic import DOUBLE, Array
+from refmem.backends import Crashed, Unusable
 from refmem.backends import spectrum as own
-from refmem.backends.running import Codes, Unusable, answer_of, named
+from refmem.backends.running import Codes, check_timeout, is_finished, named, run
 from refmem.problem.settings import Search
 from refmem.progress import report
 from refmem.reference.measures import assess
 from refmem.reference.result import Result
 
+from .accuracy import Accuracy
 from .blame import Blame, NearbySolutions
-from .digits import correct_digits
-from .shapes import ErrorBars, Peak, checked_spectrum, judge_error_bars, over_peak, peaks
+from .digits import correct_digits, tolerance
+from .shapes import ErrorBars, Peak, checked_spectrum, judge_error_bars, peaks
 from .truth import Source, truth_of
 
 
 @dataclass(frozen=True)
-class Judgement:
-    """One spectrum against the truth. `error` is over the true peak height and `l1` over the true weight.
+class Judgement(Accuracy):
+    """One spectrum against the truth. `l1` is the summed deviation over the true weight.
 
     `gap` is the true Q minus its Q: NaN if a negative ρ leaves it without an entropy.
     """
 
     rho: Array
-    error: float
     worst_omega: float
     l1: float
     gap: float
@@ -41,32 +40,37 @@ class Judgement:
 
     @property
     def digits(self) -> int:
-        return correct_digits(self.error)
+        return correct_digits(self.worst)
+
+
+def rho_and_errors(answer: Any, omega: Array, may_be_pair: bool = False) -> tuple[Array, Array | None]:
+    """Only the user declares error bars: what a function returns beside ρ could be anything."""
+    rho, errors = answer, None
+    if isinstance(answer, Result):
+        rho, errors = answer.arrays.get("rho"), answer.arrays.get("rho_error")
+    elif may_be_pair and isinstance(answer, tuple) and len(answer) == 2 and hasattr(answer[0], "__len__"):
+        rho, errors = answer
+    rho = checked_spectrum(rho, omega)
+    return rho, None if errors is None else checked_spectrum(errors, omega, "error bars")
 
 
 def judge(
-    nearby: NearbySolutions, answer: Any, space: Search | None = None, is_own: bool = False
+    nearby: NearbySolutions,
+    rho: Array,
+    errors: Array | None = None,
+    space: Search | None = None,
+    is_own: bool = False,
 ) -> Judgement:
     truth, omega, weights = nearby.truth, nearby.inputs.omega, nearby.inputs.weights
-    if isinstance(answer, Result):
-        answer = (answer.arrays.get("rho"), answer.arrays.get("rho_error"))
-    is_pair = isinstance(answer, tuple) and len(answer) == 2 and hasattr(answer[0], "__len__")
-    rho, errors = answer if is_pair else (answer, None)
-    rho = checked_spectrum(rho, omega)
-    errors = None if errors is None else checked_spectrum(errors, omega, "error bars")
     with DOUBLE:
         if rho.min() < 0:
-            p = nearby.inputs
-            measures = {
-                "q": math.nan,
-                "chi2": np.sum(own.whitener(p).apply(p.kernel @ (weights * rho) - p.data) ** 2),
-            }
+            measures = {"q": math.nan, "chi2": nearby.target.chi2(rho)}
         else:
             measures = assess(truth.problem, rho, truth.values["alpha"])
         deviation = rho - nearby.rho
         return Judgement(
+            **vars(nearby.target.accuracy(rho)),
             rho=rho,
-            error=over_peak(deviation, nearby.rho),
             worst_omega=float(omega[abs(deviation).argmax()]),
             l1=float(weights @ abs(deviation) / (weights @ nearby.rho)),
             gap=float(truth.q - measures["q"]),
@@ -82,27 +86,38 @@ def judge(
 class SpectrumErrors:
     """`backends` has those that gave a spectrum, and `failures` says what the others did instead.
 
-    `floor` is the error of the exact solution for the inputs rounded to float64.
+    Of those, the `crashed` ended their process or ran out of time. `floor` is the error of the exact solution
+    for the inputs rounded to float64.
     """
 
     truth: Result
     floor: float
     backends: dict[str, Judgement]
     failures: dict[str, str]
+    crashed: list[str]
 
     @classmethod
-    def measure(cls, problem: Source, backends: Codes | None = None, *, space: Search | None = None) -> Self:
+    def measure(
+        cls,
+        problem: Source,
+        backends: Codes | None = None,
+        *,
+        space: Search | None = None,
+        timeout: float | None = None,
+    ) -> Self:
         """Compare backends with the proved spectrum of a problem, a result, a file, a folder or a golden case.
 
         `backends` are names or functions, or a mapping from names to those or to finished spectra: ρ, a pair
         (ρ, standard errors) or a result. By default they are all of refmem's own that can solve the problem.
-        `space` says where the codes search, if not everywhere.
+        `space` says where the codes search, if not everywhere. With a `timeout` in seconds, functions too
+        run in a process of their own.
         """
+        check_timeout(timeout)
         codes = None if backends is None else named("spectrum", backends)
         nearby = NearbySolutions(truth_of(problem, "spectrum"))
         if codes is None:
             codes = named("spectrum", own.suitable(nearby.inputs))
-        judgements, failures = {}, {}
+        judgements, failures, crashed = {}, {}, []
         for name, code in codes.items():
             report(f"running {name}")
             is_own = getattr(code, "__module__", "") == own.__name__
@@ -113,16 +128,21 @@ class SpectrumErrors:
                     s for s in (space, nearby.problem.search, usual) if s and s.space == usual.space
                 )
                 code = partial(own.in_span, search=searched)
+            read = partial(rho_and_errors, omega=nearby.inputs.omega, may_be_pair=is_finished(code))
             try:
-                judgements[name] = judge(nearby, answer_of(code, nearby.inputs), searched, is_own)
+                rho, errors = run(code, nearby.inputs, read, timeout)
+                assert rho is not None
+                judgements[name] = judge(nearby, rho, errors, searched, is_own)
             except Unusable as failure:
                 failures[name] = str(failure)
-        return cls(nearby.truth, nearby.rounding_error, judgements, failures)
+                crashed += [name] * isinstance(failure, Crashed)
+        return cls(nearby.truth, nearby.rounding_error, judgements, failures, crashed)
 
     @property
     def true_peaks(self) -> list[Peak]:
         return peaks(self.truth.omega.float64, self.truth.rho.float64)
 
-    def short_of(self, digits: int) -> list[str]:
+    def short_of(self, digits: float) -> list[str]:
         """The backends that do not have that many digits."""
-        return [*self.failures, *(name for name, found in self.backends.items() if found.digits < digits)]
+        allowed = tolerance(self.truth, digits)
+        return [*self.failures, *(name for name, found in self.backends.items() if found.worst > allowed)]

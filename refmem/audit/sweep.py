@@ -24,6 +24,7 @@ from refmem.reference.inputs import checked_kernel
 from refmem.reference.result import Result, to_mpf
 from refmem.reference.workspace import Workspace
 
+from .accuracy import Target
 from .basis import BasisErrors
 from .digits import correct_digits, digits_in
 from .functions import Comparison, function_count, nearest_truth, rounded_basis
@@ -127,7 +128,10 @@ class BasisPrecisions:
 
 @dataclass(frozen=True)
 class Run:
-    """Where Bryan's search ended at one precision. `error` is over the true peak height."""
+    """Where Bryan's search ended at one precision. `error` is over the true peak height.
+
+    `digits` are counted as in an audit, so they hold in the fit too.
+    """
 
     bits: int
     error: float
@@ -147,10 +151,10 @@ def _bryan_run(truth: Result, steps: int, bits: int) -> Run:
         chi2 = to_float(((search.fit - data) ** 2).sum())
     with Mpmath(bits + _GUARD_BITS) as fine:
         rho, true = fine.array(search.x) / fine.array(exact.weights), fine.array(truth.rho.mpf)
-        error = to_float(abs(rho - true).max() / true.max())
-    return Run(
-        bits, error, correct_digits(error, digits_in(bits)), chi2, search.steps, converged, to_floats(rho)
-    )
+        rho, deviation = to_floats(rho), to_floats(rho - true)
+    found = Target(truth).accuracy(rho, deviation)
+    digits = correct_digits(found.worst, digits_in(bits))
+    return Run(bits, found.error, digits, chi2, search.steps, converged, rho)
 
 
 @dataclass(frozen=True)

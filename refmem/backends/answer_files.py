@@ -30,7 +30,7 @@ def _floats(path: PathLike) -> Array:
     return np.array([[number(row, column) for column in range(sheet.width)] for row in range(len(sheet))])
 
 
-def _on_grid(path: PathLike, omega: Array) -> tuple[Array, bool]:
+def _on_grid(path: PathLike, omega: Array, what: str) -> tuple[Array, bool]:
     """The table with a row for each ω, less a first column of ω if it has one, and whether it had."""
     table = _floats(path)
     if len(table) != len(omega) == table.shape[1]:
@@ -42,28 +42,60 @@ def _on_grid(path: PathLike, omega: Array) -> tuple[Array, bool]:
         )
     tolerance = _GRID_TOLERANCE * np.gradient(omega) if len(omega) > 1 else 0
     for rows in (table, table[::-1]):
-        if table.shape[1] > 1 and (abs(rows[:, 0] - omega) <= tolerance).all():
+        if (abs(rows[:, 0] - omega) <= tolerance).all():
+            if table.shape[1] == 1:
+                raise InputError(f"{path}: has no {what} column, only the grid's ω; write ω and then {what}")
             return rows[:, 1:], True
     return table, False
 
 
-def read_spectrum(path: PathLike, omega: Array, errors: PathLike | None = None) -> tuple[Array, Array | None]:
-    """ρ and its standard errors, if any: from a result folder, or from the columns [ω] ρ or ω ρ error."""
-    if os.path.isdir(path):
-        result = _result(path, omega, "rho")
-        table = np.column_stack(
-            [result.arrays[key].float64 for key in ("rho", "rho_error") if key in result.arrays]
+def _columns(path: PathLike, omega: Array, what: str) -> Array:
+    """A lone column, or those that follow a column of ω."""
+    table, has_omega = _on_grid(path, omega, what)
+    if table.shape[1] > 1 and not has_omega:
+        raise InputError(
+            f"{path}: expected the column {what}, or ω and then {what}; the first column is not the "
+            "problem's grid"
         )
-    else:
-        table, has_omega = _on_grid(path, omega)
-        if table.shape[1] > 1 + has_omega:
+    return table
+
+
+def read_spectrum(
+    path: PathLike, omega: Array, errors: PathLike | None = None, error_column: int | None = None
+) -> tuple[Array, Array | None]:
+    """ρ from a result folder, or from the columns [ω] ρ. Further columns may hold anything, such as the model.
+
+    Its standard errors are a sample's own, or those in the file `errors`, or in `error_column`, counted from 1.
+    """
+    bars = None if errors is None else _read_errors(errors, omega)
+    if os.path.isdir(path):
+        if error_column is not None:
+            raise InputError(f"--error-column: {path} is a folder; a sample's errors are read without it")
+        result = _result(path, omega, "rho")
+        if bars is None and "rho_error" in result.arrays:
+            bars = result.arrays["rho_error"].float64
+        return result.rho.float64, bars
+    table = _columns(path, omega, "rho")
+    if error_column is not None:
+        if not 3 <= error_column <= table.shape[1] + 1:
             raise InputError(
-                f"{path}: expected the column ρ, or ω and ρ, or ω, ρ and its error"
-                + ("" if has_omega else "; the first column is not the problem's grid")
+                f"--error-column: {path} has no column {error_column} after ω and rho, which are the "
+                "columns 1 and 2"
             )
-    if errors is not None:
-        return table[:, 0], read_spectrum(errors, omega)[0]
-    return table[:, 0], table[:, 1] if table.shape[1] > 1 else None
+        bars = table[:, error_column - 2]
+    return table[:, 0], bars
+
+
+def _read_errors(path: PathLike, omega: Array) -> Array:
+    if os.path.isdir(path):
+        return _result(path, omega, "rho_error").arrays["rho_error"].float64
+    table = _columns(path, omega, "error")
+    if table.shape[1] > 1:
+        raise InputError(
+            f"{path}: has {table.shape[1]} columns after ω, and --errors takes one; for errors that stand "
+            "beside ρ in --file, give --error-column"
+        )
+    return table[:, 0]
 
 
 def read_basis(path: PathLike, omega: Array, values: PathLike | None = None) -> tuple[Array | None, Array]:
@@ -71,7 +103,7 @@ def read_basis(path: PathLike, omega: Array, values: PathLike | None = None) -> 
     if os.path.isdir(path):
         result = _result(path, omega, "basis")
         return result.singular_values.float64, result.basis.float64
-    return None if values is None else _floats(values).ravel(), _on_grid(path, omega)[0]
+    return None if values is None else _floats(values).ravel(), _on_grid(path, omega, "basis")[0]
 
 
 def _result(folder: PathLike, omega: Array, array: str) -> Result:

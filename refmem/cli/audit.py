@@ -1,16 +1,27 @@
 """refmem audit svd | spectrum"""
 
 import argparse
+from typing import TYPE_CHECKING
 
-from refmem.backends import BUILT_IN
+from refmem.backends import BUILT_IN, TIMEOUT
 from refmem.errors import InputError
 
 from .common import add_problem
 from .findings import add_findings, check_targets, present
 from .terminal import complain
 
+if TYPE_CHECKING:
+    from refmem.report.basis import BasisAudit
+    from refmem.report.spectrum import SpectrumAudit
+
 _FILE = "file"
-_GOES_WITH = {"values": "file", "errors": "file", "functions": "digits", "size": "space"}
+_GOES_WITH = {
+    "values": "file",
+    "errors": "file",
+    "error_column": "file",
+    "functions": "digits",
+    "size": "space",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     spectrum = kinds.add_parser("spectrum", help="how far spectra are from the optimum, and why")
     files = {
         "svd": "a table with a row for each ω and a column for each function, or a result folder",
-        "spectrum": "a table with the columns ρ, or ω ρ, or ω ρ error; or a result folder",
+        "spectrum": "a table with the column ρ, or ω and then ρ; or a result folder",
     }
     for kind, command in (("svd", svd), ("spectrum", spectrum)):
         add_problem(command)
@@ -33,10 +44,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         command.add_argument(
             "--digits", type=int, metavar="N", help="exit with 1 unless all have N correct digits"
         )
+        command.add_argument(
+            "--timeout",
+            type=float,
+            metavar="SECONDS",
+            help=f"the time that each backend may take (default: {TIMEOUT}, and no limit for refmem's own)",
+        )
         add_findings(command)
     svd.add_argument("--values", metavar="FILE", help="the singular values that go with --file")
     svd.add_argument("--functions", type=int, metavar="K", help="hold only the first K functions to --digits")
-    spectrum.add_argument("--errors", metavar="FILE", help="the standard errors that go with --file")
+    errors = spectrum.add_mutually_exclusive_group()
+    errors.add_argument("--errors", metavar="FILE", help="the standard errors that go with --file")
+    errors.add_argument(
+        "--error-column", type=int, metavar="N", help="the column of --file that holds them, counted from 1"
+    )
     spectrum.add_argument(
         "--sampling-limit",
         action="store_true",
@@ -47,18 +68,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from refmem.backends.running import named
+    from refmem.backends.running import check_timeout, named
 
     _check(arguments)
+    check_timeout(arguments.timeout)
     check_targets(arguments)
     codes = named(arguments.kind, arguments.backend or ())
-    short = (_audit_svd if arguments.kind == "svd" else _audit_spectrum)(arguments, codes)
-    if short:
+    audit = (_audit_svd if arguments.kind == "svd" else _audit_spectrum)(arguments, codes)
+    present(audit, arguments)
+    for name in audit.crashed:
+        complain(f"{name} {audit.failures[name]}")
+    options = {"functions": arguments.functions} if arguments.kind == "svd" else {}
+    if short := arguments.digits and audit.short_of(arguments.digits, **options):
         complain(f"short of {arguments.digits} digits: {', '.join(short)}")
-    return int(bool(short))
+    return int(bool(short or audit.crashed))
 
 
-def _audit_svd(arguments: argparse.Namespace, codes: dict[str, object]) -> list[str]:
+def _audit_svd(arguments: argparse.Namespace, codes: dict[str, object]) -> "BasisAudit":
     from refmem.audit.truth import truth_of
     from refmem.backends.answer_files import read_basis
     from refmem.report.basis import audit_svd
@@ -66,12 +92,10 @@ def _audit_svd(arguments: argparse.Namespace, codes: dict[str, object]) -> list[
     truth = truth_of(arguments.problem, "basis")
     if arguments.file is not None:
         codes[_FILE] = read_basis(arguments.file, truth.omega.float64, arguments.values)
-    audit = audit_svd(truth, codes or None)
-    present(audit, arguments)
-    return audit.short_of(arguments.digits, arguments.functions) if arguments.digits else []
+    return audit_svd(truth, codes or None, timeout=arguments.timeout)
 
 
-def _audit_spectrum(arguments: argparse.Namespace, codes: dict[str, object]) -> list[str]:
+def _audit_spectrum(arguments: argparse.Namespace, codes: dict[str, object]) -> "SpectrumAudit":
     from refmem.audit.truth import truth_of
     from refmem.backends.answer_files import read_spectrum
     from refmem.files.problem_reader import load
@@ -83,10 +107,10 @@ def _audit_spectrum(arguments: argparse.Namespace, codes: dict[str, object]) -> 
     source = sampling_limit(load(arguments.problem)) if arguments.sampling_limit else arguments.problem
     truth = truth_of(source, "spectrum")
     if arguments.file is not None:
-        codes[_FILE] = read_spectrum(arguments.file, truth.omega.float64, arguments.errors)
-    audit = audit_spectrum(truth, codes or None, space=space)
-    present(audit, arguments)
-    return audit.short_of(arguments.digits) if arguments.digits else []
+        codes[_FILE] = read_spectrum(
+            arguments.file, truth.omega.float64, arguments.errors, arguments.error_column
+        )
+    return audit_spectrum(truth, codes or None, space=space, timeout=arguments.timeout)
 
 
 def _check(arguments: argparse.Namespace) -> None:
@@ -95,7 +119,7 @@ def _check(arguments: argparse.Namespace) -> None:
     given = {key for key, value in vars(arguments).items() if value is not None}
     for option, needed in _GOES_WITH.items():
         if option in given and needed not in given:
-            raise InputError(f"--{option}: goes with --{needed}; give that too")
+            raise InputError(f"--{option.replace('_', '-')}: goes with --{needed}; give that too")
     if "digits" in given and not 1 <= arguments.digits <= DOUBLE_DIGITS:
         raise InputError(f"--digits: must be from 1 to {DOUBLE_DIGITS}, which is all that a double holds")
     if "functions" in given and arguments.functions < 1:

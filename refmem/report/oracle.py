@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from refmem.audit.accuracy import Target
 from refmem.audit.blame import NearbySolutions
-from refmem.audit.digits import DOUBLE_DIGITS, correct_digits
+from refmem.audit.digits import correct_digits, tolerance
 from refmem.audit.functions import compare, function_count, limit_of
-from refmem.audit.shapes import checked_spectrum, over_peak
+from refmem.audit.shapes import checked_spectrum
 from refmem.audit.spectrum import judge
-from refmem.backends.running import Unusable
+from refmem.backends import Unusable
 from refmem.errors import InputError
 from refmem.files.catalogue import locate, name_of
 from refmem.files.disk import PathLike
@@ -20,7 +21,7 @@ from refmem.reference.inputs import Inputs, float_inputs
 from refmem.reference.result import Result
 
 from .findings import spell_digits
-from .spectrum import diagnosis
+from .spectrum import diagnosis, hidden_faults
 
 
 class Oracle:
@@ -42,8 +43,12 @@ class Oracle:
         return float_inputs(self.problem)
 
     @cached_property
+    def _target(self) -> Target:
+        return Target(self.result)
+
+    @cached_property
     def _nearby(self) -> NearbySolutions:
-        self._require("spectrum", 0)
+        self._require("spectrum")
         return NearbySolutions(self.result)
 
     @property
@@ -52,21 +57,26 @@ class Oracle:
         return self._nearby.rounding_error
 
     def assert_spectrum(self, rho: Any, digits: float = 6) -> None:
-        """ρ must be within 10^−digits of the true peak height, at every ω."""
+        """ρ must be within 10^−digits of the true peak height, at every ω.
+
+        It must have as many digits in its fit to the data and the constraints, and must not be negative.
+        """
         __tracebackhide__ = True
-        self._require("spectrum", digits)
+        self._require("spectrum")
+        allowed = tolerance(self.result, digits)
         omega, true = self.result.omega.float64, self.result.rho.float64
         try:
             rho = checked_spectrum(rho, omega)
         except Unusable as failure:
             raise AssertionError(f"{self.name}: the code {failure}") from None
-        if over_peak(rho - true, true) <= 10.0**-digits:
+        if self._target.accuracy(rho).worst <= allowed:
             return
         found, worst = judge(self._nearby, rho), abs(rho - true).argmax()
         self._fail(
             f"the spectrum has {spell_digits(found.digits)}, and {digits:g} were asked for",
             f"worst at ω = {omega[worst]:.6g}: found {rho[worst]:.17g}, true {true[worst]:.17g}, which is "
             f"{found.error:.1e} of the peak height",
+            *hidden_faults(found, self.result),
             _on_rounding(self.floor, digits),
             diagnosis(found),
         )
@@ -78,14 +88,13 @@ class Oracle:
         the kernel. Singular values need the digits too. Signs, and rotations within equal values, are free.
         """
         __tracebackhide__ = True
-        self._require("basis", digits)
-        if functions is not None and functions < 1:
-            raise InputError("functions: must be at least 1")
+        self._require("basis")
+        allowed = tolerance(self.result, digits)
         try:
             found = compare(self.result, basis)
         except Unusable as failure:
             raise AssertionError(f"{self.name}: the code {failure}") from None
-        short = found.shortfalls(digits, functions)
+        short = found.shortfalls(allowed, functions)
         if not short:
             return
         k, limit = short[0], limit_of(self.result, self.inputs.kernel)
@@ -94,7 +103,7 @@ class Oracle:
             self._fail(
                 f"function {k + 1} is missing or not finite; give functions={k} to check only those before it"
             )
-        worst, of_value = abs(found.found - found.target)[:, k].argmax(), found.errors[k] <= 10.0**-digits
+        worst, of_value = abs(found.found - found.target)[:, k].argmax(), found.errors[k] <= allowed
         true_value = self.result.singular_values.float64[k]
         self._fail(
             f"{'singular value' if of_value else 'function'} {k + 1} has "
@@ -109,15 +118,10 @@ class Oracle:
             ),
         )
 
-    def _require(self, kind: str, digits: float) -> None:
+    def _require(self, kind: str) -> None:
         if self.result.kind != kind:
             raise InputError(
                 f'{self.name}: is of the kind "{self.result.kind}"; choose cases with kind="{kind}"'
-            )
-        most = min(DOUBLE_DIGITS, self.result.digits - 1)
-        if not 0 <= digits <= most:
-            raise InputError(
-                f"digits: must be from 0 to {most}, which is all that doubles and {self.name} hold"
             )
 
     def _fail(self, *lines: str) -> None:

@@ -8,11 +8,12 @@ from refmem.audit.blame import CAUSES
 from refmem.audit.digits import correct_digits
 from refmem.audit.shapes import Peak, matched
 from refmem.audit.spectrum import Judgement, SpectrumErrors
+from refmem.reference.result import Result
 
 from .findings import Findings, Section, cell, describe, spell_digits
 
 # A backend's keys in the JSON, which one that failed has too.
-_MEASURES = ("digits", "error", "worst_omega", "l1", "gap", "chi2")
+_MEASURES = ("digits", "error", "fit_error", "is_negative", "worst_omega", "l1", "gap", "chi2")
 _FINDINGS = ("peaks", "blame", "cause", "convention", "cut_rank", "error_bars")
 
 
@@ -44,7 +45,29 @@ def diagnosis(found: Judgement) -> str:
     )
     if reasons:
         return " ".join([*reasons, f"That leaves {rest:.1e} to {culprit}."])
-    return f"No known convention or SVD cut explains it: it is down to {culprit}."
+    return (
+        f"No known convention or SVD cut explains it. It may be down to {culprit}, or the code may solve "
+        "another problem."
+    )
+
+
+def hidden_faults(found: Judgement, truth: Result) -> list[str]:
+    """What costs digits although the deviation over the peak height does not show it."""
+    sentences = []
+    if found.is_negative:
+        lowest = found.rho.argmin()
+        sentences.append(
+            f"It is negative, down to {found.rho[lowest]:.2g} at ω = {truth.omega.float64[lowest]:.4g}. No "
+            "maximum-entropy spectrum is, so none of its digits count."
+        )
+    if correct_digits(found.fit_error) < correct_digits(found.error):
+        what = "the data or the constraints" if truth.problem.constraints else "the data"
+        sentences.append(
+            f"Its fit to {what} is off by {found.fit_error:.1e}, which leaves "
+            f"{spell_digits(correct_digits(found.fit_error))}: χ² is {found.chi2:.6g} where the truth has "
+            f"{float(truth.chi2):.6g}."
+        )
+    return sentences
 
 
 class SpectrumAudit(SpectrumErrors, Findings):
@@ -69,10 +92,13 @@ class SpectrumAudit(SpectrumErrors, Findings):
             lines.append(
                 f"The {problem.alpha.rule} rule gives α = {float(self.truth.alpha):.8g}; Q is taken there."
             )
-        if problem.search.space != "full":
+        if self.truth.status == "bounded":
             lines.append(
-                f"The truth here is the {self.truth.status} answer in the problem's own search space."
+                "No optimum is proved in the problem's search space. The comparison is with the best "
+                "spectrum that the reference found there, and no code can pass."
             )
+        elif problem.search.space != "full":
+            lines.append(f"The truth is the {self.truth.status} optimum in the problem's own search space.")
         return lines
 
     def _on(self, name: str, found: Judgement) -> str:
@@ -80,6 +106,7 @@ class SpectrumAudit(SpectrumErrors, Findings):
         words[0] += (
             f"; off by {found.error:.1e} of the peak at ω = {found.worst_omega:.4g}." if found.error else "."
         )
+        words += hidden_faults(found, self.truth)
         if bars := found.error_bars:
             words.append(
                 f"It {'agrees' if bars.consistent else 'does not agree'} with the truth within its error "
@@ -88,9 +115,7 @@ class SpectrumAudit(SpectrumErrors, Findings):
             )
         if not (bars and bars.consistent):
             words.append(diagnosis(found))
-        if found.rho.min() < 0:
-            words.append("It is negative in places, so it has no entropy and no Q.")
-        elif found.gap < -1e-12 * abs(float(self.truth.q)) and self.truth.problem.constraints:
+        if found.gap < -1e-12 * abs(float(self.truth.q)) and self.truth.problem.constraints:
             words.append("Its Q is above the truth's only because it misses the constraints.")
         return " ".join(words)
 
@@ -102,12 +127,13 @@ class SpectrumAudit(SpectrumErrors, Findings):
 
         sections = [
             Section(
-                "The error is the largest deviation over the true peak height, L1 is over the true weight, "
-                "and the gap is the true Q minus the code's.",
-                ["", "digits", "error", "L1", "gap", "χ²"],
-                [["truth", "", "", "", "", f"{float(self.truth.chi2):.8g}"]]
+                "The error is the largest deviation over the true peak height, and the fit is the largest "
+                "relative change that the data can see. L1 is over the true weight, and the gap is the true "
+                "Q minus the code's.",
+                ["", "digits", "error", "fit", "L1", "gap", "χ²"],
+                [["truth", "", "", "", "", "", f"{float(self.truth.chi2):.8g}"]]
                 + [
-                    [name, str(j.digits), *map(cell, (j.error, j.l1, j.gap)), f"{j.chi2:.8g}"]
+                    [name, str(j.digits), *map(cell, (j.error, j.fit_error, j.l1, j.gap)), f"{j.chi2:.8g}"]
                     for name, j in judged
                 ],
             ),

@@ -60,6 +60,18 @@ def test_an_svd_cut(truth, rank):
     assert found["blame"]["optimiser"] < 1e-10
 
 
+def test_a_cut_of_the_whitened_kernel(truth):
+    errors = np.geomspace(1e-3, 1, 13)
+    uneven = truth.problem.replace(data=replace(truth.problem.data, error=errors))
+
+    def code(p):
+        whitened = replace(p, kernel=p.kernel / errors[:, None], data=p.data / errors, error=errors**0)
+        return bryan(cut(whitened, 4))
+
+    found = entry(uneven, code)
+    assert (found["cause"], found["cut_rank"]) == ("cut", 4) and found["blame"]["optimiser"] < 1e-10
+
+
 @pytest.mark.parametrize("steps", [2, 4, 6])
 def test_an_early_stop(truth, steps):
     def hasty(p):
@@ -144,6 +156,10 @@ def test_error_bars(truth, bias, consistent):
     bars = entry(truth, (rho, errors))["error_bars"]
     assert bars["consistent"] is consistent
     assert 0.7 < bars["rms"] < 1.3 if consistent else bars["worst_omega"] == 1
+
+
+def test_what_a_function_returns_beside_rho_is_no_error_bar(truth):
+    assert "shape (2, 49)" in entry(truth, lambda p: (1.2 * bryan(p), p.model))["failure"]
 
 
 @pytest.mark.parametrize(

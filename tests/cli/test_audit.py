@@ -53,13 +53,21 @@ def test_the_forms_of_a_spectrum_file(backends):
     np.savetxt("falling.csv", np.column_stack([omega, rho])[::-1], delimiter=",", header="omega,rho")
     np.savetxt("bars.txt", np.column_stack([omega, rho, rho / 10]))
     np.save("rho.npy", rho)
-    for words in (["one.txt"], ["falling.csv"], ["rho.npy"], [locate("few-points")]):
+    for words in (["one.txt"], ["falling.csv"], ["rho.npy"], ["bars.txt"], [locate("few-points")]):
         found = backends("audit", "spectrum", "few-points", "--file", *words, "--digits", 16)["file"]
         assert found["error_bars"] is None
-    for words in (["bars.txt"], ["one.txt", "--errors", "one.txt"]):
+    for words in (["bars.txt", "--error-column", 3], ["one.txt", "--errors", "one.txt"]):
         assert backends("audit", "spectrum", "few-points", "--file", *words)["file"]["error_bars"][
             "consistent"
         ]
+
+
+def test_a_third_column_is_no_error_bar(capsys):
+    truth = refmem.load_result("one-point")
+    np.savetxt("alps.dat", np.column_stack([truth.omega, 1.2 * truth.rho.float64, truth.model]))
+    assert main(["audit", "spectrum", "one-point", "--file", "alps.dat"]) == 0
+    out = " ".join(capsys.readouterr().out.split())
+    assert "agrees" not in out and "it returns 1.2 times ρ" in out
 
 
 def test_a_sample_is_judged_against_its_limit(backends):
@@ -71,6 +79,12 @@ def test_a_sample_is_judged_against_its_limit(backends):
         found = backends("audit", "spectrum", *words, "--file", "sample")["file"]
         assert found["error"] < 1e-15 and found["error_bars"]["consistent"]
     assert backends("audit", "spectrum", "one-point", "--file", "sample")["file"]["error"] > 1e-3
+
+
+def test_a_spectrum_is_never_its_own_error_bar(capsys):
+    folder = str(locate("one-point"))
+    assert main(["audit", "spectrum", folder, "--file", folder, "--errors", folder]) == 2
+    assert "not one rho_error" in capsys.readouterr().err
 
 
 def test_nan_in_a_file_is_a_finding(backends):
@@ -94,6 +108,13 @@ def test_a_users_function_may_print(backends, tmp_path, monkeypatch):
         ("spectrum one-point --file short.txt", "has 3 rows but the grid has 129"),
         ("spectrum one-point --file shifted.txt", "not the problem's grid"),
         ("spectrum one-point --file missing.txt", "cannot read"),
+        ("spectrum one-point --file omega.txt", "no rho column"),
+        ("svd one-point --file omega.txt", "no basis column"),
+        ("spectrum one-point --file three.txt --errors three.txt", "give --error-column"),
+        ("spectrum one-point --file three.txt --errors omega.txt", "no error column"),
+        ("spectrum one-point --file three.txt --error-column 2", "no column 2 after"),
+        ("spectrum one-point --file three.txt --error-column 4", "no column 4 after"),
+        ("spectrum one-point --error-column 3", "--error-column: goes with --file"),
         ("spectrum one-point --backend brian", "did you mean 'bryan'"),
         ("spectrum one-point --errors short.txt", "goes with --file"),
         ("spectrum one-point --space fourier", "needs a number of functions"),
@@ -104,6 +125,9 @@ def test_a_users_function_may_print(backends, tmp_path, monkeypatch):
     ],
 )
 def test_bad_input(capsys, words, message):
+    omega = refmem.load_result("one-point").omega.float64
+    np.savetxt("omega.txt", omega)
+    np.savetxt("three.txt", np.column_stack([omega, np.ones((129, 2))]))
     np.savetxt("short.txt", np.ones(3))
     np.savetxt("shifted.txt", np.ones((129, 2)))
     assert main(["audit", *words.split()]) == 2

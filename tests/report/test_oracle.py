@@ -44,7 +44,7 @@ def test_there_is_no_absolute_tolerance():
 
 @pytest.mark.parametrize("rho", [np.full(129, np.nan), np.ones(128), 1.0, None, np.ones(129) * 1j, "text"])
 def test_what_is_no_spectrum_fails(rho):
-    assert "the code gave" in failure(refmem.Oracle("mild-fermionic").assert_spectrum, rho, digits=0)
+    assert "the code gave" in failure(refmem.Oracle("mild-fermionic").assert_spectrum, rho, digits=1)
 
 
 def test_basis_failures():
