@@ -2,7 +2,9 @@
 
 import io
 from pathlib import Path
+from typing import Any
 
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,9 +17,21 @@ BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
+def own_style() -> Any:
+    """A context, or a decorator, in which a figure is made: the user's matplotlibrc has no say in it."""
+    return style.context("default")
+
+
+class _StyledFigure(Figure):
+    """Ticks and their labels are made only when a figure is drawn, which its caller may do much later."""
+
+    draw = own_style()(Figure.draw)
+    savefig = own_style()(Figure.savefig)
+
+
 def new_figure(width: float, height: float) -> Figure:
-    """Sizes are in inches."""
-    return Figure(figsize=(width, height), dpi=130, layout="constrained")
+    """Sizes are in inches. Make and fill it under `own_style`."""
+    return _StyledFigure(figsize=(width, height), dpi=130, layout="constrained")
 
 
 def plain(text: str, most: int = 100) -> str:

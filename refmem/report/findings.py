@@ -79,9 +79,11 @@ class Findings(ABC):
         )
 
     def figure(self) -> "Figure":
+        from .drawing import own_style
         from .figures import draw
 
-        return draw(self)
+        with own_style():
+            return draw(self)
 
     def html(self) -> str:
         """One page that needs no other file and runs no script."""

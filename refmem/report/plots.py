@@ -20,7 +20,7 @@ from refmem.problem.settings import Search
 from refmem.reference.result import Result, Table
 from refmem.reference.scan import scan
 
-from .drawing import BLUE, GREY, ORANGE, new_figure, plain, save_figure, spectrum_axes
+from .drawing import BLUE, GREY, ORANGE, new_figure, own_style, plain, save_figure, spectrum_axes
 
 _PANELS = 12  # basis functions drawn
 _DRAWABLE_DECADES = 150
@@ -29,8 +29,9 @@ _DRAWABLE_DECADES = 150
 def plot(result: Result, path: PathLike | None = None) -> Figure:
     """The picture of a result, which is also saved if there is a `path`."""
     check_choice(result.kind, _PLOTTERS, "plot: the kind of result")
-    figure = _PLOTTERS[result.kind](result)
-    figure.suptitle(plain(result.problem.description) or f"{result.kind}, {result.status}", size=11)
+    with own_style():
+        figure = _PLOTTERS[result.kind](result)
+        figure.suptitle(plain(result.problem.description) or f"{result.kind}, {result.status}", size=11)
     if path is not None:
         save_figure(figure, path)
     return figure

@@ -1,6 +1,8 @@
+import io
 import subprocess
 import sys
 
+import matplotlib
 import pytest
 
 import refmem
@@ -30,3 +32,16 @@ def test_only_a_figure_imports_matplotlib():
         "refmem.audit_spectrum('one-point', 'bryan').as_json(); sys.exit('matplotlib' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-X", "utf8", "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("draw", [refmem.plot, lambda truth: refmem.audit_svd(truth, "gesdd").figure()])
+def test_the_users_style_has_no_say(truth, draw):
+    def picture():
+        content = io.BytesIO()
+        draw(truth).savefig(content, format="png")
+        return content.getvalue()
+
+    usual = picture()
+    theirs = {"text.usetex": True, "font.size": 30, "xtick.major.size": 20, "savefig.transparent": True}
+    with matplotlib.rc_context(theirs):
+        assert picture() == usual and matplotlib.rcParams["text.usetex"]

@@ -13,7 +13,7 @@ from refmem.backends import spectrum as backends
 from refmem.problem.objectives import Span
 from refmem.reference.inputs import float_inputs
 from refmem.reference.workspace import Workspace
-from refmem.report.drawing import BLUE, GREY, ORANGE, new_figure, save_figure
+from refmem.report.drawing import BLUE, GREY, ORANGE, new_figure, own_style, save_figure
 from refmem.solvers.minimise import descend
 
 SOURCES = Path(__file__).parents[1] / "problems"
@@ -163,6 +163,7 @@ def draw_widths(cases, path):
     save_figure(figure, path)
 
 
+@own_style()
 def main(folder):
     folder, cases = Path(folder), problems()
     folder.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 import refmem
 from refmem import Data, Grid, Problem, Range, Sampling
-from refmem.report.drawing import BLUE, GREY, ORANGE, new_figure, save_figure
+from refmem.report.drawing import BLUE, GREY, ORANGE, new_figure, own_style, save_figure
 
 # What varies: the golden case, the order η and the colour.
 FORMS = {
@@ -107,6 +107,7 @@ def draw_distances(proved: dict, samples: dict, path: Path) -> None:
     save_figure(figure, path)
 
 
+@own_style()
 def main(folder: str | Path) -> None:
     folder, cases = Path(folder), problems()
     folder.mkdir(parents=True, exist_ok=True)
