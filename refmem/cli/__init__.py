@@ -52,7 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")  # Greek letters on a terminal that lacks them
+            # Windows would write a pipe or a file in a code page that has no Greek letters.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         arguments = _parser(words[0] if words else None).parse_args(words)
         with progress_line():

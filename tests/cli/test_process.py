@@ -68,3 +68,9 @@ def test_ctrl_c_with_tasks_still_queued_is_one_line(python):
     )
     done = python("golden verify", before)
     assert (done.returncode, done.stderr) == (130, "refmem: interrupted\n")
+
+
+def test_greek_letters_survive_a_code_page_without_them(python, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    printed = python("scan one-point --alphas 1 10 2 --digits 5").stdout
+    assert "α" in printed and "χ²" in printed
