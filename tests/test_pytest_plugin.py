@@ -83,6 +83,15 @@ def test_slips_stop_the_collection(run, arguments, fixture, message):
     result.stdout.fnmatch_lines([f"*{message}*"])
 
 
+@pytest.mark.parametrize("autoload", [True, False])
+def test_the_plugin_may_be_named_on_the_command_line(run, monkeypatch, autoload):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "" if autoload else "1")
+    source = (
+        '@pytest.mark.refmem_cases(name="one-point")\ndef test_mine(refmem_case): assert refmem_case.name'
+    )
+    run(source, "-p", "refmem.pytest_plugin").assert_outcomes(passed=1)
+
+
 def test_loading_the_plugin_imports_nothing_else():
     code = (
         "import sys, pytest; old = {*sys.modules}; import refmem.pytest_plugin; print(*{*sys.modules} - old)"
