@@ -19,8 +19,8 @@ from numba import njit
 
 import refmem
 from refmem.sampling import moves
-from refmem.sampling.chain import Chain, bin_starts
-from refmem.sampling.diagnostics import Diagnostics
+from refmem.sampling.chain import Chain
+from refmem.sampling.diagnostics import Diagnostics, bin_starts
 from refmem.sampling.ensemble import Ensemble
 
 CHAINS, BLOCKS = 4, 128

@@ -34,16 +34,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from refmem.sampling.average import sample
     from refmem.sampling.exact import sampling_limit
 
     changes = {key: value for key in _SETTINGS if (value := getattr(arguments, key)) is not None}
 
     def compute(problem: "Problem") -> "Result":
         problem = problem.replace(sampling=dataclasses.replace(problem.sampling, **changes))
-        if arguments.limit:
-            return sampling_limit(problem)
-        from refmem.sampling.average import sample
-
-        return sample(problem)
+        return sampling_limit(problem) if arguments.limit else sample(problem)
 
     deliver(arguments, compute)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from operator import methodcaller
 from threading import Event
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,9 +20,11 @@ from refmem.problem.sampling import LEAST_DRAWS, Sampling
 from refmem.reference.result import Result, Table
 from refmem.reference.rounding import proved_table
 
-from .chain import Chain, bin_starts
-from .diagnostics import Diagnostics, standard_errors
+from .diagnostics import Diagnostics, bin_starts, standard_errors
 from .ensemble import Ensemble
+
+if TYPE_CHECKING:
+    from .chain import Chain
 
 LEAST_ESS, LARGEST_R_HAT = 400, 1.01
 _BLOCKS, _BLOCKS_A_ROUND = 128, 16  # of a chain; when it has that many, neighbours are merged
@@ -48,6 +51,8 @@ def sample(problem: Problem) -> Result:
     Chains run in threads, and the result does not depend on how many processors there are. Raises NoAnswer if
     the target is out of reach or the chains have not mixed.
     """
+    from .chain import Chain  # it needs numba, which is an extra
+
     settings = problem.sampling
     if settings.chains * len(problem.omega) > _MOST_POINTS:
         raise InputError(f"sampling.chains: times the grid's points may be {_MOST_POINTS} at most; use fewer")
@@ -75,7 +80,7 @@ def sample(problem: Problem) -> Result:
     return _result(problem, ensemble, run)
 
 
-def _run(executor: Executor, chains: list[Chain], settings: Sampling) -> Run:
+def _run(executor: Executor, chains: list["Chain"], settings: Sampling) -> Run:
     """No decision here reads a clock, so a seed repeats the run."""
 
     def collect(blocks: int, length: int) -> tuple[Array, Array]:

@@ -10,17 +10,12 @@ from refmem.errors import NoAnswer
 from refmem.problem.numbers import approximate
 
 from . import moves
+from .diagnostics import bin_starts
 from .ensemble import Ensemble
 
-BINS = 64
 _BLOCK = 10  # delta functions that trade weight together
 _LEAST_MOVES, _DESCENT_MOVES = 32, 512
 _PATIENCE = 2000  # steps in which the descent must gain a tenth of what is left
-
-
-def bin_starts(points: int) -> Array:
-    """The first grid point of each of at most 64 bins, which hold equally many as far as can be."""
-    return np.unique(np.arange(BINS) * points // BINS)
 
 
 class Chain:

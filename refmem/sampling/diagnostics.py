@@ -10,6 +10,7 @@ import numpy as np
 
 from refmem.arithmetic import Array
 
+_BINS = 64
 _CHUNK = 256  # quantities transformed at a time
 _CONSTANT = 1e-12  # a variance below this share of the mean square is rounding
 
@@ -61,3 +62,8 @@ class Diagnostics:
             r_hat = np.sqrt(variance[live] / within[live])
         noise = np.sqrt(2 / np.pi) * errors.sum()
         return cls(float(ess.min()), float(np.median(ess)), float(r_hat.max()), float(noise))
+
+
+def bin_starts(points: int) -> Array:
+    """The first grid point of each of at most 64 bins, which hold equally many as far as can be."""
+    return np.unique(np.arange(_BINS) * points // _BINS)

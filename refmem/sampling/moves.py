@@ -13,9 +13,16 @@ import math
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
 
 from refmem.arithmetic import Array
+from refmem.errors import InputError
+
+try:
+    from numba import njit
+except ImportError as error:
+    raise InputError(
+        f"""sample: needs numba ({error}); install it with pip install ".[sample]" in refmem's source folder"""
+    ) from error
 
 # No cache on disk: an installed package may be read-only, and numba's cache files are pickles.
 OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}

@@ -52,6 +52,10 @@ def test_failures_write_nothing(problem, tmp_path, capsys, options, status, mess
     assert not (tmp_path / "out").exists()
 
 
-def test_only_sampling_imports_numba():
-    script = "import sys, refmem.cli.sample, refmem; refmem.sampling_limit; sys.exit('numba' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+def test_without_numba_only_the_sampler_is_missing(problem):
+    script = (
+        "import sys; sys.modules['numba'] = None; from refmem import *; from refmem.cli import main;"
+        "assert main([*sys.argv[1:], '--limit']) == 0; sys.exit(main())"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "sample", problem], capture_output=True)
+    assert done.returncode == 2 and b'pip install ".[sample]"' in done.stderr
