@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST ?= build/oldest
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-oldest lint bench
 
 demo: $(VENV)/installed
 	mkdir -p build
@@ -10,6 +11,14 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
+
+# The oldest versions that pyproject.toml allows. They have wheels for Python 3.11. The long Monte Carlo runs
+# are left out.
+test-oldest:
+	$(PYTHON) -m venv $(OLDEST)
+	$(PYTHON) tools/oldest_versions.py > $(OLDEST)/constraints.txt
+	$(OLDEST)/bin/pip install -q -c $(OLDEST)/constraints.txt -e ".[test]"
+	OPENBLAS_NUM_THREADS=1 $(OLDEST)/bin/pytest -q -n auto --disable-warnings --ignore tests/sampling/test_average.py
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

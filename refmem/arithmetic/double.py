@@ -36,7 +36,7 @@ class Double(Arithmetic):
             from scipy import special
 
             return getattr(special, name)  # type: ignore[no-any-return]
-        return getattr(np, name)  # type: ignore[no-any-return]
+        return getattr(np, "arctan" if name == "atan" else name)  # type: ignore[no-any-return]
 
     def matmul(self, left: Array, right: Array) -> Array:
         return np.asarray(left @ right)

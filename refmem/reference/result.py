@@ -52,7 +52,7 @@ class Table:
         return _frozen(source.floats() if isinstance(source, Printable) else self.text.astype(float))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self.float64, dtype=dtype, copy=copy)
+        return np.array(self.float64, dtype) if copy else np.asarray(self.float64, dtype)
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.integrate import trapezoid
 
 import refmem
 from refmem.cli import main
@@ -44,7 +45,7 @@ def test_solve_writes_the_optimum(run):
     assert status == 0 and "proved, 12 digits" in output
     omega, rho = np.loadtxt("out/omega.txt"), np.loadtxt("out/rho.txt")
     kernel = np.exp(-np.outer([0.5, 1, 2], omega))
-    misfit = np.trapezoid(kernel * rho, omega) - [0.52, 0.3, 0.13]
+    misfit = trapezoid(kernel * rho, omega) - [0.52, 0.3, 0.13]
     assert 2 * np.log(4 * rho) == pytest.approx(-kernel.T @ misfit / 0.01**2, abs=1e-6)
 
 

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.integrate import trapezoid
 
 import refmem
 from refmem.cli import main
@@ -25,7 +26,7 @@ def test_writes_a_folder_that_repeats(problem, tmp_path, capsys):
     assert (manifest["kind"], manifest["status"]) == ("sample", "sampled")
     assert float(manifest["values"]["ess"]) >= 400
     omega, rho, error = (np.loadtxt(out / f"{name}.txt") for name in ("omega", "rho", "rho_error"))
-    assert np.trapezoid(rho, omega) == pytest.approx(1, abs=1e-3)
+    assert trapezoid(rho, omega) == pytest.approx(1, abs=1e-3)
     assert (error > 0).all()
     assert (tmp_path / "out.png").stat().st_size > 1000
     assert refmem.load(out).sampling.seed == 7

@@ -46,7 +46,7 @@ def test_the_folder_is_plain_text_that_others_can_read(folder, basis):
         "sha256": hashlib.sha256((folder / "basis.txt").read_bytes()).hexdigest(),
     }
     kernel = np.exp(-np.outer([0.5, 1, 2], np.loadtxt(folder / "omega.txt")))
-    assert np.loadtxt(folder / "singular_values.txt") == pytest.approx(np.linalg.svdvals(kernel), rel=1e-13)
+    assert np.loadtxt(folder / "singular_values.txt") == pytest.approx(np.linalg.svd(kernel)[1], rel=1e-13)
     assert refmem.load_result(folder) == basis
 
 

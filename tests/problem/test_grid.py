@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.integrate import trapezoid
 
 from refmem import Grid, InputError, Range
 from refmem.arithmetic import DOUBLE
@@ -7,7 +8,7 @@ from refmem.arithmetic import DOUBLE
 
 def test_trapezoid_weights_integrate_as_numpy_does():
     omega = np.array([-1, 0, 0.25, 2])
-    assert Grid(omega).quadrature(DOUBLE) @ np.exp(omega) == pytest.approx(np.trapezoid(np.exp(omega), omega))
+    assert Grid(omega).quadrature(DOUBLE) @ np.exp(omega) == pytest.approx(trapezoid(np.exp(omega), omega))
 
 
 def test_rectangle_weights_are_the_step_even_if_the_grid_was_rounded():

@@ -28,7 +28,7 @@ def test_gaussian_and_delta_match_their_closed_forms():
     assert data.error is None
     for tau, value in zip(mpmath.linspace(0, 1, 5), data.value, strict=True):
         expected = 3 * mpmath.exp(tau**2 / 8 - 2 * tau) + mpmath.exp(-tau / 3) / 4
-        assert abs(value / expected - 1) < 1e-29
+        assert abs(mpmath.convert(value) / expected - 1) < 1e-29
 
 
 def test_another_grid_resolves_a_narrow_gaussian():
@@ -39,7 +39,7 @@ def test_another_grid_resolves_a_narrow_gaussian():
 
 @pytest.mark.parametrize(("exchange", "digits"), [(1, 60), (Fraction(1, 5), 20), (30, 25)])
 def test_tj_poles_are_zeros_of_a_bessel_function(exchange, digits):
-    step = mpmath.mpf(exchange) / 2
+    step = mpmath.convert(exchange) / 2
 
     def bessel(omega, shift=-1):
         return mpmath.besselj(shift - omega / step, 2 / step)
@@ -47,14 +47,14 @@ def test_tj_poles_are_zeros_of_a_bessel_function(exchange, digits):
     poles = refmem.tj_hole(exchange, digits)
     assert abs(sum(pole.weight for pole in poles) - 1) < 10.0 ** (1 - digits)
     for pole in (poles[0], poles[1], poles[5]):
-        start = mpmath.mpf(pole.position)
+        start = mpmath.convert(pole.position)
         zero = mpmath.findroot(bessel, (start, start + 1e-15), verify=False)
-        assert abs(pole.position / zero - 1) < 10.0 ** (1 - digits)
-        assert abs(pole.weight / (-bessel(zero, 0) / mpmath.diff(bessel, zero)) - 1) < 10.0 ** (1 - digits)
+        assert abs(start / zero - 1) < 10.0 ** (1 - digits)
+        assert abs(pole.weight * mpmath.diff(bessel, zero) / -bessel(zero, 0) - 1) < 10.0 ** (1 - digits)
 
 
 def test_tj_data_match_the_continued_fraction():
-    value = mock_data(MATSUBARA, refmem.tj_hole()).data.value
+    value = list(map(mpmath.convert, mock_data(MATSUBARA, refmem.tj_hole()).data.value))
     for j in range(8):
         green = 0
         for site in range(200, -1, -1):
@@ -84,7 +84,7 @@ def test_a_seed_fixes_every_digit():
     radial, angular = mpmath.mpf(0.8444218515250481), mpmath.mpf(0.7579544029403025)
     deviate = mpmath.sqrt(-2 * mpmath.log(1 - radial)) * mpmath.cospi(2 * angular)
     data = mock_data(LAPLACE, Delta(0), absolute=1).data
-    assert abs(data.value[0] - 1 - deviate) < 1e-29
+    assert abs(mpmath.convert(data.value[0]) - 1 - deviate) < 1e-29
     assert data != mock_data(LAPLACE, Delta(0), absolute=1, seed=1).data
 
 
