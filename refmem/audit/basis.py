@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
+import numpy as np
+
 from refmem.backends import BUILT_IN, Crashed, Unusable
 from refmem.backends.running import Codes, check_timeout, named, run
 from refmem.progress import report
@@ -14,6 +16,7 @@ from .digits import tolerance
 from .functions import Comparison, compare, function_count, limit_of, unpack
 from .truth import Source, truth_of
 
+_SAFE_GAP = 0.01  # of the largest singular value: even KKᵀ in single precision resolves it
 _STRETCH = 0.1  # of the grid: a shorter stretch without zeros is no loss
 
 
@@ -72,6 +75,14 @@ class BasisErrors:
     @property
     def with_limit(self) -> list[tuple[str, Comparison]]:
         return [*self.backends.items(), *([("limit", self.limit)] if self.limit else [])]
+
+    def rounding_explains(self, found: Comparison) -> bool:
+        """Whether rounding could cause the first loss: it moves a function by about ε s₁/gap (Wedin)."""
+        if found.first_lost is None:
+            return True
+        values = self.truth.singular_values.float64
+        gaps = abs(np.append(values, 0) - values[found.first_lost - 1])
+        return bool(gaps[gaps > 0].min(initial=np.inf) < _SAFE_GAP * values[0] or not gaps[-1])
 
     def short_of(self, digits: float, functions: int | None = None) -> list[str]:
         """The backends that do not have `digits` digits in the first `functions` values and functions."""

@@ -18,9 +18,14 @@ class BasisAudit(BasisErrors, Findings):
         return f"SVD audit: {describe(self.truth.problem)}"
 
     def verdict(self) -> list[str]:
-        return [self._along_omega(), self._along_index()] + [
-            f"{name} {failure}." for name, failure in self.failures.items()
+        unexplained = [
+            f"{name} loses function {found.first_lost}, whose singular value is too large and too far from "
+            "the others for rounding to explain that. Check its kernel, and the norm and order of its functions."
+            for name, found in self.backends.items()
+            if not self.rounding_explains(found)
         ]
+        failures = [f"{name} {failure}." for name, failure in self.failures.items()]
+        return [self._along_omega(), self._along_index(), *unexplained, *failures]
 
     def _along_omega(self) -> str:
         if not self.quiet_share:
@@ -37,7 +42,8 @@ class BasisAudit(BasisErrors, Findings):
     def _along_index(self) -> str:
         fates = defaultdict(list)
         for name, found in self.backends.items():
-            fates[found.first_lost].append(name)
+            if self.rounding_explains(found):
+                fates[found.first_lost].append(name)
         sentences = ["Along the index, by rounding:"]
         for lost in sorted(fates, key=lambda lost: lost or np.inf):
             ending = "s" * (len(fates[lost]) == 1)

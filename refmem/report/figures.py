@@ -121,7 +121,8 @@ def _rounded(axes: Axes, audit: BasisErrors, name: str, found: Comparison, rows:
     if lost is None:
         _frame(axes, "Nothing lost along the index", TRUE, line)
         return
-    _frame(axes, "Lost along the index, by rounding", WRONG, line)
+    cause = "by rounding" if audit.rounding_explains(found) else "not by rounding"
+    _frame(axes, f"Lost along the index, {cause}", WRONG, line)
     low, high = omega[shown][[0, -1]]
     _label(axes, low + 0.72 * (high - low), min(lost, rows) - 0.5, f"Wrong from function {lost} on", WRONG)
 

@@ -42,6 +42,11 @@ def test_a_planted_error_is_measured_and_located(truth):
     assert found.sign_changes[3] == 4
 
 
+def test_a_wrong_basis_is_not_laid_to_rounding(truth):
+    _, along_index, wrong = audit(truth, 2 * truth.basis.float64).verdict()
+    assert "code" not in along_index and wrong.startswith("code loses function 1, whose singular value")
+
+
 def test_signs_do_not_matter(truth):
     found = audit(truth, truth.basis.float64 * [1, -1, -1, 1, -1, 1]).backends["code"]
     assert found.digits == [16] * 6
