@@ -18,7 +18,7 @@ def run(pytester):
     # pytester forgets the modules that a run imports, and C extensions cannot be imported twice.
     import scipy.signal  # noqa: F401
 
-    import refmem.audit.oracle  # noqa: F401
+    import refmem.report.oracle  # noqa: F401
 
     def run(source, *options):
         pytester.makepyfile(HEADER + source)
@@ -81,6 +81,15 @@ def test_slips_stop_the_collection(run, arguments, fixture, message):
     result = run(f"@pytest.mark.refmem_cases({arguments})\ndef test_mine({fixture}): pass")
     result.assert_outcomes(errors=1)
     result.stdout.fnmatch_lines([f"*{message}*"])
+
+
+@pytest.mark.parametrize("autoload", [True, False])
+def test_the_plugin_may_be_named_on_the_command_line(run, monkeypatch, autoload):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "" if autoload else "1")
+    source = (
+        '@pytest.mark.refmem_cases(name="one-point")\ndef test_mine(refmem_case): assert refmem_case.name'
+    )
+    run(source, "-p", "refmem.pytest_plugin").assert_outcomes(passed=1)
 
 
 def test_loading_the_plugin_imports_nothing_else():

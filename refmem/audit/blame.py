@@ -1,8 +1,8 @@
 """Where a spectrum's error comes from.
 
-A chain of exact solutions leads from the truth to the code's answer: with the inputs rounded to float64, then
-under the code's convention, then with its SVD cut, then in its search space. Each link is that cause's share,
-and the last is left to the optimiser. Suspects are screened in float64, and only a match is solved exactly.
+We solve again, adding one suspected cause at a time, and report how far each moves ρ: first the rounding of
+the inputs to float64, then the code's convention, its SVD cut and its search space. What remains is left to
+the optimiser. Suspects are screened in float64, and only a match is solved exactly.
 """
 
 import math
@@ -15,6 +15,8 @@ import numpy as np
 from scipy.optimize import brentq
 
 from refmem.arithmetic import DOUBLE, Array
+from refmem.backends import Unusable
+from refmem.backends.running import answer_of
 from refmem.backends.spectrum import interior_point
 from refmem.backends.svd import gejsv
 from refmem.errors import RefmemError
@@ -27,13 +29,13 @@ from refmem.reference.inputs import Inputs, float_inputs
 from refmem.reference.result import Result
 from refmem.reference.spectrum import solve
 
+from .accuracy import Target
 from .conventions import Convention, alpha_factor, known_conventions, rho_factor
-from .running import Unusable, answer_of
 from .shapes import checked_spectrum, over_peak
 
 CAUSES = ("rounding", "convention", "cut", "space", "optimiser")
 _UNEXPLAINED = 0.03  # a suspect must account for all but this share of the error
-_NEAR_FLOOR = 30  # an error within this factor of the floor needs no other cause
+_NEAR_ROUNDING = 30  # an error within this factor of the rounding error needs no other cause
 _EPS = float(np.finfo(float).eps)
 _DIGITS = 20
 _HARMLESS_CUTS = 3  # a single one may be luck
@@ -42,7 +44,7 @@ _DECADES = 12  # searched for a factor on α
 
 @dataclass(frozen=True)
 class Blame:
-    """`shares` has each cause's link over the true peak height; NaN where it could not be solved for."""
+    """`shares` has how far each cause moves ρ, over the true peak height, or NaN if that is not known."""
 
     shares: dict[str, float]
     cause: str
@@ -62,12 +64,12 @@ def _nearest(
     return best
 
 
-class Inquiry:
+class NearbySolutions:
     """The exact solutions near one truth, kept so that several spectra share them."""
 
     def __init__(self, truth: Result) -> None:
         self.truth, self.problem, self.rho = truth, truth.problem, truth.rho.float64
-        self.inputs = float_inputs(self.problem)
+        self.inputs, self.target = float_inputs(self.problem), Target(truth)
         averaged = self.problem.alpha is not None and self.problem.alpha.rule == "bryan"
         if self.inputs.alpha is None and "alpha" in truth.values and not averaged:
             self.inputs = replace(self.inputs, alpha=float(truth.alpha))
@@ -80,17 +82,17 @@ class Inquiry:
         return None if self.truth.status == "bounded" else self._solution(self._as_given, self.problem.search)
 
     @property
-    def floor(self) -> float:
+    def rounding_error(self) -> float:
         """The error of the exact solution for the rounded inputs."""
         return math.nan if self._rounded is None else over_peak(self._rounded - self.rho, self.rho)
 
-    def blame(self, found: Array, space: Search | None = None, faithful: bool = False) -> Blame:
-        """`space` is where the code searches. A `faithful` code is known to have no convention or cut."""
-        shares = dict.fromkeys(CAUSES, 0.0) | {"rounding": self.floor}
-        noise = _NEAR_FLOOR * float(np.fmax(self.floor, _EPS))
+    def blame(self, found: Array, space: Search | None = None, is_own: bool = False) -> Blame:
+        """`space` is where the code searches. refmem's own codes have no convention or cut."""
+        shares = dict.fromkeys(CAUSES, 0.0) | {"rounding": self.rounding_error}
+        noise = _NEAR_ROUNDING * float(np.fmax(self.rounding_error, _EPS))
         reached = self._start
 
-        def link(cause: str, rho: Array | None) -> None:
+        def move_to(cause: str, rho: Array | None) -> None:
             nonlocal reached
             shares[cause] = math.nan if rho is None else over_peak(rho - reached, self.rho)
             reached = reached if rho is None else rho
@@ -98,24 +100,26 @@ class Inquiry:
         def unexplained() -> bool:
             return over_peak(found - reached, self.rho) > noise
 
-        def convict(cause: str, suspects: Iterable[Convention]) -> Convention | None:
-            if faithful or not unexplained():
+        def explain_by(cause: str, suspects: Iterable[Convention]) -> Convention | None:
+            if is_own or not unexplained():
                 return None
             likeliest = _nearest(found, reached, ((suspect, self._screen(suspect)) for suspect in suspects))
             if likeliest is None or not _nearest(found, reached, [(likeliest, self._exact(likeliest))]):
                 return None
-            link(cause, self._exact(likeliest))
+            move_to(cause, self._exact(likeliest))
             return likeliest
 
-        within_noise = not unexplained()
-        convention = convict("convention", self._conventions) or convict("convention", self._factors(found))
-        cut = convict("cut", self._cuts(convention or self._as_given, found - reached))
+        within_noise = not unexplained() and self.target.accuracy(found).worst <= 2 * noise
+        convention = explain_by("convention", self._conventions) or explain_by(
+            "convention", self._factors(found)
+        )
+        cut = explain_by("cut", self._cuts(convention or self._as_given, found - reached))
         if space is None and self._is_restricted and unexplained():
             full = [(self._as_given, self._exact(self._as_given, Search()))]
-            space = Search() if faithful or _nearest(found, reached, full) else None
+            space = Search() if is_own or _nearest(found, reached, full) else None
         if space is not None and self._restricts(space) and unexplained():
-            link("space", self._exact(cut or convention or self._as_given, space))
-        link("optimiser", found)
+            move_to("space", self._exact(cut or convention or self._as_given, space))
+        move_to("optimiser", found)
         cause = "rounding" if within_noise else max(CAUSES[1:], key=lambda name: np.nan_to_num(shares[name]))
         return Blame(shares, cause, convention, cut.rank if cut else None)
 
@@ -182,18 +186,28 @@ class Inquiry:
             yield alpha_factor(p, 10**root)
 
     def _cuts(self, current: Convention, error: Array) -> Iterator[Convention]:
-        """Kernels cut to each rank, up to where cuts do far less than the error."""
-        kernel, whole = current.inputs.kernel, self._screen(current)
+        """Cuts of the bare kernel, then of the kernel with each row over its datum's error."""
+        errors = current.inputs.error
+        yield from self._cuts_of(current, error, "bare", np.ones((len(errors), 1)))
+        if len(set(errors)) > 1:
+            yield from self._cuts_of(current, error, "whitened", errors[:, None])
+
+    def _cuts_of(self, current: Convention, error: Array, form: str, units: Array) -> Iterator[Convention]:
+        """The kernel in those units cut to each rank, up to where cuts do far less than the error."""
+        whole = self._screen(current)
         if whole is None:
             return
+        with DOUBLE:
+            kernel = current.inputs.kernel / units
         try:
             vectors, values, _ = answer_of(gejsv, kernel)
         except Unusable:  # there are no data, or doubles cannot hold the kernel
             return
         harmless = 0
         for rank in range(1, np.count_nonzero(values > _EPS**2 * values.max(initial=0))):
-            kept = replace(current.inputs, kernel=vectors[:, :rank] @ (vectors[:, :rank].T @ kernel))
-            cut = replace(current, name=f"a cut after {rank} singular values", inputs=kept, rank=rank)
+            kept = replace(current.inputs, kernel=units * vectors[:, :rank] @ (vectors[:, :rank].T @ kernel))
+            name = f"a cut of the {form} kernel after {rank} singular values"
+            cut = replace(current, name=name, inputs=kept, rank=rank)
             yield cut
             rho = self._screen(cut)
             harmless += rho is not None and abs(rho - whole).max() < abs(error).max() / 10

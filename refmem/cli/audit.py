@@ -1,17 +1,27 @@
 """refmem audit svd | spectrum"""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING
 
-import refmem
-from refmem.backends import BUILT_IN
+from refmem.backends import BUILT_IN, TIMEOUT
 from refmem.errors import InputError
 
 from .common import add_problem
 from .findings import add_findings, check_targets, present
 from .terminal import complain
 
+if TYPE_CHECKING:
+    from refmem.report.basis import BasisAudit
+    from refmem.report.spectrum import SpectrumAudit
+
 _FILE = "file"
+_GOES_WITH = {
+    "values": "file",
+    "errors": "file",
+    "error_column": "file",
+    "functions": "digits",
+    "size": "space",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     spectrum = kinds.add_parser("spectrum", help="how far spectra are from the optimum, and why")
     files = {
         "svd": "a table with a row for each ω and a column for each function, or a result folder",
-        "spectrum": "a table with the columns ρ, or ω ρ, or ω ρ error; or a result folder",
+        "spectrum": "a table with the column ρ, or ω and then ρ; or a result folder",
     }
     for kind, command in (("svd", svd), ("spectrum", spectrum)):
         add_problem(command)
@@ -34,10 +44,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         command.add_argument(
             "--digits", type=int, metavar="N", help="exit with 1 unless all have N correct digits"
         )
+        command.add_argument(
+            "--timeout",
+            type=float,
+            metavar="SECONDS",
+            help=f"the time that each backend may take (default: {TIMEOUT}, and no limit for refmem's own)",
+        )
         add_findings(command)
     svd.add_argument("--values", metavar="FILE", help="the singular values that go with --file")
     svd.add_argument("--functions", type=int, metavar="K", help="hold only the first K functions to --digits")
-    spectrum.add_argument("--errors", metavar="FILE", help="the standard errors that go with --file")
+    errors = spectrum.add_mutually_exclusive_group()
+    errors.add_argument("--errors", metavar="FILE", help="the standard errors that go with --file")
+    errors.add_argument(
+        "--error-column", type=int, metavar="N", help="the column of --file that holds them, counted from 1"
+    )
     spectrum.add_argument(
         "--sampling-limit",
         action="store_true",
@@ -48,49 +68,58 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from refmem.audit import handed_in
-    from refmem.audit.running import named
-    from refmem.audit.truth import truth_of
+    from refmem.backends.running import check_timeout, named
 
     _check(arguments)
+    check_timeout(arguments.timeout)
     check_targets(arguments)
-    is_svd = arguments.kind == "svd"
     codes = named(arguments.kind, arguments.backend or ())
-    options: dict[str, Any] = {}
-    if not is_svd and arguments.space:
-        options["space"] = refmem.Search(arguments.space, arguments.size)
-    source = arguments.problem
-    if not is_svd and arguments.sampling_limit:
-        source = refmem.sampling_limit(refmem.load(source))
-    truth = truth_of(source, "basis" if is_svd else "spectrum")
-    if arguments.file is not None and is_svd:
-        codes[_FILE] = handed_in.read_basis(arguments.file, truth.omega.float64, arguments.values)
-    elif arguments.file is not None:
-        codes[_FILE] = handed_in.read_spectrum(arguments.file, truth.omega.float64, arguments.errors)
-    audit = (refmem.audit_svd if is_svd else refmem.audit_spectrum)(truth, codes or None, **options)
+    audit = (_audit_svd if arguments.kind == "svd" else _audit_spectrum)(arguments, codes)
     present(audit, arguments)
-    if arguments.digits is None:
-        return 0
-    short = (
-        audit.short_of(arguments.digits, arguments.functions) if is_svd else audit.short_of(arguments.digits)
-    )
-    if short:
+    for name in audit.crashed:
+        complain(f"{name} {audit.failures[name]}")
+    options = {"functions": arguments.functions} if arguments.kind == "svd" else {}
+    if short := arguments.digits and audit.short_of(arguments.digits, **options):
         complain(f"short of {arguments.digits} digits: {', '.join(short)}")
-    return int(bool(short))
+    return int(bool(short or audit.crashed))
+
+
+def _audit_svd(arguments: argparse.Namespace, codes: dict[str, object]) -> "BasisAudit":
+    from refmem.audit.truth import truth_of
+    from refmem.backends.answer_files import read_basis
+    from refmem.report.basis import audit_svd
+
+    truth = truth_of(arguments.problem, "basis")
+    if arguments.file is not None:
+        codes[_FILE] = read_basis(arguments.file, truth.omega.float64, arguments.values)
+    return audit_svd(truth, codes or None, timeout=arguments.timeout)
+
+
+def _audit_spectrum(arguments: argparse.Namespace, codes: dict[str, object]) -> "SpectrumAudit":
+    from refmem.audit.truth import truth_of
+    from refmem.backends.answer_files import read_spectrum
+    from refmem.files.problem_reader import load
+    from refmem.problem.settings import Search
+    from refmem.report.spectrum import audit_spectrum
+    from refmem.sampling.exact import sampling_limit
+
+    space = arguments.space and Search(arguments.space, arguments.size)
+    source = sampling_limit(load(arguments.problem)) if arguments.sampling_limit else arguments.problem
+    truth = truth_of(source, "spectrum")
+    if arguments.file is not None:
+        codes[_FILE] = read_spectrum(
+            arguments.file, truth.omega.float64, arguments.errors, arguments.error_column
+        )
+    return audit_spectrum(truth, codes or None, space=space, timeout=arguments.timeout)
 
 
 def _check(arguments: argparse.Namespace) -> None:
-    from refmem.audit.findings import DOUBLE_DIGITS
+    from refmem.audit.digits import DOUBLE_DIGITS
 
     given = {key for key, value in vars(arguments).items() if value is not None}
-    for option, needed in (
-        ("values", "file"),
-        ("errors", "file"),
-        ("functions", "digits"),
-        ("size", "space"),
-    ):
+    for option, needed in _GOES_WITH.items():
         if option in given and needed not in given:
-            raise InputError(f"--{option}: goes with --{needed}; give that too")
+            raise InputError(f"--{option.replace('_', '-')}: goes with --{needed}; give that too")
     if "digits" in given and not 1 <= arguments.digits <= DOUBLE_DIGITS:
         raise InputError(f"--digits: must be from 1 to {DOUBLE_DIGITS}, which is all that a double holds")
     if "functions" in given and arguments.functions < 1:

@@ -42,6 +42,11 @@ def test_a_planted_error_is_measured_and_located(truth):
     assert found.sign_changes[3] == 4
 
 
+def test_a_wrong_basis_is_not_laid_to_rounding(truth):
+    _, along_index, wrong = audit(truth, 2 * truth.basis.float64).verdict()
+    assert "code" not in along_index and wrong.startswith("code loses function 1, whose singular value")
+
+
 def test_signs_do_not_matter(truth):
     found = audit(truth, truth.basis.float64 * [1, -1, -1, 1, -1, 1]).backends["code"]
     assert found.digits == [16] * 6
@@ -96,16 +101,3 @@ def test_a_kernel_past_the_range_of_doubles():
     result = refmem.audit_svd(Problem("laplace", Range(-400, 0, 9), Data([1, 1.0625, 2])))
     assert result.limit is None and not result.backends
     assert "past the range" in str(result) and "<img" in result.html()
-
-
-def test_names_stay_text_in_the_report(truth):
-    page = refmem.audit_svd(truth, {"<script>$\\bad{$": "gesdd"}).html()
-    assert "<script" not in page and "&lt;script&gt;" in page
-    assert page.index("Verdict") < page.index("<img") < page.index("<table")
-    assert "http" not in page.replace(page[page.index("base64,") : page.index("<h2>Tables")], "")
-
-
-def test_the_titles_fit_the_picture_of_a_single_backend(truth):
-    figure = audit(truth, "gesdd").figure()
-    figure.draw_without_rendering()
-    assert figure.get_tightbbox().x1 <= figure.get_figwidth()

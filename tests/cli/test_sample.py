@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.integrate import trapezoid
 
 import refmem
 from refmem.cli import main
@@ -25,7 +26,7 @@ def test_writes_a_folder_that_repeats(problem, tmp_path, capsys):
     assert (manifest["kind"], manifest["status"]) == ("sample", "sampled")
     assert float(manifest["values"]["ess"]) >= 400
     omega, rho, error = (np.loadtxt(out / f"{name}.txt") for name in ("omega", "rho", "rho_error"))
-    assert np.trapezoid(rho, omega) == pytest.approx(1, abs=1e-3)
+    assert trapezoid(rho, omega) == pytest.approx(1, abs=1e-3)
     assert (error > 0).all()
     assert (tmp_path / "out.png").stat().st_size > 1000
     assert refmem.load(out).sampling.seed == 7
@@ -52,6 +53,10 @@ def test_failures_write_nothing(problem, tmp_path, capsys, options, status, mess
     assert not (tmp_path / "out").exists()
 
 
-def test_only_sampling_imports_numba():
-    script = "import sys, refmem.cli.sample, refmem; refmem.sampling_limit; sys.exit('numba' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+def test_without_numba_only_the_sampler_is_missing(problem):
+    script = (
+        "import sys; sys.modules['numba'] = None; from refmem import *; from refmem.cli import main;"
+        "assert main([*sys.argv[1:], '--limit']) == 0; sys.exit(main())"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "sample", problem], capture_output=True)
+    assert done.returncode == 2 and b'pip install ".[sample]"' in done.stderr
