@@ -60,7 +60,7 @@ def methods():
             "The average over α",
             {"alpha": Alpha(rule="bryan", grid=Range("0.01", 100, 21, "log"))},
         ),
-        "rule-chi2kink": ("α from the kink of χ²(α)", {"alpha": "chi2kink"}),
+        "rule-chi2kink": ("α from the kink of χ²(α)", {"alpha": Alpha(rule="chi2kink", grid=Range("1e-3", "1e9", 13, "log"))}),
         "space-svd-cut": ("Bryan's space cut to 7 functions", {"search": Search("svd", 7)}),
         "space-svd-extended": ("Bryan's space extended to 30 functions", {"search": Search("svd", 30)}),
         "space-fourier": ("9 Fourier functions", {"search": Search("fourier", 9)}),

@@ -1,5 +1,6 @@
 """The leading eigenvalues and eigenvectors of a symmetric matrix G, from approximate eigenvectors."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -72,11 +73,16 @@ def _rest_bound(matrix: arb_mat, found: list[Cluster], threshold: arb) -> arb:
     raise Undecided("further eigenvalues are not proved to lie below the cut")
 
 
+def _factors(matrix: fmpq_mat) -> list[fmpq_poly]:
+    """The distinct irreducible factors of the characteristic polynomial. FLINT's `minpoly` can be wrong."""
+    return [factor for factor, _ in matrix.charpoly().factor()[1]]
+
+
 def minimal_polynomial(matrix: fmpq_mat | None, value: arb) -> fmpq_poly:
     """Of the eigenvalue in `value`, which this proves to be the only one there, however often it is repeated."""
     require(matrix is not None, "two numbers are not told apart, and the matrix is not rational")
     assert matrix is not None
-    near = [factor for factor, _ in matrix.minpoly().factor()[1] if 0 in arb_poly(factor)(value)]
+    near = [factor for factor in _factors(matrix) if 0 in arb_poly(factor)(value)]
     require(len(near) == 1 and arb_poly(near[0].derivative())(value) != 0, "an eigenvalue is not isolated")
     return near[0]
 
@@ -117,7 +123,7 @@ def exact_vector(matrix: fmpq_mat, value: arb, pivots: list[int]) -> tuple[list[
     With p the minimal polynomial of G, the projector is a multiple of p(G)/(G − λ) = Σ_k G^k Σ_{j>k} p_j λ^(j−k−1).
     The vector is the combination of its pivot columns that vanishes at the earlier pivots.
     """
-    size, whole, modulus = matrix.nrows(), matrix.minpoly(), minimal_polynomial(matrix, value)
+    size, whole, modulus = matrix.nrows(), math.prod(_factors(matrix)), minimal_polynomial(matrix, value)
     vectors: list[list[fmpq_poly]] = []
     for pivot in pivots:
         vector, power = [fmpq_poly()] * size, fmpq_mat(size, 1, [int(i == pivot) for i in range(size)])

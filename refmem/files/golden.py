@@ -192,11 +192,6 @@ def _read(folder: Path, arithmetic: str) -> _Task | Verdict:
 
 def _judge(task: _Task) -> Verdict:
     assert task.stored is not None
-    try:
-        with PRECISION_LOCK:
-            checked = check(task.stored.__getitem__) if CERTIFICATE in task.stored else None
-    except (Rejected, Unchecked) as fault:
-        return Verdict(task.name, False, f"the checker rejects it: {fault}")
     files = _compute(task)
     if isinstance(files, RefmemError):
         return Verdict(task.name, False, f"its problem gives no result: {files}")
@@ -204,10 +199,14 @@ def _judge(task: _Task) -> Verdict:
     if difference is not None:
         remark = "; a sampled result is not provable, and repeats only with the same libraries and processor"
         return Verdict(task.name, False, difference + remark * (status == "sampled"))
-    if checked is not None:
-        return Verdict(task.name, True, f"checked, and reproduced: {checked}")
-    reason = _ONLY_REPRODUCED.get(status, "it has no certificate, which `refmem golden generate` would add")
-    return Verdict(task.name, True, f"only reproduced: {reason}")
+    if CERTIFICATE not in task.stored:
+        reason = _ONLY_REPRODUCED.get(status, "it has no certificate, which `refmem golden generate` would add")
+        return Verdict(task.name, True, f"only reproduced: {reason}")
+    try:
+        with PRECISION_LOCK:
+            return Verdict(task.name, True, f"checked, and reproduced: {check(task.stored.__getitem__)}")
+    except (Rejected, Unchecked) as fault:
+        return Verdict(task.name, False, f"the checker rejects it: {fault}")
 
 
 def _differences(old_files: dict[str, bytes], files: dict[str, bytes]) -> Iterator[str]:

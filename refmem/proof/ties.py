@@ -4,6 +4,7 @@ For a matrix of rationals they are decided in the field of the eigenvalue λ: a 
 minimal polynomial divides it. For any other matrix, equality can only be assumed.
 """
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -55,8 +56,9 @@ class Ties:
     def _polynomials(self) -> tuple[fmpq_poly, list[fmpq_poly]]:
         """The matrix's minimal polynomial, and its irreducible factors."""
         assert self._matrix is not None
-        whole = self._matrix.minpoly()
-        return whole, [factor for factor, _ in whole.factor()[1]]
+        # FLINT's own `minpoly` is wrong for some matrices, such as diag(1, 1e-40, 1e-44).
+        factors = [factor for factor, _ in self._matrix.charpoly().factor()[1]]
+        return math.prod(factors), factors
 
     def _minimal_polynomial(self, value: arb) -> fmpq_poly:
         """Lemma. If one factor alone may vanish on a ball, and is monotonic there, the ball holds one eigenvalue."""

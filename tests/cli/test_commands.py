@@ -67,7 +67,10 @@ def test_each_result_is_drawn_beside_its_folder_and_verifies(run, line, array, s
     assert run(f"{line} -o all/out --plot")[0] == 0
     assert refmem.load_result("all/out").arrays[array].shape == shape
     assert sorted(os.listdir("all")) == ["out", "out.png"]
-    assert run("golden verify all") == (0, "ok     out: proved again to 20 digits\n1 of 1 verified\n")
+    status, output = run("golden verify all")
+    assert status == 0
+    assert output.startswith("ok     out: checked, and reproduced: all ")
+    assert output.endswith("are right to 20 digits\n1 of 1 verified\n")
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def next_digit(text):
 
 def test_the_folder_is_plain_text_that_others_can_read(folder, basis):
     manifest = json.loads((folder / "manifest.json").read_text())
-    assert [manifest[key] for key in ("format", "kind", "status", "digits")] == [1, "basis", "proved", 20]
+    assert [manifest[key] for key in ("format", "kind", "status", "digits")] == [2, "basis", "proved", 20]
     assert manifest["arrays"]["basis"] == {
         "shape": [9, 3],
         "sha256": hashlib.sha256((folder / "basis.txt").read_bytes()).hexdigest(),
@@ -59,7 +59,7 @@ def test_empty_arrays_infinities_details_and_notes_come_back(basis, tmp_path):
 
 def test_an_earlier_result_is_replaced_whole(folder, basis):
     refmem.save(dataclasses.replace(basis, arrays={"omega": basis.omega}), folder)
-    assert sorted(contents(folder)) == ["manifest.json", "omega.txt", "problem.toml"]
+    assert sorted(contents(folder)) == ["certificate.json", "manifest.json", "omega.txt", "problem.toml"]
     assert os.listdir(folder.parent) == ["case"]
 
 
@@ -69,7 +69,7 @@ def test_an_earlier_result_is_replaced_whole(folder, basis):
         lambda folder: (folder / "thesis.tex").write_text("mine"),
         lambda folder: (folder / "manifest.json").unlink(),
         lambda folder: (folder / "manifest.json").write_text('{"name": "a web app"}'),
-        lambda folder: edit_manifest(folder, lambda manifest: manifest.update(format=2)),
+        lambda folder: edit_manifest(folder, lambda manifest: manifest.update(format=3)),
     ],
 )
 def test_nothing_else_is_replaced(folder, basis, spoil):
@@ -162,7 +162,7 @@ def test_verify_names_the_first_difference(folder, spoil, message):
 
 def test_verify_does_not_compare_versions(folder):
     edit_manifest(folder, lambda manifest: manifest["versions"].update(numpy="1.0"))
-    assert refmem.verify(folder, arithmetic="mpmath")[0].message == "proved again to 20 digits"
+    assert refmem.verify(folder, arithmetic="mpmath")[0].message.startswith("checked, and reproduced")
 
 
 def test_a_users_function_stays_estimated(problem, tmp_path):

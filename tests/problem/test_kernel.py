@@ -1,7 +1,7 @@
 import mpmath as mp
-import naive
 import numpy as np
 import pytest
+import textbook
 
 import refmem
 from refmem.arithmetic import DOUBLE, Balls, Mpmath
@@ -26,7 +26,7 @@ def build(name, omega, x, beta=3):
 
 def assert_matches(problem, arithmetic, tolerance):
     with mp.workdps(120), arithmetic:
-        expected = np.array(naive.kernel(problem))
+        expected = np.array(textbook.kernel(problem))
         right, left = np.arange(1, expected.shape[1] + 1), np.arange(1, len(expected) + 1)
         kernel = problem.kernel_operator(arithmetic)
         pairs = [
@@ -46,7 +46,7 @@ def assert_matches(problem, arithmetic, tolerance):
 
 
 @pytest.mark.parametrize("grid", GRIDS)
-@pytest.mark.parametrize("name", naive.KERNELS)
+@pytest.mark.parametrize("name", textbook.KERNELS)
 @pytest.mark.parametrize(
     ("arithmetic", "tolerance"), [(DOUBLE, 1e-13), (Balls(200), 1e-55), (Mpmath(200), 1e-55)]
 )
@@ -74,7 +74,7 @@ def test_geometric_sums(name, x):
 
 
 @pytest.mark.parametrize("grid", [*GRIDS, "long", "long in x", "uneven"])
-@pytest.mark.parametrize("name", naive.KERNELS)
+@pytest.mark.parametrize("name", textbook.KERNELS)
 def test_the_fixed_point_form_encloses_the_naive_kernel(name, grid):
     longer = {
         "long": (refmem.Range(-4, 5, 150), [3, "0.1", 0, 2]),
@@ -85,7 +85,7 @@ def test_the_fixed_point_form_encloses_the_naive_kernel(name, grid):
     if grid == "irrational" and "matsubara" in name:
         problem = problem.replace(omega=refmem.Range("-pi", "pi", 4))
     with mp.workdps(150), Balls(450) as fine:
-        truth = fine.array(naive.kernel(problem))
+        truth = fine.array(textbook.kernel(problem))
         rng = np.random.default_rng(0)
         right, left = rng.normal(size=(truth.shape[1], 3)), rng.normal(size=(len(truth), 3))
         truths = [truth, *(fine.matmul(truth, fine.array(v)) for v in (right, right[:, 0]))]
@@ -112,7 +112,7 @@ def test_zero_frequencies_may_stand_anywhere():
 def test_float_inputs_are_correctly_rounded():
     problem = build("bosonic", refmem.Range(-7, 7, 15), refmem.Range(0, 100, 9), beta=100)
     with mp.workdps(60):
-        expected = [[float(to_ball(entry)) for entry in row] for row in naive.kernel(problem)]
+        expected = [[float(to_ball(entry)) for entry in row] for row in textbook.kernel(problem)]
     assert float_inputs(problem).kernel.tolist() == expected
 
 

@@ -20,7 +20,7 @@ from refmem.proof.minimum import enclose_minimum
 from refmem.proof.whitening import enclose_inverse_cholesky, enclose_near
 from refmem.reference.answer import at_optimum, finish
 from refmem.reference.bayesian import whiten
-from refmem.reference.rules import Historic
+from refmem.reference.rules.historic import Historic
 from refmem.reference.space import fourier
 from refmem.reference.workspace import Workspace
 
@@ -38,17 +38,15 @@ def holds(enclosure, truth):
     return all(ball.contains(value) for ball, value in zip(enclosure.flat, truth.flat, strict=True))
 
 
-def eigenpairs(balls, values, vectors):
+def eigenpairs(balls, vectors):
     matrix = balls.array(ROTATION * VALUES @ ROTATION.T)
-    return enclose_eigenpairs(
-        balls, matrix, balls.array(values), balls.midpoints(vectors), arb(1e-6), arb(1e-40)
-    )
+    return enclose_eigenpairs(balls, matrix, balls.midpoints(vectors), arb(1e-6))
 
 
 @pytest.mark.parametrize("error", [1e-40, 1e-12, 1e-6])
 def test_eigenpairs_hold_the_truth_whatever_the_error(balls, error):
     noise = balls.array(np.random.default_rng(0).normal(size=(4, 3)) * error)
-    pairs = eigenpairs(balls, noise[3] + balls.array(VALUES), balls.array(ROTATION) + noise[:3])
+    pairs = eigenpairs(balls, balls.array(ROTATION) + noise[:3])
     assert holds(pairs.values, balls.array(VALUES))
     assert holds(pairs.vectors, balls.array(ROTATION))
     assert pairs.vectors.sum().rad() < 1000 * error
@@ -58,7 +56,7 @@ def test_eigenpairs_hold_the_truth_whatever_the_error(balls, error):
 def test_the_long_side_holds_the_truth_whatever_the_error(balls, error):
     """K = V diag(s) Uᵀ, with U two signed rotations over one another."""
     noise = balls.array(np.random.default_rng(0).normal(size=(4, 3)) * error)
-    pairs = eigenpairs(balls, noise[3] + balls.array(VALUES), balls.array(ROTATION) + noise[:3])
+    pairs = eigenpairs(balls, balls.array(ROTATION) + noise[:3])
     truth = np.vstack([ROTATION * Fraction(3, 5), ROTATION[::-1] * Fraction(-4, 5)])
     kernel = FixedMatrix(from_balls(balls.array(ROTATION * [3, 2, 1] @ truth.T)))
     functions = to_balls(long_side(kernel, pairs, 180))
@@ -67,34 +65,28 @@ def test_the_long_side_holds_the_truth_whatever_the_error(balls, error):
 
 
 @pytest.mark.parametrize(
-    ("values", "columns"),
-    [
-        ([9, 4], [0, 1]),
-        ([9, 1], [0, 2]),
-        ([9, 9, 1], [0, 0, 2]),
-        ([9, 4, 1], [0, 2, 1]),
-        ([9, 1, 4], [0, 2, 1]),
-    ],
-    ids=["last missing", "middle missing", "counted twice", "swapped", "unsorted"],
+    "columns",
+    [[0, 1], [0, 2], [0, 0, 2], [0, 2, 1]],
+    ids=["last missing", "middle missing", "twice", "unsorted"],
 )
-def test_wrong_eigenpairs_are_refused(balls, values, columns):
+def test_wrong_eigenpairs_are_refused(balls, columns):
     with pytest.raises(Unproved):
-        eigenpairs(balls, values, balls.array(ROTATION)[:, columns])
+        eigenpairs(balls, balls.array(ROTATION)[:, columns])
 
 
 def test_a_nan_eigenvector_is_refused(balls):
     vectors = balls.array(ROTATION)
     vectors[1, 1] = arb.nan()
     with pytest.raises(Unproved):
-        eigenpairs(balls, VALUES, vectors)
+        eigenpairs(balls, vectors)
 
 
-def test_an_unknown_sign_is_refused_where_it_matters(balls):
+def test_an_unknown_sign_is_doubted_where_it_matters(balls):
     omega, vague = balls.array([0, 1, 2]), arb(0, 1e-30)
-    assert oscillation(np.array([arb(1), vague, arb(-1)]), omega, lambda row: arb(1e-50)).changes == 1
-    for function in ([arb(1), vague, arb(1)], [vague, arb(1), arb(1)], [arb(1), arb.nan(), arb(1)]):
-        with pytest.raises(Unproved):
-            oscillation(np.array(function), omega, lambda row: arb(1e-50))
+    harmless = oscillation(np.array([arb(1), vague, arb(-1)]), omega)
+    assert (harmless.changes, harmless.doubtful) == (1, [])
+    for function, row in (([1, vague, 1], 1), ([vague, 1, 1], 0), ([1, arb.nan(), 1], 1)):
+        assert oscillation(balls.array(function), omega).doubtful == [row]
 
 
 VARIANTS = {
@@ -131,8 +123,8 @@ def test_a_wrong_spectrum_in_fixed_point_is_never_printed(mild, variant, error):
     truth = workspace.prove(guess, Fraction(10))
     noise = from_floats(np.random.default_rng(1).normal(size=(2, len(guess.multipliers))), error)
     with truth.dual.arithmetic:
-        place = truth.dual.fixed.evaluate(from_balls(guess.multipliers).midpoints() + noise, -230)
-        wrong = [dataclasses.replace(guess, multipliers=row) for row in truth.dual.publish(place)]
+        rows = to_balls(from_balls(guess.multipliers).midpoints() + noise)
+        wrong = [dataclasses.replace(guess, multipliers=row, fixed_point=True) for row in rows]
     for each in wrong:
         with pytest.raises(Unproved):
             finish(at_optimum(workspace, workspace.prove(each, Fraction(10))))
@@ -143,13 +135,13 @@ def test_a_wrong_spectrum_in_fixed_point_is_never_printed(mild, variant, error):
 
 
 def test_a_wrong_alpha_is_not_bracketed(mild, monkeypatch):
-    rule = Historic(Workspace(mild), refmem.Alpha(rule="historic", target=20))
+    rule = Historic(Workspace(mild.replace(alpha=refmem.Alpha(rule="historic", target=20))))
     monkeypatch.setattr(Historic, "sharpen", lambda self, secant, bits: None)
     monkeypatch.setattr(
         "refmem.solvers.secant.Secant.step", lambda self, value, bits: setattr(self, "known_bits", 999)
     )
     with pytest.raises(Unproved, match="not bracketed"):
-        rule(150)
+        rule(150, False)
 
 
 def test_whitening_holds_the_truth_or_refuses(balls):

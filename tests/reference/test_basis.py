@@ -1,9 +1,9 @@
 from fractions import Fraction
 
 import mpmath as mp
-import naive
 import numpy as np
 import pytest
+import textbook
 import workloads
 
 import refmem
@@ -13,8 +13,8 @@ def assert_matches_mpmath(basis, working_digits=220):
     """Within one unit of the last digit of mpmath's own SVD."""
     unit = mp.mpf(10) ** (1 - basis.digits)
     with mp.workdps(working_digits):
-        left, values, right = mp.svd_r(mp.matrix(naive.kernel(basis.problem)).T)
-        above = [value for value in values if value > values[0] * naive.number(basis.problem.floor)]
+        left, values, right = mp.svd_r(mp.matrix(textbook.kernel(basis.problem)).T)
+        above = [value for value in values if value > values[0] * textbook.number(basis.problem.floor)]
         assert len(above) == len(basis.singular_values)
         for k, value in enumerate(above):
             assert abs(basis.singular_values[k] - value) < value * unit
@@ -25,7 +25,7 @@ def assert_matches_mpmath(basis, working_digits=220):
                 )
 
 
-@pytest.mark.parametrize("name", [*naive.KERNELS, "formula"])
+@pytest.mark.parametrize("name", [*textbook.KERNELS, "formula"])
 @pytest.mark.parametrize(("rows", "count"), [(5, 30), (9, 4)], ids=["wide", "tall"])
 def test_against_mpmath(name, rows, count):
     assert_matches_mpmath(refmem.svd(workloads.two_peaks(rows, count, name)))
@@ -126,7 +126,7 @@ def test_the_extended_basis_is_gram_schmidt(name):
     problem = workloads.two_peaks(3, 9, name, search=refmem.Search("svd", 9))
     found = refmem.svd(problem).basis.mpf
     with mp.workdps(300):
-        columns = list(np.array(mp.svd_r(mp.matrix(naive.kernel(problem)).T)[0].T.tolist()))
+        columns = list(np.array(mp.svd_r(mp.matrix(textbook.kernel(problem)).T)[0].T.tolist()))
         for j in range(9):
             mode = np.array([mp.cos(mp.pi * j * (index + 0.5) / 9) for index in range(9)])
             mode = mode - sum(column * (column @ mode) for column in columns)

@@ -9,6 +9,7 @@ import refmem
 from refmem.arithmetic import Balls
 from refmem.arithmetic.fixed_convert import from_floats, to_balls
 from refmem.reference.workspace import Workspace
+from refmem.solvers.fixed_dual import FixedDual
 
 VARIANTS = {
     "shannon": {},
@@ -42,7 +43,7 @@ def test_evaluating_and_advancing_enclose_the_truth(mild, variant, count):
     workspace, rng = Workspace(mild.replace(**VARIANTS[variant])), np.random.default_rng(count)
     start = workspace.guess(Fraction(10), 60).multipliers.astype(float)
     with Balls(256) as balls:
-        fixed = workspace.arrays(balls).dual.fixed
+        fixed = FixedDual(workspace.arrays(balls).dual)
         place = fixed.evaluate(from_floats(start + rng.normal(size=(count, len(start))) * 1e-7, 0), -220)
         assert_encloses(workspace, place)
         # The first step is too long for the series.
@@ -59,7 +60,7 @@ def test_a_point_on_the_edge_of_the_support():
     )
     workspace = Workspace(problem)
     with Balls(256) as balls:
-        fixed = workspace.arrays(balls).dual.fixed
+        fixed = FixedDual(workspace.arrays(balls).dual)
         place = fixed.evaluate(from_floats(np.ones((1, 1)), 0), -200)
         assert_encloses(workspace, place)
         # With one radius for all points, a stiffness of 2⁻¹⁰⁰ costs 100 bits.
@@ -70,4 +71,4 @@ def test_the_reach_bounds_every_column(mild):
     with Balls(128) as balls:
         dual = Workspace(mild).arrays(balls).dual
         longest = abs(dual.entries.astype(float)).sum(axis=0).max()
-        assert longest <= 2**dual.fixed.reach < 16 * longest
+        assert longest <= 2**dual.fixed_reach < 16 * longest

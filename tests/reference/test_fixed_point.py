@@ -3,15 +3,16 @@
 import math
 
 import mpmath as mp
-import naive
 import numpy as np
 import pytest
+import stress
+import textbook
 import workloads
 
 import refmem
-from refmem.problem.dual import Dual
 from refmem.proof.information import Information
 from refmem.reference.basis import Decomposition
+from refmem.solvers.refinement import Refinement
 
 METHODS = {
     "shannon": {},
@@ -25,10 +26,14 @@ METHODS = {
 @pytest.fixture
 def published(monkeypatch):
     """How many spectra each refinement in fixed point gave."""
-    counts, publish = [], Dual.publish
-    monkeypatch.setattr(
-        Dual, "publish", lambda dual, place: counts.append(len(place.field)) or publish(dual, place)
-    )
+    counts, converge = [], Refinement.converge
+
+    def counted(state, *arguments):
+        found = converge(state, *arguments)
+        counts.extend([len(found)] if found and state.fixed_point else [])
+        return found
+
+    monkeypatch.setattr(Refinement, "converge", counted)
     return counts
 
 
@@ -48,7 +53,7 @@ def test_a_spectrum_is_optimal_and_the_same(monkeypatch, published, kernel, meth
     fixed = refmem.solve(problem)
     assert published
     assert fixed == plain
-    assert naive.optimality_defect(fixed) < 1
+    assert stress.check(fixed)
 
 
 def test_large_problems_and_scans_take_it(monkeypatch, published):
@@ -66,7 +71,7 @@ def test_a_failure_in_fixed_point_is_not_the_end(monkeypatch, mild):
         raise OverflowError
 
     take_fixed_point(monkeypatch, 1)
-    monkeypatch.setattr("refmem.problem.fixed_dual.FixedDual.advance", overflow)
+    monkeypatch.setattr("refmem.solvers.fixed_dual.FixedDual.advance", overflow)
     assert (refmem.solve(mild), refmem.scan(mild, [1, 10, 100])) == expected
 
 
@@ -86,7 +91,7 @@ def test_the_classic_rule_holds_with_a_shortened_kernel(monkeypatch, size, lowes
     with mp.workdps(80):
         weights = np.array([0.5, *[1] * (size[1] - 2), 0.5]) * (mp.mpf(5 - lowest) / (size[1] - 1))
         roots = np.array([mp.sqrt(x) for x in weights * result.rho.mpf])
-        scaled = mp.matrix((np.array(naive.kernel(problem)) * roots * 1000).tolist())
+        scaled = mp.matrix((np.array(textbook.kernel(problem)) * roots * 1000).tolist())
         short = scaled * scaled.T if size[0] < size[1] else scaled.T * scaled
         inverse = mp.inverse(short / result.alpha + mp.eye(min(size)))
         good = sum(1 - inverse[k, k] for k in range(min(size)))
@@ -106,7 +111,7 @@ def test_the_classic_rule_holds_with_a_shortened_kernel(monkeypatch, size, lowes
     ids=lambda problem: f"{problem.kernel.type} {problem.rows}",
 )
 def test_a_basis_in_norm_has_the_digits_of_one_entry_by_entry(monkeypatch, problem):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise ArithmeticError
 
     with monkeypatch.context() as patch:

@@ -1,25 +1,25 @@
 import mpmath as mp
-import naive
 import numpy as np
 import pytest
+import textbook
 
 import refmem
 from refmem.reference.space import functions
 
 
 def fourier(problem, size, period):
-    omega = naive.grid(problem)[0]
+    omega = textbook.grid(problem)[0]
     waves = [(mp.sin if k % 2 else mp.cos, 2 * mp.pi * ((k + 1) // 2) / period) for k in range(size)]
     return np.array([[wave(rate * (w - omega[0])) for wave, rate in waves] for w in omega])
 
 
 def q_of(problem, log_ratio):
-    _, weights, model = map(np.array, naive.grid(problem))
+    _, weights, model = map(np.array, textbook.grid(problem))
     ratio = np.array([mp.exp(value) for value in log_ratio])
     value, error = (
-        np.array([naive.number(n) for n in part]) for part in (problem.data.value, problem.data.error)
+        np.array([textbook.number(n) for n in part]) for part in (problem.data.value, problem.data.error)
     )
-    residuals = (np.array(naive.kernel(problem)) @ (weights * model * ratio) - value) / error
+    residuals = (np.array(textbook.kernel(problem)) @ (weights * model * ratio) - value) / error
     return 10 * (weights * model) @ (ratio - 1 - ratio * log_ratio) - residuals @ residuals / 2
 
 
@@ -64,12 +64,12 @@ def test_a_local_optimum_under_constraints(mild, space):
     result = refmem.solve(problem)
     assert (result.status, result.gap > 0) == ("local", True)
     with mp.workdps(70):
-        omega, weights, _ = map(np.array, naive.grid(mild))
+        omega, weights, _ = map(np.array, textbook.grid(mild))
         span = fourier(mild, 7, mp.mpf("10.25")) if space == "fourier" else refmem.svd(problem).basis[:, :7]
         mass, multipliers = weights * result.rho.mpf, result.multipliers.mpf
         assert abs(mass.sum() - 1) < 1e-38
         assert abs(mass @ omega - 0.375) < 1e-38
-        field = multipliers @ np.array([*naive.kernel(mild), omega**0, omega])
+        field = multipliers @ np.array([*textbook.kernel(mild), omega**0, omega])
         assert abs(span.T @ (mass * (field - result.log_ratio.mpf))).max() < 1e-33
         assert abs(q_of(mild, span @ result.coefficients.mpf) / result.q - 1) < 1e-33
     assert refmem.solve(result.problem, arithmetic="mpmath") == result

@@ -2,9 +2,10 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import mpmath as mp
-import naive
 import numpy as np
 import pytest
+import stress
+import textbook
 from scipy.optimize import curve_fit, nnls
 
 import refmem
@@ -14,9 +15,9 @@ from refmem.reference.inputs import float_inputs
 def eigenvalues(result):
     """Of √(wρ) KᵀC⁻¹K √(wρ), on its short side."""
     problem = result.problem
-    errors = np.array([naive.number(error) for error in problem.data.error])
-    whitened = np.array(naive.kernel(problem)) / errors[:, None]
-    mass = np.array(naive.grid(problem)[1]) * result.rho.mpf
+    errors = np.array([textbook.number(error) for error in problem.data.error])
+    whitened = np.array(textbook.kernel(problem)) / errors[:, None]
+    mass = np.array(textbook.grid(problem)[1]) * result.rho.mpf
     return mp.eigsy(mp.matrix((whitened * mass @ whitened.T).tolist()), eigvals_only=True)
 
 
@@ -25,7 +26,7 @@ def eigenvalues(result):
 def test_historic(mild, target, chi2, fields):
     result = refmem.solve(mild.replace(alpha=refmem.Alpha(rule="historic", target=target), **fields))
     assert result.chi2 == result.problem.alpha.target == chi2
-    assert naive.optimality_defect(result) < 1
+    assert stress.check(result)
 
 
 def test_an_unreachable_target_gives_the_least_chi2(mild):
@@ -101,7 +102,7 @@ def test_chi2kink(mild):
         lambda x, a, b, c, d: a + b / (1 + np.exp(-d * (x - c))), x, y, [0, 5, 2, 1], xtol=1e-14, ftol=1e-14
     )
     assert np.log10(float(result.alpha)) == pytest.approx(fit[0][2] - 2.5 / fit[0][3], abs=1e-6)
-    assert naive.optimality_defect(result) < 1
+    assert stress.check(result)
 
 
 @pytest.mark.parametrize("rule", ["historic", "classic", "bryan", "chi2kink"])
