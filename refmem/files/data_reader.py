@@ -9,28 +9,38 @@ from functools import cmp_to_key
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from refmem import limits
 from refmem.errors import InputError, check_choice
 from refmem.problem.checks import check_points
 from refmem.problem.data import Data, RowError
-from refmem.problem.kernel import MATSUBARA, Kernel
-from refmem.problem.numbers import Exact, approximate, combine, compare, exact, is_list, numbers, spell, table
+from refmem.problem.kernel import FERMIONIC_MATSUBARA, MATSUBARA, Kernel
+from refmem.problem.numbers import (
+    Exact,
+    approximate,
+    combine,
+    compare,
+    exact,
+    is_list,
+    numbers,
+    spell,
+    table,
+    whole,
+)
 
-from .columns import AXES, ERRORS, NAMES, VALUES, check_numeric_header, default_columns, named_columns
-from .section import FILE_KEYS, Section, field_names
+from .columns import check_numeric_header, default_columns, named_columns
+from .headings import AXES, ERRORS, NAMES, VALUES
+from .points import blocks, check_frequencies, check_mesh, is_in_blocks, mirrored_rows, repeats
+from .section import FILE_KEYS, TABLE_KEYS, Section, field_names
+from .sheet import Sheet
 from .statistics import read_covariance, read_samples
-from .tables import Sheet
 
 _FILE_OPTIONS = (
-    "columns",
-    "error_columns",
-    "error_skip",
-    "covariance_skip",
-    "covariance_format",
-    "symmetrize",
-    "tag",
+    *("columns", "block", "tag", "sample_layout", "skip_columns"),
+    *("error_columns", "covariance_format", "symmetrize"),
+    *(prefix + key for prefix in ("error_", "covariance_") for key in TABLE_KEYS),
 )
-_REAL_PARTS = {"re": "value", "re_error": "error"}
 _KEYS = (*NAMES, *FILE_KEYS, *_FILE_OPTIONS, "error_file", "range", "stride", "subtract", "x_unit")
 
 
@@ -51,6 +61,13 @@ class _Columns:
             if name != "-":
                 self.filed[name] = sheet, column
 
+    def take_as_values(self, part: str) -> None:
+        """The real or the imaginary part alone, with its errors, is the data of a real kernel."""
+        for lists in (self.inline, self.filed):
+            for old, new in ((part, "value"), (f"{part}_error", "error")):
+                if old in lists and new not in self:
+                    lists[new] = lists.pop(old)
+
     def lengths(self) -> dict[str, int]:
         lists = {f"data.{name}": len(values) for name, values in self.inline.items() if is_list(values)}
         return {**lists, **{str(sheet.path): len(sheet) for sheet, _ in self.filed.values()}}
@@ -67,8 +84,10 @@ class _Columns:
 
 
 def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[Data, Kernel]:
-    """The data, and the kernel, whose rows follow those of the data if it is a matrix."""
-    section = Section("data", given, [*_KEYS, *field_names(Data), "samples", "min_error"], folder)
+    """The data, and the kernel that goes with them: a matrix's rows follow theirs, and Im G alone has its own."""
+    section = Section(
+        "data", given, [*_KEYS, *field_names(Data), "samples", "resampling", "min_error"], folder
+    )
     if kernel is None:
         raise InputError("kernel: data need a kernel; add [kernel] with its type")
     keys = section.keys
@@ -79,17 +98,37 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
         _add_file(section, columns, kernel)
     if "error_file" in keys:
         _add_error_file(section, columns)
-    samples = read_samples(section) if isinstance(keys.get("samples"), str) else None
+    samples = None
+    if isinstance(keys.get("samples"), str):
+        samples, filed = read_samples(section, any(name in columns for name in AXES))
+        for name, (sheet, column) in filed.items():
+            columns.add(sheet, [*"-" * column, name])
+    if "im" in columns and "re" not in columns and kernel.type in FERMIONIC_MATSUBARA:
+        kernel = dataclasses.replace(kernel, type="fermionic-matsubara-im")
+        columns.take_as_values("im")
+    elif "re" in columns and "im" not in columns and not kernel.is_complex:
+        columns.take_as_values("re")
     if kernel.matrix is not None and not any(name in columns for name in AXES):
         columns.inline["x"] = list(range(len(kernel.matrix)))  # a matrix does not depend on x
     axis, count = _axis(columns, kernel, None if samples is None else samples.width)
-    if "range" not in keys and "stride" not in keys and count > limits.DATA_POINTS:
-        raise InputError(f"data: {count} points are past the limit of {limits.DATA_POINTS}; set data.stride")
+    if "range" not in keys and "stride" not in keys:
+        _check_point_count(count // 2 if kernel.type in MATSUBARA else count)  # half may be mirror images
     points = _in_units(columns.pick(axis, None), section, kernel, axis)
-    rows = _choose_rows(section, columns, points, axis)
+    if samples is not None and samples.width not in (count, (1 + kernel.is_complex) * count):
+        raise InputError(
+            f"{samples.path}: has {len(samples)} samples of {samples.width} numbers, but there are {count} points; "
+            'correct the points, set data.sample_layout to "rows", "columns" or "long", or pass over a '
+            "column that numbers the samples with data.skip_columns = 1"
+        )
+    is_range_stated = "range" in keys
+    chosen = _rows_in_range(section, columns, points, axis)
+    if kernel.type in MATSUBARA and (columns.filed or samples is not None):
+        chosen = _without_mirror(chosen, columns, samples, points, axis, kernel, is_range_stated)
+    kept = chosen[:: section.take_whole("stride", 1, 1)]
+    _check_point_count(len(kept))
+    rows = None if kept == list(range(count)) else kept
     fields = {name: columns.pick(name, rows) for name in (*VALUES, *ERRORS) if name in columns}
     fields[axis] = points if rows is None else tuple(points[row] for row in rows)
-    kept = list(range(count)) if rows is None else rows
     if samples is not None:
         fields["samples"] = samples.numbers(_real_rows(kept, count, samples.width, str(samples.path)))
     elif "samples" in keys:
@@ -107,6 +146,8 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
     try:
         data = Data(**fields, **section.remaining(*_FILE_OPTIONS))
         check_points(kernel, data.x or ())
+        if folder is not None:  # a stored result opens as it was solved
+            check_frequencies(kernel, tuple(data.x or ()))
     except RowError as error:
         names = [name for name in (ERRORS if error.key == "error" else AXES) if name in columns.filed]
         row = kept[error.row]
@@ -115,24 +156,48 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
     return data, kernel
 
 
+def _check_point_count(count: int) -> None:
+    if count > limits.DATA_POINTS:
+        raise InputError(f"data: {count} points are past the limit of {limits.DATA_POINTS}; set data.stride")
+
+
 def _add_file(section: Section, columns: _Columns, kernel: Kernel) -> None:
     keys = section.keys
     is_skip_stated = "skip" in keys
     sheet = section.take_sheet()
+    check_mesh(sheet, kernel)
     if "columns" in keys:
         names = named_columns(keys.pop("columns"), sheet, "columns")
-        if not kernel.is_complex and "im" not in names and "im" not in columns:
-            names = [_REAL_PARTS.get(name, name) for name in names]
     else:
         has_errors = any(name in columns or name in keys for name in (*ERRORS, "error_file", "covariance"))
-        names = default_columns(sheet, kernel.is_complex, any(name in columns for name in AXES), has_errors)
+        names = default_columns(sheet, kernel, any(name in columns for name in AXES), has_errors)
     if not is_skip_stated:
         check_numeric_header(sheet, names)
-    columns.add(sheet, names)
+    columns.add(_block(section, sheet, names), names)
+
+
+def _block(section: Section, sheet: Sheet, names: list[str]) -> Sheet:
+    """Of a file that lists each point several times, the rows that data.block chooses."""
+    axes = [names.index(name) for name in AXES if name in names]
+    if not axes:
+        return sheet
+    block = section.keys.pop("block", None)
+    groups = repeats(sheet.floats()[:, axes[0]].tolist())
+    if block == "all" or (block is None and not is_in_blocks(groups)):
+        return sheet
+    if block is None:
+        raise InputError(
+            f"{sheet.path}: lists its points up to {max(map(len, groups))} times; choose an orbital or a spin with "
+            "data.block, counted from 1; for Monte Carlo samples, name the file with data.samples and set "
+            'data.sample_layout = "long"; for independent measurements of one function, set data.block = "all"'
+        )
+    sheet.column(axes[0])  # a fault in a point is reported as that, and not as a gap in a block
+    found = blocks(sheet, groups)
+    return found[whole(block, "data.block", 1, len(found)) - 1]
 
 
 def _add_error_file(section: Section, columns: _Columns) -> None:
-    sheet = section.take_sheet("error_file", "error_skip")
+    sheet = section.take_sheet("error_file", "error_")
     if "error_columns" in section.keys:
         names = named_columns(section.keys.pop("error_columns"), sheet, "error_columns", ("x", *ERRORS))
     elif sheet.width == 1 + sheet.is_complex:
@@ -199,8 +264,8 @@ def _in_units(points: Any, section: Section, kernel: Kernel, axis: str) -> Any:
     return tuple(combine(point, "*", factor, "data.x") for point in points)
 
 
-def _choose_rows(section: Section, columns: _Columns, points: Any, axis: str) -> list[int] | None:
-    """The rows to keep, in order; None for all of them as they are. The rows of a file are sorted by x."""
+def _rows_in_range(section: Section, columns: _Columns, points: Any, axis: str) -> list[int]:
+    """The rows of a file are sorted by x."""
     rows = list(range(len(points)))
     if axis in columns.filed:
         is_plain = all(isinstance(point, Fraction) for point in points)
@@ -217,8 +282,40 @@ def _choose_rows(section: Section, columns: _Columns, points: Any, axis: str) ->
         if points and not rows:
             span = [approximate(point) for point in points]
             raise InputError(f"data.range: keeps no row; {axis} runs from {min(span):g} to {max(span):g}")
-    rows = rows[:: section.take_whole("stride", 1, 1)]
-    return None if rows == list(range(len(points))) else rows
+    return rows
+
+
+def _without_mirror(
+    rows: list[int],
+    columns: _Columns,
+    samples: Sheet | None,
+    points: Any,
+    axis: str,
+    kernel: Kernel,
+    is_range_stated: bool,
+) -> list[int]:
+    """Less the negative frequencies that only repeat the positive ones, and would count each datum twice."""
+    x = np.array([approximate(points[row]) for row in rows])
+    x = x + 0.5 * (axis == "n" and kernel.type in FERMIONIC_MATSUBARA)
+    if samples is not None:
+        parts = list(samples.select([0]).floats().reshape(-1, len(points))[:, rows])
+    elif (x < 0).any():
+        lists = [columns.pick(name, rows) for name in VALUES if name in columns]
+        parts = [np.array([approximate(value) for value in values]) for values in lists if is_list(values)]
+    else:
+        return rows
+    is_imaginary = kernel.type == "fermionic-matsubara-im"
+    with np.errstate(all="ignore"):
+        values = sum((part * 1j**power for power, part in enumerate(parts, is_imaginary)), np.zeros(len(x)))
+        mirrored, are_copies = mirrored_rows(x, values)
+    if are_copies:
+        return [row for index, row in enumerate(rows) if index not in mirrored]
+    if not is_range_stated:
+        raise InputError(
+            "data: the values at negative frequencies are not the conjugates of those at positive ones; "
+            "set data.range to keep the positive ones, or to keep both if they were measured independently"
+        )
+    return rows
 
 
 def _real_rows(kept: list[int], count: int, size: int, where: str) -> list[int]:

@@ -20,7 +20,9 @@ from .data_reader import read_data
 from .disk import PROBLEM, PathLike, decode_input, read_bytes
 from .manifest import member, read_manifest
 from .section import FILE_KEYS, RANGE_KEYS, Section, field_names, read_range
-from .tables import Sheet, read_table
+from .sheet import Sheet
+from .sum_rule import keep_sum_rule
+from .tables import read_table
 
 _PLAIN_TABLES = {"entropy": Entropy, "alpha": Alpha, "search": Search, "sampling": Sampling}
 _TOP_KEYS = ("digits", "floor", "description", "difficulty")
@@ -89,6 +91,13 @@ def _problem(document: dict[str, Any], folder: Path | None) -> Problem:
     if "models" in document:
         fields["models"] = tuple(_model("models", table, grid, folder) for table in _tables(fields, "models"))
     fields["constraints"] = tuple(_constraint(table, grid, folder) for table in _tables(fields, "constraint"))
+    # A saved problem lists its covariance, and must be read back as it is.
+    if "data" in document and (
+        "samples" in document["data"] or isinstance(document["data"].get("covariance"), str)
+    ):
+        fields["data"], fields["constraints"] = keep_sum_rule(
+            fields["data"], fields["kernel"], fields["constraints"]
+        )
     for name, kind in _PLAIN_TABLES.items():
         if name in document:
             fields[name] = kind(**Section(name, document[name], field_names(kind), folder).keys)

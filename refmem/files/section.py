@@ -10,10 +10,12 @@ from refmem import limits
 from refmem.errors import InputError, check_choice
 from refmem.problem.numbers import Range, whole
 
-from .tables import Sheet, read_table
+from .sheet import Sheet
+from .tables import read_table
 
 RANGE_KEYS = ("min", "max", "count", "spacing")
-FILE_KEYS = ("file", "skip", "decimal")
+TABLE_KEYS = ("skip", "dataset", "component")  # each file of a section has its own, after a prefix
+FILE_KEYS = ("file", "decimal", "transpose", *TABLE_KEYS)
 
 
 def field_names(kind: Any) -> list[str]:
@@ -59,8 +61,14 @@ class Section:
     def take_whole(self, key: str, default: int, least: int) -> int:
         return whole(self.keys.pop(key, default), f"{self.name}.{key}", least, limits.TABLE_LINES)
 
-    def take_sheet(self, key: str = "file", skip: str = "skip", tag: str | None = None) -> Sheet:
-        """The table in the file that `key` names, passing over the lines that the key `skip` gives."""
+    def take_flag(self, key: str) -> bool:
+        flag = self.keys.pop(key, False)
+        if not isinstance(flag, bool):
+            raise InputError(f"{self.name}.{key}: must be true or false")
+        return flag
+
+    def take_sheet(self, key: str = "file", prefix: str = "") -> Sheet:
+        """The table in the file that `key` names, read as the keys that begin with `prefix` say."""
         name, decimal = self.keys.pop(key), self.keys.get("decimal")
         if not isinstance(name, str) or not name:
             raise InputError(f"{self.name}.{key}: expected the name of a file, in quotes")
@@ -68,13 +76,18 @@ class Section:
             raise InputError(f"{self.name}.{key}: the problem of a result must not refer to other files")
         if decimal is not None:
             check_choice(decimal, (".", ","), f"{self.name}.decimal")
-        lines = self.take_whole(skip, 0, 0)
-        return read_table(self.folder / name, self.name, lines, decimal, skip, tag)
+        lines = self.take_whole(f"{prefix}skip", 0, 0)
+        tag, dataset, component = (
+            self.keys.pop(prefix + key, None) for key in ("tag", "dataset", "component")
+        )
+        tag = None if tag is None else str(tag)
+        sheet = read_table(self.folder / name, self.name, lines, decimal, prefix, tag, dataset, component)
+        return sheet.transposed() if self.take_flag(f"{prefix}transpose") else sheet
 
     def remaining(self, *file_options: str) -> dict[str, Any]:
         """The keys that are left, after making sure that none of them is an option of an absent file."""
         self.keys.pop("decimal", None)
-        for key in ("skip", *file_options):
+        for key in ("transpose", *TABLE_KEYS, *file_options):
             if key in self.keys:
                 raise InputError(f"{self.name}.{key}: there is nothing for it to apply to; remove it")
         return self.keys

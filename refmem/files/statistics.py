@@ -7,29 +7,61 @@ from fractions import Fraction
 from refmem.errors import InputError, check_choice
 from refmem.problem.numbers import Exact, combine, table
 
+from .columns import check_numeric_header, named_columns
+from .headings import AXES, VALUES, layout_from
+from .points import blocks, repeats
 from .section import Section
-from .tables import Sheet, is_number
+from .sheet import Sheet
+from .tables import check_one_tag, is_tagged
+
+SAMPLE_LAYOUTS = ("rows", "columns", "long")
 
 
-def read_samples(section: Section) -> Sheet:
-    """A sample a row, without the tags that may begin the rows; imaginary parts after the real ones."""
-    tag = section.keys.pop("tag", None)
-    sheet = section.take_sheet("samples", tag=None if tag is None else str(tag))
-    if tag is None and not any(is_number(row[0]) for row in sheet.rows):
-        tags = list(dict.fromkeys(row[0] for row in sheet.rows))
-        if len(tags) > 1:
-            raise InputError(f"{sheet.path}: has the tags {', '.join(tags)[:100]}; choose one with data.tag")
-        sheet = replace(sheet, rows=[row[1:] for row in sheet.rows])
+def read_samples(section: Section, has_axis: bool) -> tuple[Sheet, dict[str, tuple[Sheet, int]]]:
+    """A sample a row, imaginary parts after the real ones; and the column of points, if the file has one."""
+    layout = section.keys.pop("sample_layout", "rows")
+    check_choice(layout, SAMPLE_LAYOUTS, "data.sample_layout")
+    is_skip_stated = "skip" in section.keys
+    sheet = section.take_sheet("samples")
+    if is_tagged(sheet):
+        check_one_tag(sheet)
+        sheet = sheet.without_columns(1)
+    sheet = sheet.without_columns(section.take_whole("skip_columns", 0, 0))
+    if layout == "long":
+        return _long_form(section, sheet, is_skip_stated)
+    axis = {}
+    if layout == "columns" and not has_axis:
+        axis, sheet = {"x": (sheet, 0)}, sheet.without_columns(1)
+    if layout == "rows":
+        rows = [[*row[::2], *row[1::2]] for row in sheet.rows] if sheet.is_complex else sheet.rows
+        return replace(sheet, rows=rows), axis
     if sheet.is_complex:
-        return replace(sheet, rows=[[*row[::2], *row[1::2]] for row in sheet.rows])
-    return sheet
+        sheet = replace(sheet, rows=[row[part::2] for part in (0, 1) for row in sheet.rows])
+    return sheet.transposed(), axis
+
+
+def _long_form(
+    section: Section, sheet: Sheet, is_skip_stated: bool
+) -> tuple[Sheet, dict[str, tuple[Sheet, int]]]:
+    """A line for each point of each sample."""
+    usual = layout_from(sheet.names) or ["x", *(["re", "im"] if sheet.is_complex else ["value"])]
+    names = named_columns(section.keys.pop("columns", usual), sheet, "columns", (*AXES, *VALUES))
+    axes, parts = ([name for name in kind if name in names] for kind in (AXES, VALUES))
+    if len(axes) != 1 or parts not in (["value"], ["re"], ["re", "im"]):
+        raise InputError('data.columns: samples in long form need "x" or "n", and "value" or "re" and "im"')
+    if not is_skip_stated:
+        check_numeric_header(sheet, names)
+    column = names.index(axes[0])
+    samples = blocks(sheet, repeats(sheet.column(column)))
+    rows = [[value for part in parts for value in sample.column(names.index(part))] for sample in samples]
+    return replace(sheet, rows=rows, lines=[sample.lines[0] for sample in samples]), {
+        axes[0]: (samples[0], column)
+    }
 
 
 def read_covariance(section: Section) -> tuple[int, Callable[[int, int], Exact], str]:
     """The size of the matrix, its entry (i, j), and where it came from."""
-    symmetrize = section.keys.pop("symmetrize", False)
-    if not isinstance(symmetrize, bool):
-        raise InputError("data.symmetrize: must be true or false")
+    symmetrize = section.take_flag("symmetrize")
     size, entry, where = _entries(section)
 
     def mean(i: int, j: int) -> Exact:
@@ -43,7 +75,7 @@ def _entries(section: Section) -> tuple[int, Callable[[int, int], Exact], str]:
         rows = table(section.keys.pop("covariance"), "data.covariance")
         _check_square(len(rows), len(rows[0]), "data.covariance")
         return len(rows), lambda i, j: rows[i][j], "data.covariance"
-    sheet = section.take_sheet("covariance", "covariance_skip")
+    sheet = section.take_sheet("covariance", "covariance_")
     if sheet.is_complex:
         raise InputError(
             f"{sheet.path}: is complex; give the real covariance of the real and imaginary parts"

@@ -1,42 +1,43 @@
-"""A first problem file for a data file. Whatever had to be guessed is marked CHECK."""
+"""A first problem file for a data file. It holds only what the file or the user settles."""
 
-import math
+import json
 import os
-from dataclasses import dataclass, field
+import re
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from refmem.errors import InputError
-from refmem.problem.kernel import MATSUBARA
-from refmem.problem.numbers import Range, approximate, exact, positive
+from refmem.problem.numbers import approximate, exact, positive
 
-from .columns import ERRORS, suggestions
+from .columns import counts_the_rows
+from .problem_reader import parse_problem
 from .problem_writer import toml_value
-from .tables import Sheet, is_number, read_table
+from .sheet import ChoiceError, HeaderError, Sheet
+from .starting.draft import Draft, shortest
+from .starting.errors import settle_errors
+from .starting.kernel import settle_kernel
+from .starting.layout import read_layout
+from .starting.method import settle_method
+from .tables import read_table
 
 _TEMPLATE = """\
-# Lines marked CHECK are guesses. Numbers are exact, and may be formulas in quotes, such as "pi/8".
+# Numbers are exact, and may be formulas in quotes, such as "pi/8".
 digits = 20
 
 [kernel]
-# laplace, cosh, thermal, bosonic, fermionic, fermionic-matsubara or bosonic-matsubara
 {kernel}
 
 [omega]
 {omega}
-count = 201
 
 [data]
 {data}
-# range = [0, 10]  # keep the rows with x in here
-# stride = 2  # and every second of those
-# subtract = 0.5  # a constant, from the values or their real parts
-{unit}
 
 [model]
-norm = 1  # CHECK: the total weight of the flat default model; or formula = "exp(-omega^2)"
+norm = {norm}  # the weight that the data show; the model is flat, unless you add formula = "exp(-omega^2)"
 
 # [[constraint]]  # an exact sum rule
 # formula = "1"
@@ -46,111 +47,147 @@ norm = 1  # CHECK: the total weight of the flat default model; or formula = "exp
 type = "shannon"  # or "gk", "br", or "renyi" with order = 0.5
 
 [alpha]
-value = 1  # or in its place rule = "historic", "classic", "bryan" or "chi2kink"
+# {alpha_reason}
+# The other choices are a fixed value, and rule = "classic", "bryan" or "chi2kink".
+{alpha}
 """
-_WIDEST_TABLE = 6  # more columns than this are samples
+_FILE_KEYS = ("file", "samples", "error_file", "covariance")
+_KEY = re.compile(r'(?<![\w/.-])(?:data|kernel)\.([a-z_]+)\b(?:\s=\s(\[[^]]*\]|"[^"]*"|\w+))?')
+_OPTIONS = {"type": "kernel", "error_file": "error"}
 
 
-@dataclass
-class _Guess:
-    kernel: str
-    beta: Any = None
-    is_negative: bool = False
-    ends_at_one: bool = False
-    lines: list[str] = field(default_factory=list)
+def first_problem(
+    data: Path, folder: Path, kernel: str | None = None, beta: Any = None, **keys: Any
+) -> tuple[str, list[str]]:
+    """The text of a problem file in `folder`, and a line for each key that the data file settled.
+
+    `keys` are those of [data] that the user has stated; files are named as from the working directory.
+    """
+    stated = {"type": kernel, "beta": None if beta is None else positive(beta, "--beta")}
+    draft = Draft(str(data), {key: value for key, value in stated.items() if value is not None}, keys)
+    try:
+        with np.errstate(all="ignore"):
+            text = _start(draft, data, folder)
+    except InputError as error:
+        raise InputError(_in_options(str(error), draft)) from None
+    tables = {"kernel": draft.kernel, "data": draft.data}
+    return text, [
+        _line(key, tables[key.split(".")[0]][key.split(".")[1]], why) for key, why in draft.reasons.items()
+    ]
 
 
-def _line(key: str, value: Any, comment: str = "") -> str:
-    return f"{key} = {toml_value(value)}" + (f"  # {comment}" if comment else "")
-
-
-def first_problem(data: Path, folder: Path, kernel: str | None = None, beta: Any = None) -> str:
-    """The text of a problem file in `folder`. `kernel` and `beta` are guessed unless they are given."""
-    sheet, options = _read(data)
-    is_samples = sheet.width > _WIDEST_TABLE or not is_number(sheet.rows[0][0])
-    guess = _guess_samples(sheet) if is_samples else _guess_table(sheet, kernel)
-    relative = Path(os.path.relpath(os.path.realpath(data), os.path.realpath(folder)))
-    name = (data if data.is_absolute() else relative).as_posix()
-    lines = [_line("type", kernel or guess.kernel, "" if kernel else "CHECK")]
-    if beta is not None:
-        lines.append(_line("beta", positive(beta, "--beta")))
-    elif (kernel or guess.kernel) not in ("laplace", *MATSUBARA) or guess.beta:
-        lines.append(_line("beta", guess.beta or 1, "CHECK: the inverse temperature"))
-    if guess.is_negative:
-        lines.append(_line("scale", -1, "CHECK: the data have the opposite sign to the kernel"))
-    is_two_sided = (kernel or guess.kernel).startswith("fermionic")
-    # Times that end at 1 under another β are τ/β.
-    is_scaled = guess.ends_at_one and beta is not None and positive(beta, "--beta") != 1
-    least = -10 if is_two_sided else exact("0.05", "omega") if kernel == "thermal" else 0
+def _start(draft: Draft, data: Path, folder: Path) -> str:
+    sheet = _read(draft, data)
+    curve = settle_errors(draft, read_layout(draft, sheet))
+    settle_kernel(draft, sheet, curve)
+    draft.stop_if_open()
+    _settle_range(draft)
+    draft.data = {"samples" if "sample_layout" in draft.data else "file": str(data), **draft.data}
+    tables = "".join(f"[{name}]\n{_lines(draft, name)}\n" for name in ("kernel", "data"))
+    try:
+        problem = parse_problem(f"{tables}[omega]\nvalues = [1, 2]", "", Path())
+    except InputError as error:
+        raise InputError(str(error).removeprefix(": ")) from None
+    method = settle_method(draft, problem)
+    for key in draft.data.keys() & _FILE_KEYS:
+        path = Path(draft.data[key])
+        relative = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder)))
+        draft.data[key] = (path if path.is_absolute() else relative).as_posix()
+    grid = method.grid
     return _TEMPLATE.format(
-        kernel="\n".join(lines),
-        omega=f"{_line('min', least, 'CHECK: the grid must cover the whole spectrum')}\nmax = 10",
-        unit='x_unit = "beta"  # CHECK: the times end at 1, as τ/β does'
-        if is_scaled
-        else '# x_unit = "beta"  # if the file holds τ/β',
-        data="\n".join([_line("samples" if is_samples else "file", name), *options, *guess.lines]),
+        kernel=_lines(draft, "kernel"),
+        omega="\n".join(
+            [
+                _line("min", grid.min),
+                _line("max", grid.max, "with room beyond the weight that the data show"),
+                _line("count", grid.count),
+            ]
+        ),
+        data=_lines(draft, "data"),
+        norm=toml_value(method.norm),
+        alpha="\n".join(_line(key, value) for key, value in method.alpha.items()),
+        alpha_reason=f"{method.alpha_reason}.",
     )
 
 
-def _read(data: Path) -> tuple[Sheet, list[str]]:
-    """The table, and the keys that it takes to read it."""
-    faults = []
-    for options in ({}, {"skip": 1}, {"decimal": ","}):
-        try:
-            sheet = read_table(data, "data", **options)
-            sheet.numbers(column for column in range(sheet.width) if column or is_number(sheet.rows[0][0]))
-            return sheet, [_line(key, value, "CHECK") for key, value in options.items()]
-        except InputError as fault:
-            faults.append(fault)
-    raise faults[0]
+def _line(key: str, value: Any, comment: str = "") -> str:
+    text = json.dumps(value) if key.endswith("columns") else toml_value(value)
+    return f"{key} = {text}" + (f"  # {comment}" if comment else "")
 
 
-def _guess_samples(sheet: Sheet) -> _Guess:
-    count = sheet.width - (not is_number(sheet.rows[0][0]))
-    axis = _line("x", Range(0, count - 1, count), "CHECK: a point for each column")
-    cut = ["eigenvalue_cut = 1e-12  # CHECK: too few samples for a full covariance"] * (len(sheet) <= count)
-    return _Guess("cosh", count, lines=[axis, *cut])
+def _lines(draft: Draft, table: str) -> str:
+    keys = draft.kernel if table == "kernel" else draft.data
+    return "\n".join(
+        _line(key, value, draft.reasons.get(f"{table}.{key}", "")) for key, value in keys.items()
+    )
 
 
-def _guess_table(sheet: Sheet, kernel: str | None) -> _Guess:
-    table = np.array([[approximate(number) for number in row] for row in sheet.numbers()]).clip(-1e150, 1e150)
-    if sheet.width == 1 + sheet.is_complex:
-        key = "n" if sheet.is_complex else "x"
-        axis = _line(key, Range(0, len(sheet) - 1, len(sheet)), "CHECK: the file has no axis")
-        guess = _Guess("fermionic-matsubara", 10) if sheet.is_complex else _Guess("laplace")
-        guess.lines, columns = [axis], []
-    else:
-        guess = _guess_kernel(sheet, table[:, 0], kernel)
-        columns = _guess_columns(table, (kernel or guess.kernel) == "fermionic-matsubara")
-        guess.lines.append(_line("columns", columns, 'CHECK: also re, im, re_error, im_error, n, and "-"'))
-        guess.is_negative = "value" in columns and table[:, columns.index("value")].sum() < 0
-    is_error = np.isin(columns, ERRORS)
-    if not is_error.any():
-        guess.lines.append('error = 1e-4  # CHECK: or error_file = "errors.dat", or covariance = "cov.dat"')
-    elif (errors := table[:, : len(columns)][:, is_error]).min() == 0 < errors.max():
-        guess.lines.append(f"min_error = {errors[errors > 0].min():.3e}  # CHECK: some errors are zero")
-    return guess
+def _read(draft: Draft, data: Path) -> Sheet:
+    """The table. A numeric header is passed over if it counts the rows, and commas are decimal if they must be."""
+    keys = draft.data
+
+    def read(**more: Any) -> Sheet:
+        options = {
+            key: keys[key] for key in ("skip", "decimal", "tag", "dataset", "component") if key in keys
+        }
+        sheet = read_table(data, "data", **{**options, **more})
+        return sheet.transposed() if keys.get("transpose") else sheet
+
+    try:
+        sheet = read()
+    except InputError as fault:
+        sheet = _below_counts(draft, fault, read)
+    if "skip" not in keys and counts_the_rows(sheet):
+        _settle_counts(draft, sheet.lines[0], sheet.rows[0], len(sheet) - 1)
+        sheet = read()
+    if any("," in str(cell) for row in sheet.rows[:100] for cell in row):
+        draft.settle("data.decimal", ",", "the numbers have commas in them")
+        sheet = read()
+    return sheet
 
 
-def _guess_columns(table: Any, is_complex: bool) -> list[str]:
-    """Errors are never negative, and are well below the values."""
-    size = np.abs(table).sum(axis=0)
-
-    def fits(names: list[str]) -> bool:
-        is_error = np.isin(names, ERRORS)
-        return bool((table[:, is_error] >= 0).all() and (size[is_error] < size[1:].max() / 2).all())
-
-    layouts = suggestions(table.shape[1], is_complex)
-    names = next(filter(fits, layouts), ["-" if name in ERRORS else name for name in layouts[0]])
-    real = {"re": "value", "re_error": "error", "im": "-", "im_error": "-"}
-    return names if is_complex else [real.get(name, name) for name in names]
+def _below_counts(draft: Draft, fault: InputError, read: Any) -> Sheet:
+    """The table below a first line of another width, if that line counts its rows; otherwise the fault."""
+    if isinstance(fault, HeaderError) and "skip" not in draft.data:
+        sheet: Sheet = read(skip=fault.lines)
+        if _settle_counts(draft, fault.lines, fault.cells, len(sheet)):
+            return sheet
+    if not isinstance(fault, ChoiceError):
+        raise fault
+    missing = "Give --error too if the file has no error bars, and --beta if it has no times or frequencies"
+    raise InputError(f"{fault}. {missing}")
 
 
-def _guess_kernel(sheet: Sheet, x: Any, kernel: str | None) -> _Guess:
-    last = sheet.number(int(x.argmax()), 0)
-    x = np.sort(x)
-    if len(x) > 1 and x[0] > 0 and math.isclose(x[1], 3 * x[0], rel_tol=1e-3) and sheet.width > 2:
-        return _Guess("fermionic-matsubara")
-    if sheet.width == 5 or sheet.is_complex or kernel in MATSUBARA:
-        return _Guess("bosonic-matsubara" if x[0] == 0 else "fermionic-matsubara")
-    return _Guess("fermionic", last if last > 0 else 1, ends_at_one=last == 1 and kernel != "laplace")
+def _settle_counts(draft: Draft, lines: int, cells: Any, rows: int) -> bool:
+    counts = [int(cell) for cell in map(str, cells) if re.fullmatch("[0-9]{1,9}", cell)]
+    if rows not in counts and len(counts) > 1 and counts[0] * counts[1] == rows:
+        if not {"block", "error", "error_file", "covariance"} & draft.data.keys():
+            draft.settle("data.sample_layout", "long", "the header counts samples and points")
+    elif rows not in counts:
+        return False
+    draft.settle("data.skip", lines, "a header that counts the rows")
+    return True
+
+
+def _settle_range(draft: Draft) -> None:
+    """Leave out the ends whose errors are zero. `range` is in the units that x has after `x_unit`."""
+    if draft.kept_range is not None:
+        unit = draft.data.get("x_unit", Fraction(1))
+        factor = approximate(
+            draft.kernel.get("beta", Fraction(1)) if unit == "beta" else exact(unit, "--x-unit")
+        )
+        ends = [exact(shortest(end * factor, 1e-7), "data.range") for end in draft.kept_range]
+        draft.settle("data.range", ends, "the errors at the ends are zero; min_error would keep those rows")
+
+
+def _in_options(message: str, draft: Draft) -> str:
+    """A message of the readers, with the options of `init` for the keys of the problem file."""
+
+    def option(match: re.Match[str]) -> str:
+        if match[0] in draft.name:
+            return match[0]
+        value = match[2] or ""
+        words = "" if value == "true" else re.sub(r'[]["]|,(?= )', "", value)
+        return f"--{_OPTIONS.get(match[1], match[1]).replace('_', '-')} {words}".rstrip()
+
+    return _KEY.sub(option, message)

@@ -1,5 +1,6 @@
 """Mistakes that show only when the parts of a problem are put together."""
 
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from refmem.errors import InputError
 
 from .data import Data, RowError
 from .expression import Expression
-from .kernel import IMAGINARY_TIME, Kernel
+from .kernel import FERMIONIC_MATSUBARA, IMAGINARY_TIME, Kernel
 from .numbers import (
     CHECK_BITS,
     LEAST_BITS,
@@ -51,6 +52,9 @@ def check_problem(problem: "Problem") -> None:
         raise InputError(f"search.size: a grid of {count} points has room for at most {count} functions")
     with Balls(CHECK_BITS) as balls:
         if problem.model.formula is not None or problem.model.values is not None:
+            # Before it is rescaled, which would spread a pole over the whole grid.
+            bare = replace(problem.model, norm=None).evaluate(balls, problem.omega, problem._beta(balls))
+            check_finite(problem, bare, "model")
             model = problem.model_values(balls)
             check_finite(problem, model, "model")
             _refuse_first(problem, ~(model > 0), "model", "is not positive", "add a small positive constant")
@@ -94,7 +98,7 @@ def _check_data(problem: "Problem", kernel: Kernel, data: Data) -> None:
         growth = max(-omega * time for omega in ends for time in times) / np.log(10)
         if not growth < limits.EXPONENT:
             raise InputError(f"omega.min: the kernel grows past 1e{limits.EXPONENT} there; narrow the grid")
-    if kernel.type == "thermal" or kernel.is_complex:
+    if kernel.type in ("thermal", *FERMIONIC_MATSUBARA):
         _check_poles(problem, kernel)
 
 

@@ -7,11 +7,11 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz_mat
 
 from refmem import limits
 from refmem.arithmetic import Arithmetic, Array
-from refmem.errors import InputError
+from refmem.errors import InputError, check_choice
 
 from .numbers import (
     Exact,
@@ -29,6 +29,9 @@ from .numbers import (
 )
 
 Rows = tuple[tuple[Exact, ...], ...]
+
+RESAMPLINGS = ("none", "jackknife", "bootstrap")
+_LISTED_TERMS = 6
 
 
 class RowError(InputError):
@@ -48,6 +51,9 @@ class Data:
 
     Complex data (a complex `value`, or `re` and `im`) count as two real ones. `value`, `error`, `covariance`
     and a row of `samples` then hold all real parts first, and the imaginary parts after them.
+
+    `resampling` says that the samples are "jackknife" or "bootstrap" means, which scatter less than
+    measurements do.
 
     `min_error` raises smaller errors to it. `eigenvalue_cut` drops the covariance's eigenvalues below that
     fraction of the largest. `opposite_sign` says that data of the other sign than the kernel are meant.
@@ -74,6 +80,7 @@ class Data:
         im_error: Any = None,
         covariance: Any = None,
         samples: Any = None,
+        resampling: str = "none",
         min_error: Any = None,
         eigenvalue_cut: Any = None,
         opposite_sign: bool = False,
@@ -96,10 +103,13 @@ class Data:
         error = self._stack("error", error, re_error, im_error, ("re_error", "im_error"))
         if sum(given is not None for given in (error, covariance, samples)) > 1:
             raise InputError("data: give only one of error, covariance and samples")
+        check_choice(resampling, RESAMPLINGS, "data.resampling")
+        if samples is None and resampling != "none":
+            raise InputError("data.resampling: there are no samples for it to apply to; remove it")
         if samples is not None:
             if value is not None:
                 raise InputError("data.samples: the value is their mean; remove value, re and im")
-            value, covariance = self._mean_and_covariance(samples, cut=eigenvalue_cut is not None)
+            value, covariance = self._mean_and_covariance(samples, resampling, cut=eigenvalue_cut is not None)
         assign(self, value=value)
         assign(self, error=self._errors(error, min_error), covariance=self._covariance(covariance))
         if eigenvalue_cut is not None:
@@ -182,8 +192,14 @@ class Data:
                     )
         return matrix
 
-    def _mean_and_covariance(self, samples: Any, cut: bool) -> tuple[tuple[Exact, ...], Rows]:
-        """The mean and its covariance Σ (d − mean)(d − mean)ᵀ / (n(n − 1)), in integers throughout."""
+    def _mean_and_covariance(
+        self, samples: Any, resampling: str, cut: bool
+    ) -> tuple[tuple[Exact, ...], Rows]:
+        """The mean and its covariance, in integers throughout.
+
+        That is Σ (d − mean)(d − mean)ᵀ over n(n − 1), over n − 1 for the bootstrap, or times (n − 1)/n for
+        the jackknife.
+        """
         samples = samples.tolist() if hasattr(samples, "tolist") else samples
         rows: Any = table(map(_split_complex, samples) if is_list(samples) else samples, "data.samples")
         count, size = len(rows), len(rows[0])
@@ -194,7 +210,8 @@ class Data:
         if count < 2 or (count <= size and not cut):
             raise InputError(
                 f"data.samples: {count} samples of {size} data have a singular covariance; take more than "
-                f"{size} samples, keep fewer with data.range or data.stride, or set data.eigenvalue_cut"
+                f"{size} samples, or keep fewer points with data.range or data.stride; data.eigenvalue_cut "
+                "would leave the fit free in every direction that the samples do not span"
             )
         if not all(isinstance(entry, Fraction) for row in rows for entry in row):
             raise InputError("data.samples: must be plain numbers, not formulas")
@@ -205,9 +222,23 @@ class Data:
             [[count * a - total for a, total in zip(row, sums, strict=True)] for row in integers]
         )
         divisor = (count * scale) ** 2 * count * (count - 1)
-        products = (centred.transpose() * centred).tolist()
+        widening = {"none": 1, "jackknife": (count - 1) ** 2, "bootstrap": count}[resampling]
+        products = (centred.transpose() * centred * widening).tolist()
         covariance = tuple(tuple(Fraction(int(entry), divisor) for entry in row) for row in products)
         return tuple(Fraction(total, count * scale) for total in sums), covariance
+
+    def fixed_combination(self) -> str:
+        """A sum of data that has no variance, with its value, under a rational and singular covariance."""
+        rows: Any = self.covariance
+        reduced, rank = fmpq_mat([[fmpq(*entry.as_integer_ratio()) for entry in row] for row in rows]).rref()
+        # The first column without a pivot holds its coefficients in terms of those before it.
+        last = next((row for row in range(rank) if reduced[row, row] == 0), rank)
+        factors = {row: -float(reduced[row, last]) for row in range(last) if reduced[row, last]} | {last: 1.0}
+        if len(factors) > _LISTED_TERMS:
+            return f"a combination of the first {last + 1} data"
+        terms = " ".join(f"{factor:+g} D{row + 1}" for row, factor in factors.items())
+        total = sum(factor * approximate((self.value or rows[0])[row]) for row, factor in factors.items())
+        return f"{terms.replace('1 D', 'D') if set(factors.values()) <= {1, -1} else terms} = {total:g}"
 
     def inverse_deviations(self, arithmetic: Arithmetic) -> Array:
         """1/√C_ii, and zero where a cut covariance has no positive variance."""

@@ -12,10 +12,13 @@ from refmem.errors import InputError, check_choice
 from .exponentials import Exponentials, Mirrored
 from .function import Function, function, tabulate
 from .numbers import Exact, Numbers, assign, compare, evaluate, exact, is_even, positive, table, value_of
-from .resolvent import bosonic_resolvent, fermionic_resolvent
+from .operators import Diagonal, Product
+from .resolvent import Lorentzian, bosonic_resolvent, fermionic_resolvent
 
 IMAGINARY_TIME = ("cosh", "thermal", "bosonic", "fermionic")
-MATSUBARA = ("fermionic-matsubara", "bosonic-matsubara")
+FERMIONIC_MATSUBARA = ("fermionic-matsubara", "fermionic-matsubara-im")
+MATSUBARA = (*FERMIONIC_MATSUBARA, "bosonic-matsubara")
+ONE_SIDED = ("laplace", "cosh", "thermal", "bosonic", "bosonic-matsubara")  # their spectra begin at ω = 0
 TYPES = ("laplace", *IMAGINARY_TIME, *MATSUBARA, "formula", "matrix")
 
 
@@ -66,6 +69,8 @@ class Kernel:
         scale, beta = value_of(self.scale, arithmetic), self.beta_in(arithmetic)
         if self.type == "fermionic-matsubara":
             return fermionic_resolvent(arithmetic, x, omega, scale)
+        if self.type == "fermionic-matsubara-im":
+            return Product(Diagonal(x * -scale), Lorentzian(arithmetic, x, omega))
         if self.type == "laplace" or self.type in IMAGINARY_TIME:
             factor, origin = _thermal_factor(self.type, arithmetic, omega, beta)
             shared = (omega, factor * scale, origin, is_even(points), is_even(grid))

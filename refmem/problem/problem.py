@@ -14,7 +14,7 @@ from .checks import check_problem
 from .data import Data
 from .entropy import Entropy
 from .grid import Grid
-from .kernel import MATSUBARA, Kernel
+from .kernel import FERMIONIC_MATSUBARA, MATSUBARA, Kernel
 from .model import Constraint, Model
 from .numbers import (
     Exact,
@@ -100,7 +100,9 @@ class Problem:
             return self.data.x
         if self.kernel.beta is None or self.kernel.type not in MATSUBARA:
             raise InputError("data.n: Matsubara indices need a Matsubara kernel and kernel.beta")
-        multiples = tuple(Fraction(2 * n + self.kernel.is_complex) for n in self.data.n or ())
+        multiples = tuple(
+            Fraction(2 * n + (self.kernel.type in FERMIONIC_MATSUBARA)) for n in self.data.n or ()
+        )
         unit = f"pi/({spell(self.kernel.beta)})"
 
         def frequency(multiple: Fraction) -> Exact:

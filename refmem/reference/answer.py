@@ -1,6 +1,5 @@
 """From the balls around a spectrum to a Result."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,11 +11,10 @@ from refmem.problem.dual import Discretised, Dual
 from refmem.problem.problem import Problem
 from refmem.proof.optimum import Optimum
 
+from .fit_notes import fit_notes
 from .precision import require_digits
 from .result import Result, Table
 from .workspace import Workspace
-
-_POOR_FIT = 10  # standard deviations of χ²
 
 
 @dataclass(frozen=True)
@@ -99,11 +97,9 @@ def finish(answer: Answer) -> Result:
     notes = list(answer.notes)
     if rows < problem.rows:
         notes.append(f"data.eigenvalue_cut keeps {rows} of the covariance's {problem.rows} eigenvalues.")
-    if rows and float(chi2) > rows + _POOR_FIT * math.sqrt(2 * rows):
-        notes.append(
-            f"The fit is far worse than the errors allow: χ² = {float(texts['chi2']):.4g} for {rows} real data. "
-            'Either α is too large or no positive spectrum on this grid fits; rule = "historic" tells which.'
-        )
+    if rows:
+        floats = (tables[name].floats() for name in ("rho", "model", "fit"))
+        notes += fit_notes(problem, *floats, chi2=float(texts["chi2"]), rows=rows)
     return Result(
         kind="spectrum",
         status="estimated" if problem.is_estimated else answer.status,

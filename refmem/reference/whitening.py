@@ -21,7 +21,10 @@ from refmem.solvers.eigen import eigen
 from .precision import until_proved
 
 _SINGULAR_BITS = 1500  # a pivot still lost at this precision counts as zero
-_REMEDY = "take more samples, keep fewer points with data.range or data.stride, or set data.eigenvalue_cut"
+_REMEDY = (
+    "if that is known exactly, like a sum rule, keep it as a [[constraint]] (a symmetry of the kernel needs none) "
+    "and set data.eigenvalue_cut = 1e-30; if it comes of too few samples, take more, or thin with data.stride"
+)
 
 
 class Whitening:
@@ -68,14 +71,17 @@ def _diagnose(data: Data, balls: Balls, covariance: Array) -> NoReturn:
         if variance <= 0:
             raise InputError(
                 f"data.covariance: the variance of datum {row} is not positive; leave that point out with "
-                "data.range, or correct it"
+                "data.range, and state it as a [[constraint]] if it is known exactly"
             )
     rational = [entry for row in data.covariance or () for entry in row if isinstance(entry, Fraction)]
     size, rank = len(covariance), None
     if len(rational) == size * size:
         rank = fmpq_mat(size, size, [fmpq(entry.numerator, entry.denominator) for entry in rational]).rank()
     if (rank is not None and rank < size) or (rank is None and balls.bits > _SINGULAR_BITS):
-        raise InputError(f"data.covariance: is singular, of rank {rank or 'less'} for {size} data; {_REMEDY}")
+        fixed = "a combination of the data" if rank is None else data.fixed_combination()
+        raise InputError(
+            f"data.covariance: is singular, of rank {rank or 'less'} for {size} data: {fixed} does not vary; {_REMEDY}"
+        )
     try:
         inverse_cholesky(balls, balls.midpoints(covariance))
     except NotPositive as failure:

@@ -1,0 +1,209 @@
+"""The kernel and β, from what the data show. What the user states is held against that."""
+
+import math
+import re
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from refmem.errors import InputError
+from refmem.problem.kernel import FERMIONIC_MATSUBARA, IMAGINARY_TIME, MATSUBARA
+from refmem.problem.numbers import Range, approximate, exact, spell
+
+from ..sheet import Sheet
+from .axis import frequencies, is_count
+from .draft import Curve, Draft, digits_of, shortest
+
+_HEADER_BETA = re.compile(
+    r"(?<![\w/])(?:beta|β) *[=:] *([0-9]{1,20}(?:\.[0-9]{0,30})?(?:e[+-]?[0-9]{1,2})?)(?![\w,/*])", re.I
+)
+_SIGNIFICANT = 5  # standard deviations
+_SAME_BETA = 1e-4
+
+
+def settle_kernel(draft: Draft, sheet: Sheet, curve: Curve) -> None:
+    """Also gives the points, if the file has none, and their unit."""
+    if (mesh := sheet.mesh) is not None:
+        name = ("fermionic" if mesh.is_fermionic else "bosonic") + "-matsubara" * mesh.is_frequency
+        draft.settle("kernel.type", name, "as the mesh says")
+        draft.settle("kernel.beta", mesh.beta, "as the mesh says")
+        return
+    stated, columns = draft.kernel.get("type"), draft.data.get("columns", ())
+    header = {Fraction(text) for text in _HEADER_BETA.findall(sheet.preamble)}
+    header_beta = header.pop() if len(header) == 1 and 0 not in header else None
+    is_complex = np.iscomplexobj(curve.values)
+    is_indexed = "n" in columns or not curve.has_axis or is_count(curve.x)
+    if "x_unit" not in draft.data and not is_indexed and (stated in MATSUBARA or frequencies(curve.x)):
+        _at_frequencies(draft, curve)
+    elif is_indexed and (stated in MATSUBARA or (stated is None and is_complex)):
+        _at_indices(draft, curve, header_beta)
+    elif stated not in MATSUBARA:
+        if "n" in columns:
+            columns[columns.index("n")] = "x"
+        _at_times(draft, curve, header_beta)
+
+
+def _stated_beta(draft: Draft) -> float | None:
+    return approximate(draft.kernel["beta"]) if "beta" in draft.kernel else None
+
+
+def _at_frequencies(draft: Draft, curve: Curve) -> None:
+    found = frequencies(curve.x)
+    if found is None:  # the user says that they are frequencies, and the reader holds them to any β
+        return
+    name = "fermionic-matsubara" if found.is_fermionic else "bosonic-matsubara"
+    seen = (
+        f"the points are {'odd' if found.is_fermionic else 'even'} multiples of π/β for β = {found.beta:.6g}"
+    )
+    draft.settle("kernel.type", name, seen)
+    beta = _stated_beta(draft)
+    if not draft.kernel["type"].startswith(name):
+        raise InputError(f"{draft.name}: {seen}, so they are for --kernel {name}, not {draft.kernel['type']}")
+    if beta is not None and not math.isclose(beta, found.beta, rel_tol=1e-3):
+        raise InputError(f"{draft.name}: {seen}, not {beta:g}; correct --beta, or leave it out")
+    if digits_of(found.beta) <= 4:
+        draft.settle("kernel.beta", exact(shortest(found.beta, 3e-6), "--beta"), "from the frequencies")
+
+
+def _at_indices(draft: Draft, curve: Curve, header_beta: Fraction | None) -> None:
+    count, columns = len(curve.x), draft.data.get("columns", [])
+    lowest = curve.values[np.argmin(abs(curve.x)) if curve.has_axis else count // 2 * _is_mirrored(curve)]
+    if abs(lowest.imag) > 1e-3 * abs(lowest) + _SIGNIFICANT * curve.errors.min():
+        draft.settle(
+            "kernel.type", "fermionic-matsubara", "a bosonic function is real at its lowest frequency"
+        )
+    if "type" not in draft.kernel:
+        draft.ask("It holds complex values. Give --kernel fermionic-matsubara or bosonic-matsubara.")
+    if header_beta is not None:
+        draft.settle("kernel.beta", header_beta, "as the header says")
+    if "beta" not in draft.kernel:
+        draft.ask("It does not give its frequencies. Give the inverse temperature with --beta.")
+    if "x" in columns:
+        columns[columns.index("x")] = "n"
+    if draft.kernel.get("type") in FERMIONIC_MATSUBARA and "value" in columns:
+        columns[columns.index("value")] = "im"
+    if not curve.has_axis:
+        first = -(count // 2) * _is_mirrored(curve)
+        draft.settle("data.n", Range(first, first + count - 1, count), "a Matsubara index for each value")
+
+
+def _is_mirrored(curve: Curve) -> bool:
+    """Whether values without an axis run from negative to positive frequencies: G(−x) = G(x)*."""
+    values = curve.values
+    gaps = abs(values - values[::-1].conj()), abs(values + values[::-1])
+    return bool(min(gap.sum() for gap in gaps) < 0.05 * abs(values - values.real.mean()).sum())
+
+
+def _at_times(draft: Draft, curve: Curve, header_beta: Fraction | None) -> None:
+    x, stated = curve.x, draft.kernel.get("type")
+    if not curve.has_axis:
+        draft.settle("data.x", Range(0, len(x) - 1, len(x)), "a point for each value")
+    has_sum_rule = stated in (None, "fermionic") and _has_sum_rule(curve)
+    period = x[-1] if has_sum_rule else _period(curve) if stated in (None, *IMAGINARY_TIME) else None
+    if has_sum_rule:
+        draft.settle("kernel.type", "fermionic", "G(0) + G(β) = ±1")
+    # A half-filled fermion without its last time has the same symmetry, and G(0) = ±1/2.
+    elif period and is_count(x) and period != x[-1] - x[0] and not _is_near(curve, [0, 0], 1):
+        draft.settle("kernel.type", "cosh", f"whole times, with C(t) = C({period:g} − t)")
+    if "type" not in draft.kernel:
+        draft.ask(
+            f"{_describe(curve, period)} Give --kernel: {', '.join(IMAGINARY_TIME)}, laplace, or another that --help lists."
+        )
+    kernel = draft.kernel.get("type")
+    if kernel == "laplace":
+        return
+    if "x_unit" in draft.data:
+        period = None
+    # In a lattice file, β is as likely to be the gauge coupling.
+    if header_beta is not None and kernel != "cosh":
+        draft.settle("kernel.beta", header_beta, "as the header says")
+    is_fraction = x[-1] == 1 or (period is not None and math.isclose(period, 1, rel_tol=_SAME_BETA))
+    if period and not is_fraction and (curve.has_axis or kernel == "cosh"):
+        beta = exact(shortest(period, 1e-9 if period == x[-1] else 3e-6), "--beta")
+        draft.settle(
+            "kernel.beta", beta, "the last time" if has_sum_rule else "the data are symmetric about β/2"
+        )
+    if "beta" not in draft.kernel:
+        clue = "Its times end at 1, as τ/β does" if is_fraction else "It does not show β"
+        draft.ask(
+            f"{clue}. Give the inverse temperature with --beta{', unless the kernel is laplace' * (not kernel)}."
+        )
+    elif kernel in IMAGINARY_TIME and "x_unit" not in draft.data:
+        _settle_unit(draft, curve, period, is_fraction)
+
+
+def _settle_unit(draft: Draft, curve: Curve, period: float | None, is_fraction: bool) -> None:
+    """Hold β against the span of the times."""
+    beta: Any = draft.kernel["beta"]
+    if math.isclose(approximate(beta), period or curve.x[-1], rel_tol=_SAME_BETA):
+        return
+    if period is None:
+        if is_fraction:
+            draft.ask("Its times end at 1. Give --x-unit beta if they are τ/β, or --x-unit 1 if they are τ.")
+        elif not curve.has_axis and draft.kernel["type"] != "cosh":
+            draft.ask("It has no times. Give their step with --x-unit.")
+    elif is_fraction:
+        draft.settle("data.x_unit", "beta", "the times run to 1, so they are τ/β")
+    elif not curve.has_axis:
+        draft.settle("data.x_unit", exact(f"({spell(beta)})/{round(period)}", "--beta"), "the values span β")
+    else:
+        step = f"; if the times only count slices, give --x-unit {spell(beta)}/{period:g}" * is_count(curve.x)
+        raise InputError(
+            f"{draft.name}: its ends show that β = {period:.7g} in the units of its times, not {spell(beta)}; "
+            f"correct --beta{step or '; or give the unit of the times with --x-unit'}"
+        )
+
+
+def _is_near(curve: Curve, rows: list[int], total: float) -> bool:
+    tolerance = min(_SIGNIFICANT * math.hypot(*curve.errors[rows]) + 0.003, 0.1)
+    return bool(abs(abs(curve.values[rows].real.sum()) - total) <= tolerance)
+
+
+def _has_sum_rule(curve: Curve) -> bool:
+    """G(0) + G(β) = ±1, with β the last time."""
+    x, values = curve.x, curve.values.real
+    if len(x) < 3 or x[0] != 0 or not _is_near(curve, [0, -1], 1):
+        return False
+    if values[0] == 1 and abs(values[-1]) < 0.01:  # any decay that was divided by its first value
+        return False
+    # Times that stop one step short of a round β may meet the rule within their errors.
+    step = x[-1] - x[-2]
+    stops_short = digits_of(x[-1] + step) < digits_of(x[-1]) and not is_count(x)
+    ends = np.array([values[0], 2 * values[-1] - values[-2]])
+    return not (stops_short and _is_near(Curve(x, ends, curve.errors, True), [0, -1], 1))
+
+
+def _period(curve: Curve) -> float | None:
+    """The β for which the data are symmetric about β/2, if the times reach it or stop one step short."""
+    x, values = curve.x, curve.values.real
+    if len(x) < 5 or np.ptp(values) <= 2 * _SIGNIFICANT * curve.errors.min():
+        return None
+    step = (x[-1] - x[0]) / (len(x) - 1)
+    scores = {}
+    for period in (x[-1] + step, x[-1] + x[0], x[-1]):
+        partners = np.searchsorted(x, period - x - step / 20).clip(max=len(x) - 1)
+        rows = np.flatnonzero(abs(x + x[partners] - period) < step / 20)
+        if len(rows) >= len(x) - 2:
+            mirror = partners[rows]
+            allowed = (
+                _SIGNIFICANT * curve.errors[rows] + 0.02 * abs(values[rows]) + 0.002 * np.median(abs(values))
+            )
+            scores[period] = np.mean(
+                ((values[rows] - values[mirror]) / (allowed + 1e-300)).clip(-1e9, 1e9) ** 2
+            )
+    best = min(scores, key=scores.__getitem__, default=None)
+    is_clear = best is not None and all(
+        score > 1.5 * scores[best] for p, score in scores.items() if abs(p - best) > step / 4
+    )
+    return float(best) if best is not None and is_clear and scores[best] < 1 else None
+
+
+def _describe(curve: Curve, period: float | None) -> str:
+    x, values = curve.x, curve.values.real
+    seen = f"Its {len(x)} points run from {x[0]:.6g} to {x[-1]:.6g}, and"
+    if period:
+        return f"{seen} the values are symmetric about {period / 2:.6g}, which several kernels allow."
+    if is_count(x) and np.mean(values[1:] * values[:-1] < 0) > 0.2:
+        return f"{seen} the values change sign, as the coefficients of a Legendre expansion do."
+    return f"{seen} the values at the two ends add up to {values[0] + values[-1]:.4g}."

@@ -1,0 +1,101 @@
+"""The sign, any constant, the grid, the model's norm and the α rule that suit the data."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from refmem.errors import InputError
+from refmem.problem.numbers import Exact, Range, exact
+from refmem.problem.problem import Problem
+
+from .draft import Draft, shortest
+from .survey import Poles, Survey
+
+_GROSS_MISFIT = 0.03  # of the data
+
+
+@dataclass(frozen=True)
+class Method:
+    grid: Range
+    norm: Exact
+    alpha: dict[str, Any]
+    alpha_reason: str
+
+
+def _rounded(value: float, tolerance: float) -> Exact:
+    return exact(shortest(value, tolerance), "data")
+
+
+def settle_method(draft: Draft, problem: Problem) -> Method:
+    """`problem` has the draft's kernel and data, on any grid."""
+    survey = Survey(problem)
+    may_have_constant = survey.kernel.is_complex and "subtract" not in draft.data
+    fits = {sign: survey.fit(survey.high, sign, may_have_constant) for sign in (1, -1)}
+    sign = min(fits, key=lambda sign: fits[sign].chi2)
+    _check_fit(draft, survey, fits[sign])
+    if sign < 0:
+        draft.settle("kernel.scale", -1, "the data have the opposite sign to the kernel")
+    reach, poles, has_constant = _narrowest(draft, survey, fits[sign], sign, may_have_constant)
+    draft.stop_if_open()
+    if not len(poles.omega):
+        raise InputError(
+            f"{draft.name}: the values are zero within their errors; check --columns and --error"
+        )
+    grid, best = survey.grid(survey.window(reach, poles), sign, has_constant)
+    if has_constant:
+        constant = _rounded(
+            best.constant, 1e-3 / abs(best.constant * survey.scales).max() / math.sqrt(survey.rows)
+        )
+        draft.settle("data.subtract", constant, "the real part tends to this, as a self-energy does")
+    norm = float(poles.weights.sum())
+    flat_chi2 = survey.flat_chi2(grid, sign, norm, best.constant)
+    return Method(grid, _rounded(norm, 0.01), *_alpha(survey.rows, best.chi2, flat_chi2))
+
+
+def _check_fit(draft: Draft, survey: Survey, best: Poles) -> None:
+    excess = best.chi2 / survey.rows
+    if excess > 10 and survey.misfit(best) > _GROSS_MISFIT:
+        raise InputError(
+            f"{draft.name}: no positive spectrum comes within {survey.misfit(best):.0%} of the data under the "
+            f"{survey.kernel.type} kernel; check --kernel, --beta and --columns. The spectrum of an off-diagonal "
+            "element is not positive"
+        )
+    # Resampled means scatter less than measurements do: by √n for the bootstrap, and n − 1 for the jackknife.
+    if draft.sample_count and "resampling" not in draft.data and excess > max(draft.sample_count / 4, 5):
+        draft.ask(
+            f"The best fit has χ² = {best.chi2:.3g} for {survey.rows} data, as if the samples were resampled. "
+            "Give --resampling jackknife or bootstrap; or none, if each is a measurement."
+        )
+
+
+def _narrowest(
+    draft: Draft, survey: Survey, best: Poles, sign: int, may_have_constant: bool
+) -> tuple[float, Poles, bool]:
+    """The least reach, its poles, and whether they need a constant beside them."""
+    plain = survey.fit(survey.high, sign) if may_have_constant else best
+    if plain.chi2 > 2 * best.chi2 + 25:
+        return *survey.narrowest(best, sign, True), True
+    reach, poles = survey.narrowest(plain, sign, False)
+    # Weight beyond the last frequency acts much as a constant does.
+    if may_have_constant and reach > survey.high / 10:
+        near, others = survey.narrowest(best, sign, True)
+        if near < reach / 5:
+            draft.ask(
+                f"The data show either weight as far out as |ω| = {reach:g}, or a constant of about "
+                f"{others.constant:.5g}, as a self-energy has. Give --subtract with that constant, or with 0."
+            )
+    return reach, poles, False
+
+
+def _alpha(rows: int, least: float, flat: float) -> tuple[dict[str, Any], str]:
+    """χ² = N, unless that is out of reach or so near the least χ² that the spectrum would fit the noise."""
+    margin = max(math.sqrt(2 * rows) / 2 * least / rows, 0.1 * (least - rows), 2)
+    target = max(least + margin, rows)
+    if flat < 1.5 * target:
+        return {"value": 1}, "the flat model fits already, so no rule has an α to find"
+    if target == rows:
+        return {"rule": "historic"}, f"χ² = {rows}, the number of real data"
+    return (
+        {"rule": "historic", "target": _rounded(target, margin / target / 10)},
+        f"χ² = target, just above the least χ² of {least:.6g}, since {rows} real data are too near or below it",
+    )

@@ -1,0 +1,169 @@
+"""The window, the norm and the attainable χ² of a problem, from least squares with ρ ≥ 0 in doubles.
+
+The best non-negative fit is a few poles. They have the data's moments, and show how far the spectrum must reach.
+"""
+
+import bisect
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from refmem import limits
+from refmem.arithmetic import DOUBLE, Array
+from refmem.errors import InputError
+from refmem.problem.kernel import MATSUBARA, ONE_SIDED
+from refmem.problem.numbers import Range, approximate, evaluate
+from refmem.problem.problem import Problem
+
+_NODES = 80  # on each side of zero, from which a fit starts
+_REFINEMENTS = 8
+_ROUND_NUMBERS = ("1", "1.5", "2", "2.5", "3", "4", "5", "6", "8")
+_INTERVALS = (400, 800, 1600, 3200)
+_CONSTRAINT_WEIGHT = 1e3  # times that of the best datum
+
+
+@dataclass(frozen=True)
+class Poles:
+    omega: Array
+    weights: Array
+    constant: float  # added to the real parts
+    chi2: float
+
+
+class Survey:
+    """Fits to the data of a problem, whose own grid plays no part."""
+
+    def __init__(self, problem: Problem) -> None:
+        assert problem.kernel is not None and problem.data is not None
+        self.kernel, self.points, data = problem.kernel, problem.x, problem.data
+        self.norms = [approximate(constraint.value) for constraint in problem.constraints]
+        self.scales = data.inverse_deviations(DOUBLE)
+        self.rotation = None
+        if data.covariance is not None:
+            variances, vectors = np.linalg.eigh(
+                data.covariance_matrix(DOUBLE) * self.scales * self.scales[:, None]
+            )
+            kept = variances > 1e-12 * variances[-1]
+            self.rotation = (vectors[:, kept] / np.sqrt(variances[kept])).T
+        self.target = self._whiten(evaluate(data.value or (), DOUBLE)[:, None])[:, 0]
+        self.rows = len(self.target)
+        x = np.unique(abs(evaluate(self.points, DOUBLE)))
+        if len(x) < 2:
+            raise InputError("one point is too few to start a problem from")
+        # The data resolve nothing below `low`, and see nothing move above `high`.
+        self.low, self.high = 0.2 / x[-1], 20 / np.diff(x).min()
+        if self.kernel.type in MATSUBARA:
+            self.low, self.high = 0.1 * x[x > 0][0], 10 * x[-1]
+        if not (1e-100 < self.low < self.high < 1e100 and 0 < abs(self.target).max(initial=0) < 1e100):
+            raise InputError(
+                "the points, values or errors are zero or too extreme to survey; change the units"
+            )
+        self.is_one_sided = self.kernel.type in ONE_SIDED
+
+    def _whiten(self, columns: Array) -> Array:
+        scaled = columns * self.scales[:, None]
+        return np.asarray(scaled if self.rotation is None else self.rotation @ scaled)
+
+    def _columns(self, omega: Array) -> Array:
+        grid = tuple(map(Fraction, omega.tolist()))
+        return self._whiten(self.kernel.operator(DOUBLE, self.points, grid).dense())
+
+    def _solve(self, omega: Array, sign: int, has_constant: bool) -> Poles:
+        from scipy.optimize import nnls
+
+        columns, target = sign * self._columns(omega), self.target
+        real_parts = self._whiten((np.arange(len(self.scales)) < len(self.points))[:, None] * 1.0)
+        system = np.hstack([real_parts[:, : int(has_constant)], columns, target[:, None]])
+        for norm in self.norms:
+            row = [*[0] * has_constant, *np.ones(len(omega)), sign * norm]
+            system = np.vstack([system, np.array(row) * _CONSTRAINT_WEIGHT * self.scales.max()])
+        # The constant has either sign, so it takes up the first row of the triangle whatever the poles do.
+        triangle = np.linalg.qr(system, mode="r")
+        rest = triangle[int(has_constant) :, int(has_constant) :]
+        lengths = np.linalg.norm(rest[:, :-1], axis=0) + 1e-100
+        try:
+            scaled, residual = nnls(rest[:, :-1] / lengths, rest[:, -1], maxiter=100 * len(omega))
+        except RuntimeError:  # it did not converge; the fit is then no evidence for anything
+            scaled, residual = np.zeros(len(omega)), np.linalg.norm(rest[:, -1])
+        weights = scaled / lengths
+        constant = (triangle[0, -1] - triangle[0, 1:-1] @ weights) / triangle[0, 0] if has_constant else 0
+        return Poles(omega[weights > 0], weights[weights > 0], float(constant), float(residual) ** 2)
+
+    def fit(self, reach: float, sign: int = 1, has_constant: bool = False, step: float = 0) -> Poles:
+        """The best poles with |ω| ≤ reach, at multiples of `step` if there is one."""
+        top = math.asinh(reach / self.low)
+        bottom = 0 if self.is_one_sided else -top
+        places, spacing = np.linspace(bottom, top, _NODES * (2 - self.is_one_sided) + 1), top / _NODES
+        found = []
+        for _ in range(_REFINEMENTS):
+            omega = self.low * np.sinh(places.clip(bottom, top))
+            if step:
+                omega = (np.round(omega / step) + np.array([[-1], [0], [1]]) * bool(found)) * step
+            least = (step or self.low / 10) if self.kernel.type == "thermal" else self.low * math.sinh(bottom)
+            found.append(self._solve(np.unique(omega.clip(least, reach)), sign, has_constant))
+            if not len(found[-1].omega):
+                break
+            spacing /= 2
+            places = (np.arcsinh(found[-1].omega / self.low) + spacing * np.arange(-2, 3)[:, None]).ravel()
+        return min(found, key=lambda poles: poles.chi2)
+
+    def tolerated(self, best: Poles) -> float:
+        """The χ² of a fit that is about as good. Where the best one is poor, the errors are not to be trusted."""
+        return best.chi2 + min(10, self.rows / 2) + 0.1 * max(best.chi2 - self.rows, 0)
+
+    def misfit(self, poles: Poles) -> float:
+        """The share of the data that the poles leave unexplained."""
+        return math.sqrt(poles.chi2 / (self.target @ self.target))
+
+    def narrowest(self, best: Poles, sign: int, has_constant: bool) -> tuple[float, Poles]:
+        """The least reach that fits about as well as `best`, and that fit."""
+        reaches = [
+            float(reach)
+            for reach in _ladder(10 * self.low, max(abs(best.omega).max(initial=0), 10 * self.low))
+        ]
+        fits = {len(reaches) - 1: best}
+
+        def suffices(index: int) -> bool:
+            fits[index] = self.fit(reaches[index], sign, has_constant)
+            return fits[index].chi2 <= self.tolerated(best)
+
+        index = bisect.bisect_left(range(len(reaches) - 1), True, key=suffices)
+        return reaches[index], fits[index]
+
+    def window(self, reach: float, poles: Poles) -> Fraction:
+        """A spectrum reaches further than the poles that stand for it: allow four standard deviations."""
+        mean = np.average(poles.omega, weights=poles.weights)
+        deviation = math.sqrt(np.average((poles.omega - mean) ** 2, weights=poles.weights))
+        wanted = min(max(abs(mean) + 4 * deviation, 1.5 * reach), 3 * reach)
+        return _ladder(wanted, wanted)[0]
+
+    def grid(self, window: Fraction, sign: int, has_constant: bool) -> tuple[Range, Poles]:
+        """The coarsest even grid that fits about as well as poles anywhere in the window, and its best fit."""
+        free = self.fit(float(window), sign, has_constant)
+        for intervals in _INTERVALS:
+            step = window * (2 - self.is_one_sided) / intervals
+            poles = self.fit(float(window), sign, has_constant, float(step))
+            if poles.chi2 <= self.tolerated(free) or 2 * intervals * self.rows > limits.KERNEL_ENTRIES / 10:
+                break
+        if self.kernel.type == "thermal":  # which has a pole at zero
+            return Range(step, window, intervals), poles
+        return Range(0 if self.is_one_sided else -window, window, intervals + 1), poles
+
+    def flat_chi2(self, grid: Range, sign: int, norm: float, constant: float) -> float:
+        """Of the flat model."""
+        omega = evaluate(grid, DOUBLE)[:: len(grid) // 200]
+        real_parts = self._whiten((np.arange(len(self.scales)) < len(self.points))[:, None] * constant)[:, 0]
+        residuals = (
+            sign * norm * np.trapezoid(self._columns(omega), omega) / np.ptp(omega) + real_parts - self.target
+        )
+        return float(residuals @ residuals)
+
+
+def _ladder(least: float, most: float) -> list[Fraction]:
+    """The round numbers from `least` up to the first that is not below `most`."""
+    decades = range(math.floor(math.log10(least)), math.floor(math.log10(most)) + 2)
+    numbers = [Fraction(digits) * Fraction(10) ** decade for decade in decades for digits in _ROUND_NUMBERS]
+    numbers = [number for number in numbers if number >= least * (1 - 1e-12)]
+    return numbers[: 1 + sum(number < most * (1 - 1e-12) for number in numbers)]
