@@ -55,7 +55,7 @@ def read_arrays(
     headings = [
         heading for name, split in zip(names, is_complex, strict=True) for heading in _headings(name, split)
     ]
-    headings *= len(headings) == len(rows[0]) > 1
+    headings *= len(headings) == len(rows[0]) and len(names) > 1
     sheet = Sheet(path, section, rows, range(1, len(rows) + 1), headings, "row", any(is_complex))
     return sheet if mesh is None else _on_mesh(sheet, mesh)
 
@@ -169,14 +169,15 @@ def _table(array: Array, component: Any, path: PathLike, keys: str) -> Array:
     """Two dimensions, of which the first is the rows."""
     shape = array.shape
     if component is not None:
-        indices = component if isinstance(component, list) else [component]
+        indices: list[Any] = component if isinstance(component, list) else [component]
         indices = [":"] * (array.ndim - len(indices)) + indices
         if len(indices) > array.ndim or ":" not in indices or not all(map(_is_index, indices, shape)):
             raise InputError(
                 f"{path}: {keys}component does not fit the shape {shape}; give an index for each axis, "
                 'counted from 0, and ":" for the axis of the points'
             )
-        array = array[tuple(slice(None) if index == ":" else index for index in indices)]
+        picks: list[Any] = [slice(None) if index == ":" else index for index in indices]
+        array = array[tuple(picks)]
     if array.ndim > 2:
         array = array.squeeze()
     if array.ndim > 2:

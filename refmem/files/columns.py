@@ -11,7 +11,7 @@ from refmem.errors import InputError, check_choice
 from refmem.problem.kernel import MATSUBARA, Kernel
 from refmem.problem.numbers import compare
 
-from .headings import AXES, ERRORS, NAMES, layout_from, meaning
+from .headings import AXES, ERRORS, NAMES, VALUES, layout_from, meaning
 from .sheet import Sheet
 
 _WIDEST_SUGGESTION = 20
@@ -83,6 +83,16 @@ def check_header(sheet: Sheet, layout: list[str]) -> None:
             remedy = "give its square root" if said == "variance" else "give the order with data.columns"
             raise InputError(
                 f"{sheet.path}: the column headed {heading[:40]!r} would be read as {column}; {remedy}"
+            )
+
+
+def check_stated(sheet: Sheet, layout: list[str]) -> None:
+    """Refuse to fit what a header that is understood in full calls the points or the errors."""
+    for said, name in zip(layout_from(sheet.names) or (), layout, strict=False):
+        if said in (*AXES, *ERRORS) and name in VALUES:
+            raise InputError(
+                f'{sheet.path}: its header has {said} where data.columns has "{name}"; correct data.columns, or '
+                f"pass over a wrong header with data.skip = {sheet.lines[0] - 1}"
             )
 
 

@@ -29,7 +29,7 @@ from refmem.problem.numbers import (
     whole,
 )
 
-from .columns import check_numeric_header, default_columns, named_columns
+from .columns import check_numeric_header, check_stated, default_columns, named_columns
 from .headings import AXES, ERRORS, NAMES, VALUES
 from .points import blocks, check_frequencies, check_mesh, is_in_blocks, mirrored_rows, repeats
 from .section import FILE_KEYS, TABLE_KEYS, Section, field_names
@@ -168,6 +168,7 @@ def _add_file(section: Section, columns: _Columns, kernel: Kernel) -> None:
     check_mesh(sheet, kernel)
     if "columns" in keys:
         names = named_columns(keys.pop("columns"), sheet, "columns")
+        check_stated(sheet, names)
     else:
         has_errors = any(name in columns or name in keys for name in (*ERRORS, "error_file", "covariance"))
         names = default_columns(sheet, kernel, any(name in columns for name in AXES), has_errors)

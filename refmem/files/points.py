@@ -41,6 +41,14 @@ def blocks(sheet: Sheet, groups: list[list[int]]) -> list[Sheet]:
     return [sheet.select(rows) for rows in zip(*groups, strict=True)]
 
 
+def is_evenly_spaced(x: Array) -> bool:
+    """Of the distinct points, as far as they were printed."""
+    steps = np.diff(np.unique(x))
+    return len(steps) > 1 and bool(
+        (abs(steps - steps.mean()) <= 0.02 * steps.mean() + 1e-5 * abs(x).max()).all()
+    )
+
+
 def are_multiples(x: Array, unit: float, is_odd: bool) -> Array:
     """Which of the frequencies are odd, or else even, multiples of the unit, as far as they were printed."""
     multiples = abs(x) / unit - is_odd

@@ -9,7 +9,7 @@ from refmem.problem.numbers import Exact, combine, table
 
 from .columns import check_numeric_header, named_columns
 from .headings import AXES, VALUES, layout_from
-from .points import blocks, repeats
+from .points import blocks, is_evenly_spaced, repeats
 from .section import Section
 from .sheet import Sheet
 from .tables import check_one_tag, is_tagged
@@ -33,11 +33,28 @@ def read_samples(section: Section, has_axis: bool) -> tuple[Sheet, dict[str, tup
     if layout == "columns" and not has_axis:
         axis, sheet = {"x": (sheet, 0)}, sheet.without_columns(1)
     if layout == "rows":
+        if not is_skip_stated:
+            _check_first_sample(sheet)
         rows = [[*row[::2], *row[1::2]] for row in sheet.rows] if sheet.is_complex else sheet.rows
         return replace(sheet, rows=rows), axis
     if sheet.is_complex:
         sheet = replace(sheet, rows=[row[part::2] for part in (0, 1) for row in sheet.rows])
     return sheet.transposed(), axis
+
+
+def _check_first_sample(sheet: Sheet) -> None:
+    first, last = sheet.select([0, -1]).floats()
+    if (
+        len(first) > 4
+        and (first[1:] > first[:-1]).all()
+        and is_evenly_spaced(first)
+        and not is_evenly_spaced(last)
+    ):
+        raise InputError(
+            f"{sheet.place(0)}: holds evenly spaced points, it seems, and not a sample; pass over it with "
+            f"data.skip = {sheet.lines[0]} if the other rows are samples; if they are values and errors, name the "
+            "file with data.file and set data.transpose = true"
+        )
 
 
 def _long_form(

@@ -11,6 +11,7 @@ import numpy as np
 
 from refmem.errors import InputError
 from refmem.problem.numbers import approximate, exact, positive
+from refmem.problem.problem import Problem
 
 from .columns import counts_the_rows
 from .problem_reader import parse_problem
@@ -83,12 +84,7 @@ def _start(draft: Draft, data: Path, folder: Path) -> str:
     draft.stop_if_open()
     _settle_range(draft)
     draft.data = {"samples" if "sample_layout" in draft.data else "file": str(data), **draft.data}
-    tables = "".join(f"[{name}]\n{_lines(draft, name)}\n" for name in ("kernel", "data"))
-    try:
-        problem = parse_problem(f"{tables}[omega]\nvalues = [1, 2]", "", Path())
-    except InputError as error:
-        raise InputError(str(error).removeprefix(": ")) from None
-    method = settle_method(draft, problem)
+    method = settle_method(draft, lambda: _load(draft))
     for key in draft.data.keys() & _FILE_KEYS:
         path = Path(draft.data[key])
         relative = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder)))
@@ -110,6 +106,15 @@ def _start(draft: Draft, data: Path, folder: Path) -> str:
     )
 
 
+def _load(draft: Draft) -> Problem:
+    """Through the reader that `solve` will use, with a grid that only stands in."""
+    tables = "".join(f"[{name}]\n{_lines(draft, name)}\n" for name in ("kernel", "data"))
+    try:
+        return parse_problem(f"{tables}[omega]\nvalues = [1, 2]", "", Path())
+    except InputError as error:
+        raise InputError(str(error).removeprefix(": ")) from None
+
+
 def _line(key: str, value: Any, comment: str = "") -> str:
     text = json.dumps(value) if key.endswith("columns") else toml_value(value)
     return f"{key} = {text}" + (f"  # {comment}" if comment else "")
@@ -127,7 +132,7 @@ def _read(draft: Draft, data: Path) -> Sheet:
     keys = draft.data
 
     def read(**more: Any) -> Sheet:
-        options = {
+        options: dict[str, Any] = {
             key: keys[key] for key in ("skip", "decimal", "tag", "dataset", "component") if key in keys
         }
         sheet = read_table(data, "data", **{**options, **more})

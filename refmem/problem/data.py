@@ -80,7 +80,7 @@ class Data:
         im_error: Any = None,
         covariance: Any = None,
         samples: Any = None,
-        resampling: str = "none",
+        resampling: Any = "none",
         min_error: Any = None,
         eigenvalue_cut: Any = None,
         opposite_sign: bool = False,

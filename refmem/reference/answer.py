@@ -98,8 +98,8 @@ def finish(answer: Answer) -> Result:
     if rows < problem.rows:
         notes.append(f"data.eigenvalue_cut keeps {rows} of the covariance's {problem.rows} eigenvalues.")
     if rows:
-        floats = (tables[name].floats() for name in ("rho", "model", "fit"))
-        notes += fit_notes(problem, *floats, chi2=float(texts["chi2"]), rows=rows)
+        spectrum, model, fitted = (tables[name].floats() for name in ("rho", "model", "fit"))
+        notes += fit_notes(problem, spectrum, model, fitted, float(texts["chi2"]), rows)
     return Result(
         kind="spectrum",
         status="estimated" if problem.is_estimated else answer.status,

@@ -27,9 +27,11 @@ def fit_notes(problem: Problem, rho: Array, model: Array, fit: Array, chi2: floa
         if chi2 > rows + _POOR_FIT * math.sqrt(2 * rows):
             cause = (
                 _constant(problem, omega, values, scales)
-                or ("The grid is probably too narrow." if notes else "")
+                or ("The grid is too narrow, or the data are not what the kernel expects." if notes else "")
                 or _from_residuals(problem, (fit - values) * scales, chi2 / rows)
             )
+            if problem.data.covariance is not None:
+                cause += " Jackknife or bootstrap samples need data.resampling."
             notes.append(
                 f"The fit is far worse than the errors allow: χ² = {chi2:.4g} for {rows} real data. {cause}"
             )
@@ -64,7 +66,8 @@ def _constant(problem: Problem, omega: Array, values: Array, scales: Array) -> s
     x = abs(evaluate(problem.x, DOUBLE))
     tail = np.argsort(x)[-max(len(x) // 4, 1) :]
     real, imaginary = values[tail].mean(), abs(values[tail + len(x)] / x[tail]).mean()
-    if abs(real) <= abs(omega).max() * imaginary + 5 / scales[tail].mean() / math.sqrt(len(tail)):
+    noise = max(1 / scales[tail].mean(), values[tail].std()) / math.sqrt(len(tail))
+    if abs(real) <= abs(omega).max() * imaginary + 5 * noise:
         return ""
     return (
         f"The real part is about {real:.4g} at the highest frequencies, where no spectrum on this grid can give "
@@ -78,11 +81,10 @@ def _from_residuals(problem: Problem, residuals: Array, excess: float) -> str:
     if len(residuals) >= 10 and squares[worst] > squares.sum() / 2:
         return f"Most of it comes from datum {worst + 1}, which is {abs(residuals[worst]):.3g} errors off; check it."
     # Noise changes sign from point to point, and a wrong spectrum misses neighbours alike.
-    if len(residuals) >= 10 and residuals[1:] @ residuals[:-1] < 0.3 * squares.sum():
-        resampled = ", as when jackknife or bootstrap samples lack data.resampling" * (
-            problem.data.error is None
-        )
-        return f"The residuals look like noise, so the errors may be {math.sqrt(excess):.2g} times too small{resampled}."
+    is_spread = len(residuals) >= 10 and np.median(squares) > squares.mean() / 10
+    if is_spread and residuals[1:] @ residuals[:-1] < 0.3 * squares.sum():
+        factor = math.sqrt(excess)
+        return f"The residuals look like noise, so the errors may be {factor:.3g} times too small."
     if problem.alpha is not None and problem.alpha.value is not None:
         return (
             'Either α is too large or no positive spectrum on this grid fits; rule = "historic" tells which.'

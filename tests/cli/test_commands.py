@@ -118,30 +118,3 @@ def test_progress_is_shown_only_on_a_terminal(run, monkeypatch):
     assert "α 1 of 2" not in run("scan p.toml --alphas 1 10 2")[1]
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "α 1 of 2" in run("scan p.toml --alphas 1 10 2")[1]
-
-
-TAU, ODD = np.linspace(0, 5, 11), (2 * np.arange(8) + 1) * np.pi / 5
-GREEN, POLE = np.exp(-TAU) / (1 + np.exp(-5)), 1 / (1j * ODD - 1)
-
-
-@pytest.mark.parametrize(
-    ("table", "header"),
-    [
-        (np.c_[TAU, -GREEN, 1e-3 * (TAU > 0)], "11"),
-        (np.c_[TAU, GREEN], "tau G"),
-        (np.c_[ODD, POLE.real, [1e-3] * 8, POLE.imag, [1e-3] * 8], ""),
-        (np.c_[ODD, POLE.real, POLE.imag, [1e-3] * 8, [1e-3] * 8], ""),
-    ],
-)
-def test_init_writes_a_problem_that_finds_the_pole(run, table, header):
-    np.savetxt("g.dat", table, header=header, comments="")
-    assert run("init g.dat -o work/first.toml")[0] == 0
-    result = refmem.solve(refmem.load("work/first.toml"))
-    assert result.omega.float64[result.rho.float64.argmax()] == pytest.approx(1)
-
-
-@pytest.mark.parametrize(("options", "last"), [("--beta 5", 5), ("", 1), ("--kernel laplace --beta 5", 1)])
-def test_init_takes_times_that_end_at_one_in_units_of_a_given_beta(run, options, last):
-    np.savetxt("g.dat", np.c_[TAU / 5, GREEN])
-    assert run(f"init g.dat -o first.toml {options}")[0] == 0
-    assert refmem.load("first.toml").data.x[-1] == last

@@ -103,7 +103,7 @@ def test_an_asymmetric_covariance_is_averaged_only_on_request(read):
         ("min_error = 1", "1 1 -0.1\n", "d, line 1: the error -0.1"),
         ("", "9 1 0.1\n0 1 0.1\n", r"d, line 1: τ = 9 is outside \[0, β = 2\]"),
         ("", "0 1 2\n" + TABLE.replace(" 0.", " 0.0"), r"numeric header.*data\.skip = 1"),
-        ("", "tau err G\n" + TABLE, "headed 'err' would be read as value"),
+        ("", "tau err Sxx\n" + TABLE, "headed 'err' would be read as value"),
         ("error = 0.1", TABLE, r"ambiguous; set data\.columns"),
         ("error = [1, 2]", "0 1\n1 1\n2 1", "data.error: has 2 entries but .* has 3"),
         ('columns = ["x", "value"]', TABLE, "has 3 columns but data.columns names 2"),

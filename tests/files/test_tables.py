@@ -84,7 +84,7 @@ def test_a_lone_comma_is_settled_either_way(table):
         ("0," * (limits.TABLE_NUMBERS + 2), "numbers and words are past the limit"),
         ("1\n" + "1" * 10**6 + "x", "at most 40000 characters"),
         (npy(np.array([{}]), allow_pickle=True), "cannot read it as a .npy"),
-        (npy(np.zeros((2, 2, 2))), "one or two dimensions"),
+        (npy(np.zeros((2, 2, 2))), r'data\.component = \[":", 0, 0\]'),
         (npy(np.arange(9.0))[:-5], "cannot read it as a .npy"),
         (npy(np.array([1, np.inf])), "row 2, column 1: inf"),
         (pickle.dumps([1.0]), "not UTF-8 text"),

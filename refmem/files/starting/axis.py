@@ -6,7 +6,7 @@ import numpy as np
 
 from refmem.arithmetic import Array
 
-from ..points import are_multiples, repeats
+from ..points import are_multiples, is_evenly_spaced, repeats
 from .draft import digits_of
 
 _INDEX_COLUMNS = 5  # at most, before the points: a block, a spin, two orbitals and a Matsubara index
@@ -27,13 +27,6 @@ def is_count(x: Array) -> bool:
     return is_whole(x) and bool((np.diff(np.unique(x)) == 1).all())
 
 
-def is_even(x: Array) -> bool:
-    steps = np.diff(np.unique(x))
-    return len(steps) > 1 and bool(
-        (abs(steps - steps.mean()) <= 0.02 * steps.mean() + 1e-5 * abs(x).max()).all()
-    )
-
-
 def frequencies(points: Array) -> Frequencies | None:
     """Odd or even multiples of π/β.
 
@@ -46,7 +39,8 @@ def frequencies(points: Array) -> Frequencies | None:
         return None
     is_fermionic, step = bool(x[0] > 0), (x[-1] - x[0]) / (len(x) - 1)
     for unit in (step / 2, x[0] if is_fermionic else x[1] / 2):
-        if unit > 1e-100 and are_multiples(x, unit, is_fermionic).all() and x[0] < 2 * unit:
+        is_spread = unit > 1e-100 and np.diff(x).min() > unit and x[0] < 2 * unit and x[2] < 20 * unit
+        if is_spread and are_multiples(x, unit, is_fermionic).all():
             as_frequencies = min(digits_of(np.pi / unit), digits_of(unit / np.pi))
             as_times = min(map(digits_of, (step, x[-1], x[-1] + (x[0] or step))))
             if is_fermionic and (as_times > 3 or as_frequencies < as_times):
@@ -58,7 +52,7 @@ def frequencies(points: Array) -> Frequencies | None:
 
 def is_grid(x: Array) -> bool:
     """Whether these can only be points, and not measured values."""
-    return bool(np.isfinite(x).all()) and (is_even(x) or frequencies(x) is not None)
+    return bool(np.isfinite(x).all()) and (is_evenly_spaced(x) or frequencies(x) is not None)
 
 
 def axis_column(table: Array) -> int | None:

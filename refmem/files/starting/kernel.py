@@ -107,8 +107,9 @@ def _at_times(draft: Draft, curve: Curve, header_beta: Fraction | None) -> None:
     elif period and is_count(x) and period != x[-1] - x[0] and not _is_near(curve, [0, 0], 1):
         draft.settle("kernel.type", "cosh", f"whole times, with C(t) = C({period:g} − t)")
     if "type" not in draft.kernel:
+        names = ", ".join(IMAGINARY_TIME)
         draft.ask(
-            f"{_describe(curve, period)} Give --kernel: {', '.join(IMAGINARY_TIME)}, laplace, or another that --help lists."
+            f"{_describe(curve, period)} Give --kernel: {names}, laplace, or another that --help lists."
         )
     kernel = draft.kernel.get("type")
     if kernel == "laplace":
@@ -176,27 +177,24 @@ def _has_sum_rule(curve: Curve) -> bool:
 
 def _period(curve: Curve) -> float | None:
     """The β for which the data are symmetric about β/2, if the times reach it or stop one step short."""
-    x, values = curve.x, curve.values.real
-    if len(x) < 5 or np.ptp(values) <= 2 * _SIGNIFICANT * curve.errors.min():
+    x, values, errors = curve.x, curve.values.real, curve.errors
+    if len(x) > 100 and not errors.any():  # the scatter of a dense curve shows its noise
+        errors = errors + np.median(abs(np.diff(values, 2)))
+    if len(x) < 5 or np.ptp(values) <= 2 * _SIGNIFICANT * errors.min():
         return None
+    allowed = _SIGNIFICANT * errors + 0.02 * abs(values) + 0.002 * np.median(abs(values)) + 1e-100
     step = (x[-1] - x[0]) / (len(x) - 1)
     scores = {}
-    for period in (x[-1] + step, x[-1] + x[0], x[-1]):
+    for period in (x[-1], x[-1] + x[0], x[-1] + step):
         partners = np.searchsorted(x, period - x - step / 20).clip(max=len(x) - 1)
         rows = np.flatnonzero(abs(x + x[partners] - period) < step / 20)
         if len(rows) >= len(x) - 2:
-            mirror = partners[rows]
-            allowed = (
-                _SIGNIFICANT * curve.errors[rows] + 0.02 * abs(values[rows]) + 0.002 * np.median(abs(values))
-            )
-            scores[period] = np.mean(
-                ((values[rows] - values[mirror]) / (allowed + 1e-300)).clip(-1e9, 1e9) ** 2
-            )
-    best = min(scores, key=scores.__getitem__, default=None)
-    is_clear = best is not None and all(
-        score > 1.5 * scores[best] for p, score in scores.items() if abs(p - best) > step / 4
-    )
-    return float(best) if best is not None and is_clear and scores[best] < 1 else None
+            scores[float(period)] = np.mean(((values[rows] - values[partners[rows]]) / allowed[rows]) ** 2)
+    # Noise may hide a shift by one small step; β is then the rounder number.
+    fitting = [
+        period for period, score in scores.items() if score < 1 and score <= 1.5 * min(scores.values())
+    ]
+    return min(fitting, key=digits_of, default=None)
 
 
 def _describe(curve: Curve, period: float | None) -> str:

@@ -27,6 +27,10 @@ def read_layout(draft: Draft, sheet: Sheet) -> Curve:
     """Fill in the keys that say how to read the file."""
     keys = draft.data
     table = sheet.floats()
+    if len(sheet) < 2:
+        raise InputError(
+            f"{sheet.path}: has one row of numbers; if the points run along it, give --transpose"
+        )
     _check_cells(sheet, table, keys.get("columns"))
     is_named = "columns" in keys or layout_from(sheet.names) is not None
     if "sample_layout" not in keys and not is_named and axis_column(table) is None and sheet.width > 2:
@@ -120,7 +124,7 @@ def _table(draft: Draft, sheet: Sheet, table: Array) -> Curve:
         raise InputError(
             f'{sheet.path}: no column holds values; name one "value", "re" or "im" with --columns'
         )
-    values = column.get("value", column.get("re", 0)) + (1j * column["im"] if "im" in column else 0)
+    values: Any = column.get("value", column.get("re", 0)) + (1j * column["im"] if "im" in column else 0)
     errors = np.min([column[name] for name in ERRORS if name in column] or [0 * values.real], axis=0)
     x = column.get("x", column.get("n"))
     groups = [[row] for row in range(len(table))] if x is None else repeats(x.tolist())
@@ -212,6 +216,8 @@ def _infer_columns(draft: Draft, sheet: Sheet, table: Array) -> tuple[list[str],
         if is_complex
         else "errors are small and positive"
     )
+    if not set(names) & set(ERRORS):
+        reason = "Im G is negative" if is_complex else "no column is small and positive, as errors are"
     if functions > 1:
         reason = f"the first of {functions} functions side by side; --columns chooses another"
     return ["-"] * start + ["x", *names], reason

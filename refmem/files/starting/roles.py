@@ -24,7 +24,7 @@ _REAL_LAYOUTS = (
     ("value", "noise"),
     ("value",),
 )
-_LOWEST = 20  # frequencies, at which a function stands well above its errors
+_LOWEST = 8  # frequencies, at which a function stands well above its errors
 _SMALL = 0.25  # of the values, for errors and noise
 
 

@@ -80,7 +80,7 @@ class Survey:
             row = [*[0] * has_constant, *np.ones(len(omega)), sign * norm]
             system = np.vstack([system, np.array(row) * _CONSTRAINT_WEIGHT * self.scales.max()])
         # The constant has either sign, so it takes up the first row of the triangle whatever the poles do.
-        triangle = np.linalg.qr(system, mode="r")
+        triangle = np.asarray(np.linalg.qr(system, mode="r"))
         rest = triangle[int(has_constant) :, int(has_constant) :]
         lengths = np.linalg.norm(rest[:, :-1], axis=0) + 1e-100
         try:
@@ -96,7 +96,7 @@ class Survey:
         top = math.asinh(reach / self.low)
         bottom = 0 if self.is_one_sided else -top
         places, spacing = np.linspace(bottom, top, _NODES * (2 - self.is_one_sided) + 1), top / _NODES
-        found = []
+        found: list[Poles] = []
         for _ in range(_REFINEMENTS):
             omega = self.low * np.sinh(places.clip(bottom, top))
             if step:
@@ -110,8 +110,8 @@ class Survey:
         return min(found, key=lambda poles: poles.chi2)
 
     def tolerated(self, best: Poles) -> float:
-        """The χ² of a fit that is about as good. Where the best one is poor, the errors are not to be trusted."""
-        return best.chi2 + min(10, self.rows / 2) + 0.1 * max(best.chi2 - self.rows, 0)
+        """The χ² of a fit that is about as good. Far from N, the errors do not measure the noise, so allow more."""
+        return best.chi2 + min(10, self.rows / 4) + 0.15 * abs(best.chi2 - self.rows)
 
     def misfit(self, poles: Poles) -> float:
         """The share of the data that the poles leave unexplained."""
