@@ -12,7 +12,7 @@ from refmem.files.statistics import SAMPLE_LAYOUTS
 from refmem.files.template import first_problem
 from refmem.problem.data import RESAMPLINGS
 from refmem.problem.kernel import TYPES
-from refmem.problem.numbers import exact
+from refmem.problem.numbers import exact, positive
 
 from .terminal import show
 
@@ -91,6 +91,8 @@ def _stated_keys(arguments: argparse.Namespace) -> dict[str, Any]:
         keys[key] = exact(keys[key], f"--{key.replace('_', '-')}")
     if os.path.isfile(keys.get("error", "")):
         keys["error_file"] = keys.pop("error")
+    elif "error" in keys:
+        keys["error"] = positive(keys["error"], "--error, which names no file")
     return keys
 
 

@@ -101,7 +101,7 @@ def _check_last_column(sheet: Sheet, layout: list[str], kernel: Kernel) -> None:
     if len(layout) != 3 or len(sheet) < 3:
         return
     x, second, third = np.nan_to_num(sheet.floats()).T
-    if layout[2] == "error" and abs(third).sum() > 0.7 * abs(second).sum():
+    if layout[2] == "error" and abs(third).max() > 0.7 * abs(second).max():
         raise InputError(
             f"{sheet.path}: column 3 is as large as the values, so it may not be their error; set data.columns = "
             '["x", "value", "error"] if it is, or else ["x", "value", "-"] with data.error'

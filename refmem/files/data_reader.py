@@ -15,7 +15,7 @@ from refmem import limits
 from refmem.errors import InputError, check_choice
 from refmem.problem.checks import check_points
 from refmem.problem.data import Data, RowError
-from refmem.problem.kernel import FERMIONIC_MATSUBARA, MATSUBARA, Kernel
+from refmem.problem.kernel import FERMIONIC_MATSUBARA, IMAGINARY_TIME, MATSUBARA, Kernel
 from refmem.problem.numbers import (
     Exact,
     approximate,
@@ -32,6 +32,7 @@ from refmem.problem.numbers import (
 from .columns import check_numeric_header, check_stated, default_columns, named_columns
 from .headings import AXES, ERRORS, NAMES, VALUES
 from .points import blocks, check_frequencies, check_mesh, is_in_blocks, mirrored_rows, repeats
+from .problem_writer import toml_value
 from .section import FILE_KEYS, TABLE_KEYS, Section, field_names
 from .sheet import Sheet
 from .statistics import read_covariance, read_samples
@@ -204,7 +205,11 @@ def _add_error_file(section: Section, columns: _Columns) -> None:
     elif sheet.width == 1 + sheet.is_complex:
         names = ["re_error", "im_error"] if sheet.is_complex else ["error"]
     else:
-        example = '["-", "re_error", "im_error"]' if sheet.width == 3 else '["x", "error"]'
+        example = (
+            '["-", "re_error", "im_error"]'
+            if sheet.width == 3
+            else '["x", "error"] or ["re_error", "im_error"]'
+        )
         raise InputError(
             f"{sheet.path}: has {sheet.width} columns; set data.error_columns, such as {example}"
         )
@@ -235,11 +240,13 @@ def _axis(columns: _Columns, kernel: Kernel, samples_width: int | None) -> tuple
     lengths = columns.lengths()
     axes = [name for name in AXES if name in columns]
     if len(axes) != 1:
-        count = next(iter(lengths.values()), samples_width or 10)
-        name = "n" if kernel.type in MATSUBARA else "x"
+        count = next(iter(lengths.values()), (samples_width or 20) // (1 + kernel.is_complex))
+        name, last = "n" if kernel.type in MATSUBARA else "x", str(count - 1)
+        if kernel.type in IMAGINARY_TIME and kernel.beta is not None and kernel.beta != count:
+            last = toml_value(kernel.beta)
         raise InputError(
             "data: give either the points x or the Matsubara indices n, in a column or like "
-            f"{name} = {{ min = 0, max = {count - 1}, count = {count} }}"
+            f"{name} = {{ min = 0, max = {last}, count = {count} }}, which includes both ends"
         )
     axis = axes[0]
     if axis in columns.inline:

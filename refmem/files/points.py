@@ -44,9 +44,9 @@ def blocks(sheet: Sheet, groups: list[list[int]]) -> list[Sheet]:
 def is_evenly_spaced(x: Array) -> bool:
     """Of the distinct points, as far as they were printed."""
     steps = np.diff(np.unique(x))
-    return len(steps) > 1 and bool(
-        (abs(steps - steps.mean()) <= 0.02 * steps.mean() + 1e-5 * abs(x).max()).all()
-    )
+    if len(steps) < 2 or not steps.sum() > abs(x).max() / 10:  # values that hardly vary are not points
+        return False
+    return bool((abs(steps - steps.mean()) <= 0.02 * steps.mean() + 1e-5 * abs(x).max()).all())
 
 
 def are_multiples(x: Array, unit: float, is_odd: bool) -> Array:

@@ -186,6 +186,6 @@ def _on_grid(section: Section, sheet: Sheet, grid: Grid) -> Any:
         if abs(approximate(axis[row]) - omega[point]) > _AXIS_TOLERANCE * step:
             raise InputError(
                 f"{sheet.place(row)}: ω = {approximate(axis[row]):g} is not the grid's {omega[point]:g}; "
-                f"tabulate it on the grid, or name the column of values with {section.name}.column"
+                f"tabulate it on the grid, or, if column 1 is not ω, name the values with {section.name}.column"
             )
     return sheet.select(order).column(1)

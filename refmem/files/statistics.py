@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
+
 from refmem.errors import InputError, check_choice
 from refmem.problem.numbers import Exact, combine, table
 
@@ -29,32 +31,36 @@ def read_samples(section: Section, has_axis: bool) -> tuple[Sheet, dict[str, tup
     sheet = sheet.without_columns(section.take_whole("skip_columns", 0, 0))
     if layout == "long":
         return _long_form(section, sheet, is_skip_stated)
-    axis = {}
-    if layout == "columns" and not has_axis:
-        axis, sheet = {"x": (sheet, 0)}, sheet.without_columns(1)
     if layout == "rows":
-        if not is_skip_stated:
-            _check_first_sample(sheet)
+        if not is_skip_stated and _begins_with_points(sheet):
+            raise InputError(
+                f"{sheet.place(0)}: holds evenly spaced points, it seems, and not a sample; pass over it with "
+                f"data.skip = {sheet.lines[0]} if the other rows are samples; if they are values and errors, name "
+                "the file with data.file and set data.transpose = true"
+            )
         rows = [[*row[::2], *row[1::2]] for row in sheet.rows] if sheet.is_complex else sheet.rows
-        return replace(sheet, rows=rows), axis
+        return replace(sheet, rows=rows), {}
+    axis = {}
+    if not has_axis and (np.diff(sheet.floats()[:, 0]) > 0).all():
+        axis, sheet = {"x": (sheet, 0)}, sheet.without_columns(1)
+    elif _begins_with_points(sheet.transposed()):
+        raise InputError(
+            f"{sheet.path}: its first column holds points, it seems, and not a sample; pass over it with "
+            "data.skip_columns = 1"
+        )
     if sheet.is_complex:
         sheet = replace(sheet, rows=[row[part::2] for part in (0, 1) for row in sheet.rows])
     return sheet.transposed(), axis
 
 
-def _check_first_sample(sheet: Sheet) -> None:
-    first, last = sheet.select([0, -1]).floats()
-    if (
+def _begins_with_points(samples: Sheet) -> bool:
+    first, last = samples.select([0, -1]).floats()
+    return (
         len(first) > 4
-        and (first[1:] > first[:-1]).all()
         and is_evenly_spaced(first)
+        and len(set(first)) == len(first)
         and not is_evenly_spaced(last)
-    ):
-        raise InputError(
-            f"{sheet.place(0)}: holds evenly spaced points, it seems, and not a sample; pass over it with "
-            f"data.skip = {sheet.lines[0]} if the other rows are samples; if they are values and errors, name the "
-            "file with data.file and set data.transpose = true"
-        )
+    )
 
 
 def _long_form(

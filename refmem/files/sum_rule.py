@@ -1,15 +1,18 @@
 """G(0) + G(β) is the same in all samples of many Monte Carlo codes. That is kept, as a constraint."""
 
+import math
 from fractions import Fraction
 from typing import Any
 
+from refmem.errors import InputError
 from refmem.problem.data import Data
-from refmem.problem.expression import Expression, parse
+from refmem.problem.expression import parse
 from refmem.problem.kernel import Kernel
 from refmem.problem.model import Constraint
 from refmem.problem.numbers import approximate, exact, spell
 
 _END_TOLERANCE = 1e-6  # of β: the last τ may have been rounded when it was printed
+_NORM_TOLERANCE = 1e-5  # the samples may have been rounded too
 # Of the variance that the sum would have if the two ends were independent; what is left is rounding.
 _NEGLIGIBLE_VARIANCE = Fraction(1, 10**4)
 
@@ -37,9 +40,16 @@ def keep_sum_rule(
     cut = Fraction(0 if data.eigenvalue_cut is None else approximate(data.eigenvalue_cut))
     if abs(variance) > _NEGLIGIBLE_VARIANCE * apart or variance > 2 * cut * trace:
         return data, constraints
-    if not any(map(_fixes_norm, constraints)):
-        norm = f"(({spell(data.value[first])}) + ({spell(data.value[last])}))/({spell(kernel.scale)})"
-        constraints = (*constraints, Constraint(parse("1", "constraint"), exact(norm, "data.value")))
+    total = f"({spell(data.value[first])}) + ({spell(data.value[last])})"
+    norm = exact(f"({total})/({spell(kernel.scale)})", "data.value")
+    stated = [value for value in map(_stated_norm, constraints) if value is not None]
+    if not stated:
+        constraints = (*constraints, Constraint(parse("1", "constraint"), norm))
+    elif not math.isclose(stated[0], approximate(norm), rel_tol=_NORM_TOLERANCE):
+        raise InputError(
+            f"constraint: sets the norm to {stated[0]:.9g}, but G(0) + G(β) sets it to {approximate(norm):.9g} in "
+            "every sample; remove the constraint, or correct kernel.scale"
+        )
     if not cut:
         kept = [row for row in range(len(data)) if row != last]
         data = Data(
@@ -51,8 +61,13 @@ def keep_sum_rule(
     return data, constraints
 
 
-def _fixes_norm(constraint: Constraint) -> bool:
+def _stated_norm(constraint: Constraint) -> float | None:
+    """Σ w ρ, if the constraint's function is a constant."""
     formula = constraint.formula
-    if isinstance(formula, tuple):
-        return len(set(formula)) == 1
-    return isinstance(formula, Expression) and isinstance(formula.tree, Fraction)
+    values = set(formula) if isinstance(formula, tuple) else {getattr(formula, "tree", None)}
+    factor = values.pop()
+    return (
+        approximate(constraint.value) / approximate(factor)
+        if not values and isinstance(factor, Fraction) and factor
+        else None
+    )

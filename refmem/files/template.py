@@ -60,7 +60,7 @@ _OPTIONS = {"type": "kernel", "error_file": "error"}
 def first_problem(
     data: Path, folder: Path, kernel: str | None = None, beta: Any = None, **keys: Any
 ) -> tuple[str, list[str]]:
-    """The text of a problem file in `folder`, and a line for each key that the data file settled.
+    """The text of a problem file in `folder`, and lines that tell the user what the data settled.
 
     `keys` are those of [data] that the user has stated; files are named as from the working directory.
     """
@@ -71,10 +71,8 @@ def first_problem(
             text = _start(draft, data, folder)
     except InputError as error:
         raise InputError(_in_options(str(error), draft)) from None
-    tables = {"kernel": draft.kernel, "data": draft.data}
-    return text, [
-        _line(key, tables[key.split(".")[0]][key.split(".")[1]], why) for key, why in draft.reasons.items()
-    ]
+    settled = [_line(key, draft.table(key)[key.partition(".")[2]], why) for key, why in draft.reasons.items()]
+    return "".join(f"# {remark}\n" for remark in draft.remarks) + text, [*settled, *draft.remarks]
 
 
 def _start(draft: Draft, data: Path, folder: Path) -> str:
@@ -121,7 +119,7 @@ def _line(key: str, value: Any, comment: str = "") -> str:
 
 
 def _lines(draft: Draft, table: str) -> str:
-    keys = draft.kernel if table == "kernel" else draft.data
+    keys = draft.table(table)
     return "\n".join(
         _line(key, value, draft.reasons.get(f"{table}.{key}", "")) for key, value in keys.items()
     )

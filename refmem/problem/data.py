@@ -236,9 +236,13 @@ class Data:
         factors = {row: -float(reduced[row, last]) for row in range(last) if reduced[row, last]} | {last: 1.0}
         if len(factors) > _LISTED_TERMS:
             return f"a combination of the first {last + 1} data"
-        terms = " ".join(f"{factor:+g} D{row + 1}" for row, factor in factors.items())
-        total = sum(factor * approximate((self.value or rows[0])[row]) for row, factor in factors.items())
-        return f"{terms.replace('1 D', 'D') if set(factors.values()) <= {1, -1} else terms} = {total:g}"
+        terms = " ".join(
+            f"{'−' if factor < 0 else '+'} {f'{abs(factor):g} ' * (abs(factor) != 1)}D{row + 1}"
+            for row, factor in factors.items()
+        ).removeprefix("+ ")
+        if self.value is None:
+            return terms
+        return f"{terms} = {sum(factor * approximate(self.value[row]) for row, factor in factors.items()):g}"
 
     def inverse_deviations(self, arithmetic: Arithmetic) -> Array:
         """1/√C_ii, and zero where a cut covariance has no positive variance."""

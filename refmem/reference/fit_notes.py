@@ -25,10 +25,9 @@ def fit_notes(problem: Problem, rho: Array, model: Array, fit: Array, chi2: floa
         notes = _pressed_ends(problem, omega, problem.omega.quadrature(DOUBLE) * rho, rho / model)
         values, scales = evaluate(problem.data.value or (), DOUBLE), problem.data.inverse_deviations(DOUBLE)
         if chi2 > rows + _POOR_FIT * math.sqrt(2 * rows):
-            cause = (
-                _constant(problem, omega, values, scales)
-                or ("The grid is too narrow, or the data are not what the kernel expects." if notes else "")
-                or _from_residuals(problem, (fit - values) * scales, chi2 / rows)
+            residuals = (fit - values) * scales
+            cause = _constant(problem, omega, values, scales) or _from_residuals(
+                problem, residuals, chi2 / rows, bool(notes)
             )
             if problem.data.covariance is not None:
                 cause += " Jackknife or bootstrap samples need data.resampling."
@@ -75,7 +74,7 @@ def _constant(problem: Problem, omega: Array, values: Array, scales: Array) -> s
     )
 
 
-def _from_residuals(problem: Problem, residuals: Array, excess: float) -> str:
+def _from_residuals(problem: Problem, residuals: Array, excess: float, is_pressed: bool) -> str:
     assert problem.data is not None
     squares, worst = residuals**2, int(np.argmax(abs(residuals)))
     if len(residuals) >= 10 and squares[worst] > squares.sum() / 2:
@@ -85,6 +84,8 @@ def _from_residuals(problem: Problem, residuals: Array, excess: float) -> str:
     if is_spread and residuals[1:] @ residuals[:-1] < 0.3 * squares.sum():
         factor = math.sqrt(excess)
         return f"The residuals look like noise, so the errors may be {factor:.3g} times too small."
+    if is_pressed:
+        return "The grid is too narrow, or the data are not what the kernel expects."
     if problem.alpha is not None and problem.alpha.value is not None:
         return (
             'Either α is too large or no positive spectrum on this grid fits; rule = "historic" tells which.'

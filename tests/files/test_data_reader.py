@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from refmem import Data, InputError
+from refmem.reference.inputs import float_inputs
 
 ROWS = ["0 5 0.1", "0.5 4 0.2", "1 3 0.3", "1 2 0.4"]
 TABLE = "\n".join(ROWS)
@@ -154,3 +155,62 @@ def test_real_parts_alone_are_the_values_of_a_real_kernel(read):
 def test_a_file_given_as_the_error_points_to_its_key(read):
     with pytest.raises(InputError, match=r"err\.dat is a file.*data\.error_file"):
         read('file = "d"\nerror = "err.dat"', **{"d": "0 1", "err.dat": "0.5"})
+
+
+def test_a_header_in_other_words_gives_the_columns(read):
+    assert read(d="tau,dG,G(tau)\n1,0.5,2.0").data == Data([1], [2], ["0.5"])
+    data = read(kernel='type = "fermionic-matsubara"', d="# wn ReG err ImG err\n1 2 0.5 -3 0.25").data
+    assert data == Data([1], re=[2], im=[-3], re_error=[0.5], im_error=[0.25])
+    with pytest.raises(InputError, match=r"header has error where data\.columns has \"value\""):
+        read('file = "d"\ncolumns = ["x", "value", "-"]', d="x error value\n1 0.5 2")
+    with pytest.raises(InputError, match="square root"):
+        read(d="tau G variance\n1 2 0.5")
+
+
+def test_a_third_column_that_is_no_error_needs_its_name(read):
+    with pytest.raises(InputError, match="as large as the values"):
+        read(d="0 0.6 0.4\n1 0.1 0.1\n2 0.4 0.6")
+    with pytest.raises(InputError, match=r'\["x", "im", "error"\]'):
+        read(kernel='type = "fermionic-matsubara"', d="1 -0.5 0.01\n3 -0.3 0.01\n5 -0.2 0.01")
+
+
+@pytest.mark.parametrize("text", ["1 0 5\n1 1 4\n\n2 0 3\n2 1 2", "1 0 5\n2 0 3\n1 1 4\n2 1 2"])
+def test_blocks_one_under_another_or_interleaved(read, text):
+    keys = 'file = "d"\ncolumns = ["-", "x", "value"]\n'
+    with pytest.raises(InputError, match=r"2 times.*data\.block"):
+        read(keys, d=text)
+    assert read(keys + "block = 2").data == Data([0, 1], [3, 2])
+    assert read(keys + 'block = "all"').data == Data([0, 0, 1, 1], [3, 5, 2, 4])
+
+
+def test_mirrored_frequencies_count_once(read):
+    kernel, text = 'type = "fermionic-matsubara"', "-3 1 2\n-1 3 4\n1 3 -4\n3 1 -2"
+    assert read(kernel=kernel, d=text).data == Data([1, 3], re=[3, 1], im=[-4, -2])
+    assert read('file = "d"\ncolumns = ["x", "-", "im"]', kernel).data == Data([1, 3], [-4, -2])
+    with pytest.raises(InputError, match=r"not the conjugates.*data\.range"):
+        read(kernel=kernel, d=text.replace("-3 1", "-3 1.1"))
+    assert len(read('file = "d"\nrange = [-3, 3]', kernel).data) == 4
+
+
+def test_frequencies_must_belong_to_beta(read):
+    text = "1.5708 0 -1\n4.7124 0 -0.5"
+    assert len(read(kernel=MATSUBARA, d=text).data) == 2
+    with pytest.raises(InputError, match=r"line 1: 1\.5708 is not an odd multiple of π/β for β = 2\.1"):
+        read(kernel=MATSUBARA + ".1")
+
+
+def test_the_imaginary_part_alone_has_the_lower_half_of_the_kernel(read):
+    alone = read("n = [0, 1]\nim = [-1, -0.5]\nim_error = 0.5", MATSUBARA)
+    both = read("n = [0, 1]\nre = [0, 0]\nim = [-1, -0.5]\nerror = 0.5", MATSUBARA)
+    assert (alone.kernel.type, alone.data) == (
+        "fermionic-matsubara-im",
+        Data(n=[0, 1], value=[-1, -0.5], error=0.5),
+    )
+    assert np.array_equal(float_inputs(alone).kernel, float_inputs(both).kernel[2:])
+
+
+def test_the_advice_of_a_message_works(read):
+    with pytest.raises(InputError, match=r'such as \["x", "value", "-"\]'):
+        read('file = "d"\ncovariance = "c"', d=TABLE, c="1")
+    with pytest.raises(InputError, match=r"x = \{ min = 0, max = 10, count = 3 \}"):
+        read(kernel='type = "fermionic"\nbeta = 10\n', data="value = [3, 1, 2]")

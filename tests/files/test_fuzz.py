@@ -33,7 +33,7 @@ KEYS = {
     "omega": "values file column spacing",
     "data": "x n value re im error re_error im_error columns skip stride subtract x_unit covariance samples "
     "tag min_error eigenvalue_cut opposite_sign error_file error_columns "
-    "covariance_format symmetrize decimal",
+    "covariance_format symmetrize decimal block dataset component transpose sample_layout resampling skip_columns",
     "model": "values file column norm",
     "[constraint]": "values file",
     "entropy": "order",

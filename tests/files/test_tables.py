@@ -114,3 +114,23 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         read_table(tmp_path / "t")
     with pytest.raises(InputError, match="plain file"):
         read_table(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "cell", ["-1.250(25)", "-12.50(25)e-1", "-1.25(0.025)", "-1.25 +- 0.025", "-1.25+/-25e-3", "-1.25 ± .025"]
+)
+@pytest.mark.parametrize("gap", [" ", ",", "; ", "\t"])
+def test_a_value_with_its_error_makes_two_columns(table, cell, gap):
+    assert table(f"0.5{gap}{cell}\n" * 2) == ((F(1, 2), F(-5, 4), F(1, 40)),) * 2
+
+
+@pytest.mark.parametrize("cell", ["1.5-2e-1j", "(1.5-0.2j)", "1.5 - 0.2im", "(1.5,-0.2)"])
+@pytest.mark.parametrize("gap", [" ", ",", "\t"])
+def test_a_complex_number_makes_two_columns(table, cell, gap):
+    assert table(f"0.5{gap}{cell}\n") == ((F(1, 2), F(3, 2), F(-1, 5)),)
+
+
+@pytest.mark.parametrize(("first", "column"), [(",0.6,0.1", 1), ("0,0.6,", 3)])
+def test_an_empty_cell_at_the_edge_is_no_header(table, first, column):
+    with pytest.raises(InputError, match=f"line 2, column {column}: is empty"):
+        table(f"tau,G,error\n{first}\n1,0.5,0.1\n2,0.4,0.1\n")

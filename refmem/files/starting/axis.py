@@ -45,7 +45,7 @@ def frequencies(points: Array) -> Frequencies | None:
             as_times = min(map(digits_of, (step, x[-1], x[-1] + (x[0] or step))))
             if is_fermionic and (as_times > 3 or as_frequencies < as_times):
                 return Frequencies(np.pi / unit, True)
-            if not is_fermionic and as_frequencies < min(as_times, 5):
+            if not is_fermionic and as_frequencies < min(as_times, 4):
                 return Frequencies(np.pi / unit, False)
     return None
 

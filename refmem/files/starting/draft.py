@@ -16,13 +16,16 @@ class Draft:
     data: dict[str, Any]
     reasons: dict[str, str] = field(default_factory=dict)  # for each key that the file settled
     questions: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     sample_count: int = 0
     kept_range: tuple[float, float] | None = None  # of the points that have errors, as the file gives them
 
+    def table(self, key: str) -> dict[str, Any]:
+        return self.kernel if key.startswith("kernel") else self.data
+
     def settle(self, key: str, value: Any, reason: str) -> None:
         """Set a key such as "data.skip", unless the user has."""
-        table, name = key.split(".")
-        keys = self.kernel if table == "kernel" else self.data
+        keys, name = self.table(key), key.partition(".")[2]
         if name not in keys:
             keys[name], self.reasons[key] = value, reason
 

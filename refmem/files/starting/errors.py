@@ -17,7 +17,7 @@ def settle_errors(draft: Draft, curve: Curve) -> Curve:
     if "sample_layout" in keys or "covariance" in keys:
         return curve
     if "error" in keys:
-        keys["error"] = positive(keys["error"], "--error")
+        keys["error"] = positive(keys["error"], "data.error")
         return replace(curve, errors=np.full(len(curve.x), approximate(keys["error"])))
     if "error_file" in keys:
         _settle_error_columns(draft, curve)

@@ -34,7 +34,10 @@ def settle_kernel(draft: Draft, sheet: Sheet, curve: Curve) -> None:
     header_beta = header.pop() if len(header) == 1 and 0 not in header else None
     is_complex = np.iscomplexobj(curve.values)
     is_indexed = "n" in columns or not curve.has_axis or is_count(curve.x)
-    if "x_unit" not in draft.data and not is_indexed and (stated in MATSUBARA or frequencies(curve.x)):
+    found = frequencies(curve.x)
+    # A bosonic function falls with the frequency, and most functions of time rise again towards β.
+    are_frequencies = found is not None and (found.is_fermionic or not _rises_again(curve))
+    if "x_unit" not in draft.data and not is_indexed and (stated in MATSUBARA or are_frequencies):
         _at_frequencies(draft, curve)
     elif is_indexed and (stated in MATSUBARA or (stated is None and is_complex)):
         _at_indices(draft, curve, header_beta)
@@ -80,6 +83,11 @@ def _at_indices(draft: Draft, curve: Curve, header_beta: Fraction | None) -> Non
     if "beta" not in draft.kernel:
         draft.ask("It does not give its frequencies. Give the inverse temperature with --beta.")
     if "x" in columns:
+        if curve.x[0] > 0:
+            draft.ask(
+                f"Its points count from {curve.x[0]:g}. With --columns, name that column n if the lowest frequency "
+                "would have n = 0, or - if the first row is the lowest frequency."
+            )
         columns[columns.index("x")] = "n"
     if draft.kernel.get("type") in FERMIONIC_MATSUBARA and "value" in columns:
         columns[columns.index("value")] = "im"
@@ -161,12 +169,20 @@ def _is_near(curve: Curve, rows: list[int], total: float) -> bool:
     return bool(abs(abs(curve.values[rows].real.sum()) - total) <= tolerance)
 
 
+def _rises_again(curve: Curve) -> bool:
+    sizes = abs(curve.values[curve.x >= 0])
+    return len(sizes) > 2 and bool(
+        sizes[-1] > sizes.min() + _SIGNIFICANT * curve.errors[-1] + 0.02 * sizes.max()
+    )
+
+
 def _has_sum_rule(curve: Curve) -> bool:
     """G(0) + G(β) = ±1, with β the last time."""
     x, values = curve.x, curve.values.real
     if len(x) < 3 or x[0] != 0 or not _is_near(curve, [0, -1], 1):
         return False
-    if values[0] == 1 and abs(values[-1]) < 0.01:  # any decay that was divided by its first value
+    # Any decay that starts from one would pass: a normalised correlator, or a susceptibility at frequencies.
+    if values[0] > 0 and not _rises_again(curve) and (values[0] == 1 or digits_of(x[-1]) > 4):
         return False
     # Times that stop one step short of a round β may meet the rule within their errors.
     step = x[-1] - x[-2]
@@ -180,7 +196,7 @@ def _period(curve: Curve) -> float | None:
     x, values, errors = curve.x, curve.values.real, curve.errors
     if len(x) > 100 and not errors.any():  # the scatter of a dense curve shows its noise
         errors = errors + np.median(abs(np.diff(values, 2)))
-    if len(x) < 5 or np.ptp(values) <= 2 * _SIGNIFICANT * errors.min():
+    if len(x) < 5 or abs(values[-1]) <= 1.05 * abs(values).min() + _SIGNIFICANT * errors[-1]:
         return None
     allowed = _SIGNIFICANT * errors + 0.02 * abs(values) + 0.002 * np.median(abs(values)) + 1e-100
     step = (x[-1] - x[0]) / (len(x) - 1)

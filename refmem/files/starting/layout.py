@@ -8,7 +8,7 @@ import numpy as np
 from refmem import limits
 from refmem.arithmetic import Array
 from refmem.errors import InputError
-from refmem.problem.kernel import FERMIONIC_MATSUBARA, MATSUBARA
+from refmem.problem.kernel import FERMIONIC_MATSUBARA
 
 from ..columns import check_header, named_columns, suggestions
 from ..headings import AXES, ERRORS, VALUES, layout_from
@@ -20,6 +20,7 @@ from .draft import Curve, Draft
 from .roles import find_roles
 
 _MOST_REAL_FUNCTIONS, _MOST_COMPLEX_FUNCTIONS = 3, 14  # side by side; more may as well be samples
+_REAL_PARTS = {"re": "value", "re_error": "error", "im": "-", "im_error": "-"}
 _MOST_CORRELATED = 400  # data; an exact covariance of more is slow to factorise
 
 
@@ -149,27 +150,22 @@ def _find_columns(draft: Draft, sheet: Sheet, table: Array) -> list[str]:
     if names is None:
         names, reason = _infer_columns(draft, sheet, table)
         check_header(sheet, names)
-    kernel = draft.kernel.get("type")
-    x = table[:, names.index("x")] if "x" in names else None
-    if (
-        x is not None
-        and is_count(x)
-        and (kernel in MATSUBARA or (kernel is None and "im" in names and x.min() < 0))
-    ):
-        if x.min() > 0:
-            draft.ask(
-                f"Its points count from {x.min():g}. With --columns, name that column n if the lowest frequency "
-                "has n = 0, or - if the first row is the lowest frequency."
-            )
-        names[names.index("x")] = "n"
-    if "re" in names and "im" in names:
-        real, imaginary = (abs(table[:, names.index(part)]).sum() for part in ("re", "im"))
-        is_fermionic = kernel in FERMIONIC_MATSUBARA or (x is not None and _has_odd_frequencies(x))
-        if not is_fermionic and (kernel or (x is not None and not is_count(x)) or imaginary < 1e-6 * real):
-            real_parts = {"re": "value", "re_error": "error", "im": "-", "im_error": "-"}
-            names = [real_parts.get(name, name) for name in names]
+    if "re" in names and "im" in names and _is_real(sheet, table, names, draft.kernel.get("type")):
+        names = [_REAL_PARTS.get(name, name) for name in names]
     draft.settle("data.columns", names, reason)
     return names
+
+
+def _is_real(sheet: Sheet, table: Array, names: list[str], kernel: str | None) -> bool:
+    """Whether complex columns hold a function whose kernel is real: all but G(iωn) of a fermion."""
+    if kernel is not None:
+        return kernel not in FERMIONIC_MATSUBARA
+    if sheet.mesh is not None:
+        return not (sheet.mesh.is_fermionic and sheet.mesh.is_frequency)
+    if "x" in names and not is_count(x := table[:, names.index("x")]):
+        return not _has_odd_frequencies(x)
+    real, imaginary = (abs(table[:, names.index(part)]).sum() for part in ("re", "im"))
+    return bool(imaginary < 1e-6 * real)
 
 
 def _has_odd_frequencies(x: Array) -> bool:

@@ -52,6 +52,13 @@ def settle_method(draft: Draft, load: Callable[[], Problem]) -> Method:
         )
         draft.settle("data.subtract", constant, "the real part tends to this, as a self-energy does")
     norm = float(poles.weights.sum())
+    if (share := poles.weights[abs(poles.omega) > survey.resolved].sum() / norm) > 0.2:
+        draft.remarks.append(
+            f"About {share:.0%} of the weight lies beyond |ω| = {survey.resolved:.3g}, where these points hardly "
+            "resolve it. Widen [omega] if you know that the spectrum reaches further."
+            + " A constant in a self-energy looks the same; --subtract takes it off."
+            * may_have_constant
+        )
     flat_chi2 = survey.flat_chi2(grid, sign, norm, best.constant)
     return Method(grid, _rounded(norm, 0.01), *_alpha(survey.rows, best.chi2, flat_chi2))
 
@@ -104,7 +111,7 @@ def _narrowest(
         return *survey.narrowest(best, sign, True), True
     reach, poles = survey.narrowest(plain, sign, False)
     # Weight beyond the last frequency acts much as a constant does.
-    if may_have_constant and reach > survey.high / 10:
+    if may_have_constant and reach > survey.resolved:
         near, others = survey.narrowest(best, sign, True)
         if abs(others.constant) * survey.scales.max() < 5:  # no constant to speak of, and no reason to widen
             return near, others, False
@@ -117,14 +124,20 @@ def _narrowest(
 
 
 def _alpha(rows: int, least: float, flat: float) -> tuple[dict[str, Any], str]:
-    """χ² = N, unless that is out of reach or so near the least χ² that the spectrum would fit the noise."""
-    margin = max(math.sqrt(2 * rows) / 2 * least / rows, 0.1 * (least - rows), 2)
-    target = max(least + margin, rows)
+    """χ² = N, if that is a little above the least χ².
+
+    Nearer to the least, or below it, the spectrum would fit the noise or not exist. Far above it, as when the
+    errors are too large, the spectrum would ignore what the data say. χ² itself scatters by √(2N).
+    """
+    scatter = math.sqrt(2 * rows)
+    margin = max(scatter / 2 * least / rows, 0.1 * (least - rows), 2)
+    target = max(least + margin, min(rows, least + scatter))
     if flat < 1.5 * target:
-        return {"value": 1}, "the flat model fits already, so no rule has an α to find"
+        return {"value": 1}, "The flat model fits already, so no rule has an α to find"
     if target == rows:
         return {"rule": "historic"}, f"χ² = {rows}, the number of real data"
     return (
         {"rule": "historic", "target": _rounded(target, margin / target / 10)},
-        f"χ² = target, just above the least χ² of {least:.6g}, since {rows} real data are too near or below it",
+        f"χ² = target, a little above its least value of {least:.6g} for these {rows} real data.\n"
+        "# Remove the target, or run init again, if you change the data or their errors",
     )

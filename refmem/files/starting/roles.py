@@ -25,7 +25,7 @@ _REAL_LAYOUTS = (
     ("value",),
 )
 _LOWEST = 8  # frequencies, at which a function stands well above its errors
-_SMALL = 0.25  # of the values, for errors and noise
+_SMALL = 0.2  # of the largest value, for errors and noise
 
 
 def find_roles(x: Array, columns: Array, is_complex: bool) -> tuple[list[str], int] | None:
@@ -38,7 +38,7 @@ def find_roles(x: Array, columns: Array, is_complex: bool) -> tuple[list[str], i
             if width % len(layout) or not len(rows):
                 continue
             groups = np.split(columns[rows], width // len(layout), axis=1)
-            sizes = [abs(group).sum() for group in groups]
+            sizes = [abs(group).max() for group in groups]
             if all(_fits(x[rows], group, layout, sign) for group in groups) and min(sizes) > max(sizes) / 100:
                 names = [
                     "-" if name.startswith("noise") or (name in ERRORS and not column.any()) else name
@@ -50,13 +50,13 @@ def find_roles(x: Array, columns: Array, is_complex: bool) -> tuple[list[str], i
 
 
 def _fits(x: Array, group: Array, layout: tuple[str, ...], sign: int) -> bool:
-    size = sum(
-        abs(column).sum()
+    size = max(
+        abs(column).max()
         for name, column in zip(layout, group.T, strict=True)
         if name in ("value", "re", "im")
     )
     for name, column in zip(layout, group.T, strict=True):
-        is_small = abs(column).sum() < _SMALL * size
+        is_small = abs(column).max() < _SMALL * size
         is_positive = column.min() >= 0 and column.any()
         if name.endswith("error") and not (is_small and column.min() >= 0):
             return False

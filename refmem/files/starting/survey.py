@@ -54,8 +54,9 @@ class Survey:
             raise InputError("one point is too few to start a problem from")
         # The data resolve nothing below `low`, and see nothing move above `high`.
         self.low, self.high = 0.2 / x[-1], 20 / np.diff(x).min()
+        self.resolved = 3 / np.diff(x).min()  # beyond this |ω|, they show little but the weight
         if self.kernel.type in MATSUBARA:
-            self.low, self.high = 0.1 * x[x > 0][0], 10 * x[-1]
+            self.low, self.high, self.resolved = 0.1 * x[x > 0][0], 10 * x[-1], x[-1]
         if not (1e-100 < self.low < self.high < 1e100 and 0 < abs(self.target).max(initial=0) < 1e100):
             raise InputError(
                 "the points, values or errors are zero or too extreme to survey; change the units"
@@ -103,7 +104,7 @@ class Survey:
                 omega = (np.round(omega / step) + np.array([[-1], [0], [1]]) * bool(found)) * step
             least = (step or self.low / 10) if self.kernel.type == "thermal" else self.low * math.sinh(bottom)
             found.append(self._solve(np.unique(omega.clip(least, reach)), sign, has_constant))
-            if not len(found[-1].omega):
+            if not len(found[-1].omega) or (len(found) > 1 and found[-2].chi2 - found[-1].chi2 < 0.1):
                 break
             spacing /= 2
             places = (np.arcsinh(found[-1].omega / self.low) + spacing * np.arange(-2, 3)[:, None]).ravel()
