@@ -34,10 +34,12 @@ def meaning(heading: str) -> str | None:
 
 
 def layout_from(headings: Sequence[str]) -> list[str] | None:
-    """The columns, if every heading is understood and no two mean the same."""
-    names = [name for heading in headings if (name := meaning(heading)) in NAMES]
-    if names.count("error") == 2 and names[-4:] == ["re", "error", "im", "error"]:
+    """The columns, if no two headings mean the same, and all are understood or else the rest are not needed."""
+    names = [name if (name := meaning(heading)) in NAMES else "-" for heading in headings]
+    if names[-4:] == ["re", "error", "im", "error"]:
         names[-4:] = ["re", "re_error", "im", "im_error"]
-    if len(set(names)) != len(headings) or not names:
+    known = [str(name) for name in names if name != "-"]
+    is_complete = all(set(known) & set(kind) for kind in (AXES, VALUES, ERRORS))
+    if not known or len(set(known)) < len(known) or (len(known) < len(names) and not is_complete):
         return None
     return ["-" if name == "n" and "x" in names else str(name) for name in names]

@@ -3,21 +3,20 @@
 import json
 import os
 import re
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from refmem.errors import InputError
-from refmem.problem.numbers import approximate, exact, positive
+from refmem.problem.numbers import positive
 from refmem.problem.problem import Problem
 
 from .columns import counts_the_rows
 from .problem_reader import parse_problem
 from .problem_writer import toml_value
 from .sheet import ChoiceError, HeaderError, Sheet
-from .starting.draft import Draft, shortest
+from .starting.draft import Draft
 from .starting.errors import settle_errors
 from .starting.kernel import settle_kernel
 from .starting.layout import read_layout
@@ -80,7 +79,6 @@ def _start(draft: Draft, data: Path, folder: Path) -> str:
     curve = settle_errors(draft, read_layout(draft, sheet))
     settle_kernel(draft, sheet, curve)
     draft.stop_if_open()
-    _settle_range(draft)
     draft.data = {"samples" if "sample_layout" in draft.data else "file": str(data), **draft.data}
     method = settle_method(draft, lambda: _load(draft))
     for key in draft.data.keys() & _FILE_KEYS:
@@ -170,17 +168,6 @@ def _settle_counts(draft: Draft, lines: int, cells: Any, rows: int) -> bool:
         return False
     draft.settle("data.skip", lines, "a header that counts the rows")
     return True
-
-
-def _settle_range(draft: Draft) -> None:
-    """Leave out the ends whose errors are zero. `range` is in the units that x has after `x_unit`."""
-    if draft.kept_range is not None:
-        unit = draft.data.get("x_unit", Fraction(1))
-        factor = approximate(
-            draft.kernel.get("beta", Fraction(1)) if unit == "beta" else exact(unit, "--x-unit")
-        )
-        ends = [exact(shortest(end * factor, 1e-7), "data.range") for end in draft.kept_range]
-        draft.settle("data.range", ends, "the errors at the ends are zero; min_error would keep those rows")
 
 
 def _in_options(message: str, draft: Draft) -> str:

@@ -159,6 +159,7 @@ def test_a_file_given_as_the_error_points_to_its_key(read):
 
 def test_a_header_in_other_words_gives_the_columns(read):
     assert read(d="tau,dG,G(tau)\n1,0.5,2.0").data == Data([1], [2], ["0.5"])
+    assert read(d="tau,G,run,error\n1,2.0,first,0.5").data == Data([1], [2], ["0.5"])
     data = read(kernel='type = "fermionic-matsubara"', d="# wn ReG err ImG err\n1 2 0.5 -3 0.25").data
     assert data == Data([1], re=[2], im=[-3], re_error=[0.5], im_error=[0.25])
     with pytest.raises(InputError, match=r"header has error where data\.columns has \"value\""):

@@ -85,7 +85,6 @@ def assert_finds_the_spectrum(problem):
         (G, "--beta 10 --error 1e-4", ""),
         (table(ODD, GW.real, GW.imag), "--error 1e-4", ""),
         (table(ODD, GW.real + 2.5, GW.imag), "--error 1e-4", ""),
-        (table(ODD, GW.real, GW.imag, 1e-4 * (1 + np.arange(24) ** 2)), "", ""),
         (table(ODD, GW.real, 1e-4, GW.imag, 1e-4), "", ""),
         (table(ODD, GW.real, GW.imag, 1e-4, 1e-4), "", ""),
         (table(ODD, GW.real, GW.imag, OTHER.real, OTHER.imag), "--error 1e-4", ""),
@@ -149,6 +148,12 @@ def test_the_imaginary_part_alone(init):
     problem = init(table(ODD, GW.imag, 1e-4))
     assert (problem.kernel.type, problem.kernel.beta) == ("fermionic-matsubara-im", 10)
     assert values(problem) == pytest.approx(GW.imag)
+
+
+def test_errors_that_outgrow_the_values_are_still_errors(init):
+    errors = 1e-3 * (1 + np.arange(24) ** 2)
+    problem = init(table(ODD, GW.real, GW.imag, errors))
+    assert np.array(problem.data.error, dtype=float) == pytest.approx(np.tile(errors, 2))
 
 
 def test_bosonic_frequencies(init):

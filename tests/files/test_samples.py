@@ -97,7 +97,7 @@ def test_a_singular_covariance_names_what_is_known_exactly():
         data = Data(refmem.Range(0, 2, 5), samples=bins(), **keys)
         model = refmem.Model(norm=30)
         return refmem.solve(
-            refmem.Problem(refmem.Kernel("fermionic", 2), refmem.Range(-4, 4, 9), data, model, alpha=1)
+            refmem.Problem(refmem.Kernel("fermionic", 2), refmem.Range(-40, 40, 81), data, model, alpha=1)
         )
 
     with pytest.raises(InputError, match=r"D1 \+ D5 = 1 does not vary.*\[\[constraint\]\]"):

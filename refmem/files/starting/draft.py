@@ -18,7 +18,6 @@ class Draft:
     questions: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     sample_count: int = 0
-    kept_range: tuple[float, float] | None = None  # of the points that have errors, as the file gives them
 
     def table(self, key: str) -> dict[str, Any]:
         return self.kernel if key.startswith("kernel") else self.data

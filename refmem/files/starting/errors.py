@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from refmem.problem.numbers import approximate, positive
+from refmem.problem.numbers import approximate, exact, positive
 
 from ..headings import ERRORS
 from ..tables import read_table
-from .draft import Curve, Draft
+from .draft import Curve, Draft, shortest
 
 
 def settle_errors(draft: Draft, curve: Curve) -> Curve:
@@ -26,13 +26,13 @@ def settle_errors(draft: Draft, curve: Curve) -> Curve:
             "It has no error bars. Give --error with a number or a file of errors, or --covariance with a file."
         )
     elif not curve.errors.all() and "min_error" not in keys:
-        known = np.flatnonzero(curve.errors)
-        if len(known) > max(len(curve.x) - 3, 1) and known[-1] - known[0] == len(known) - 1:
-            ends = [curve.x[known[0]], curve.x[known[-1]]]
-            margin = np.diff(curve.x).min() / 100
-            draft.kept_range = (ends[0] - margin, ends[1] + margin)
+        if len(curve.x) > 2 and (curve.errors[1:-1] > 0).all():
+            least = exact(shortest(curve.errors[curve.errors > 0].min(), 1e-9), "data.min_error")
+            draft.settle(
+                "data.min_error", least, "an end has an error of zero, and gets the least of the others"
+            )
         else:
-            zeros = len(curve.x) - len(known)
+            zeros = np.count_nonzero(curve.errors == 0)
             draft.ask(
                 f"{zeros} of its errors are zero. Give --min-error to raise them, or --error for all points."
             )
