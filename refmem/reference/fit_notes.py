@@ -40,7 +40,7 @@ def fit_notes(problem: Problem, rho: Array, model: Array, fit: Array, chi2: floa
 
 
 def _pressed_ends(problem: Problem, omega: Array, masses: Array, ratio: Array) -> list[str]:
-    """An end at which ρ/m climbs, with a share of the weight that matters."""
+    """An end at which ρ/m climbs steeply or to its maximum, with a share of the weight that matters."""
     assert problem.kernel is not None
     if problem.kernel.matrix is not None or len(omega) < 10:
         return []
@@ -48,7 +48,8 @@ def _pressed_ends(problem: Problem, omega: Array, masses: Array, ratio: Array) -
     starts_at_zero = problem.kernel.type in (*ONE_SIDED, "formula") and 0 <= omega[0] <= omega[1] - omega[0]
     for key, inwards in (("min", slice(None)), ("max", slice(None, None, -1))):
         near, share = ratio[inwards][: edge + 1], masses[inwards][:edge].sum() / masses.sum()
-        is_climbing = near[0] >= near.max() and near[0] > max(1.25 * near[-1], 1)
+        is_highest = near[0] > max(0.99 * ratio.max(), 1.5 * np.median(ratio))
+        is_climbing = near[0] >= max(near.max(), 1) and (near[0] > 1.25 * near[-1] or is_highest)
         if is_climbing and share > 0.01 and not (key == "min" and starts_at_zero):
             notes.append(
                 f"The spectrum is still rising at the end of the grid, ω = {omega[inwards][0]:g}, and its last {edge} "

@@ -34,6 +34,7 @@ def noisy(values, count, size=1e-3):
 
 
 G, GW, OTHER = green(TAU), matsubara(ODD), matsubara(ODD, -0.7)
+LOW = 0.5 / (1j * ODD / 100 - 0.02) + 0.5 / (1j * ODD / 100 - 4)  # ends far below its second pole
 CHI = (OMEGA**2 / (OMEGA**2 + EVEN[:, None] ** 2 + 1e-300)) @ RHO * 3
 COSH = sum(weight * np.cosh(mass * (TIMES - 8)) for mass, weight in ((0.3, 0.1), (0.8, 0.001)))
 
@@ -96,6 +97,8 @@ def assert_finds_the_spectrum(problem):
             "--error 1e-4 --block 2",
             "",
         ),
+        (table(ODD, -GW.real, -GW.imag), "--error 1e-4", ""),
+        (table(ODD, GW.real, -GW.imag), "--error 1e-4 --x-unit -1", ""),
         (noisy(G, 80), "--beta 10", ""),
         (np.c_[TAU, noisy(G, 80).T], "--sample-layout columns", ""),
     ],
@@ -127,6 +130,8 @@ def test_the_problem_gives_the_spectrum_that_made_the_data(init, content, option
         (np.c_[TAU, noisy(G, 30).T], "", "--columns --sample-layout"),
         (table(ODD, GW.real, GW.imag), "--error 1e-4 --beta 30", "β.=.10,.not.30"),
         (table(ODD, GW.real, GW.imag), "--error 1e-4 --kernel fermionic", "--kernel.fermionic-matsubara"),
+        (table(TAU, G, 1e-4), "--kernel fermionic-matsubara", "point.at.zero"),
+        (table(ODD / 100, LOW.real + 2, LOW.imag), "--error 1e-6", "--subtract"),
         (table(TAU, G, 1e-4), "--beta 12", "β.=.10"),
         (table(TIMES, COSH, 1e-4), "--beta 15", "β.=.16"),
         (table(TAU, G * np.cos(3 * TAU), 1e-4), "--kernel fermionic --beta 10", "no.positive.spectrum"),
@@ -154,6 +159,11 @@ def test_errors_that_outgrow_the_values_are_still_errors(init):
     errors = 1e-3 * (1 + np.arange(24) ** 2)
     problem = init(table(ODD, GW.real, GW.imag, errors))
     assert np.array(problem.data.error, dtype=float) == pytest.approx(np.tile(errors, 2))
+
+
+def test_weight_beyond_the_last_frequency_is_not_taken_for_a_constant(init):
+    problem = init(table(ODD / 100, LOW.real, LOW.imag), "--error 1e-6")
+    assert values(problem)[:24] == pytest.approx(LOW.real) and problem.omega.values[-1] > 4
 
 
 def test_bosonic_frequencies(init):

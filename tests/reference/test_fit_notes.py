@@ -29,6 +29,12 @@ def test_the_cause_is_named(values, alpha, cause):
     assert cause in notes(values, alpha=alpha)
 
 
+def test_a_gentle_rise_to_the_end_is_noted_too():
+    data = refmem.Data(5 * X, (1 / (5j * X - 5)).imag, 1e-2)
+    problem = refmem.Problem("fermionic-matsubara-im", refmem.Range(-5, 5, 101), data, alpha=30, digits=5)
+    assert "still rising" in refmem.solve(problem).notes[0]
+
+
 def test_a_sound_result_has_no_note():
     assert notes(GREEN + 1e-3 * NOISE) == ""
     assert notes(0.7 / (1j * X) + 0.3 / (1j * X - 6), reach=7.5) == ""

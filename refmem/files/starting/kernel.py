@@ -37,7 +37,8 @@ def settle_kernel(draft: Draft, sheet: Sheet, curve: Curve) -> None:
     found = frequencies(curve.x)
     # A bosonic function falls with the frequency, and most functions of time rise again towards β.
     are_frequencies = found is not None and (found.is_fermionic or not _rises_again(curve))
-    if "x_unit" not in draft.data and not is_indexed and (stated in MATSUBARA or are_frequencies):
+    keeps_size = draft.data.get("x_unit", "1") in ("1", "-1")
+    if keeps_size and not is_indexed and (stated in MATSUBARA or are_frequencies):
         _at_frequencies(draft, curve)
     elif is_indexed and (stated in MATSUBARA or (stated is None and is_complex)):
         _at_indices(draft, curve, header_beta)
@@ -53,6 +54,10 @@ def _stated_beta(draft: Draft) -> float | None:
 
 def _at_frequencies(draft: Draft, curve: Curve) -> None:
     found = frequencies(curve.x)
+    if draft.kernel.get("type") in FERMIONIC_MATSUBARA and not curve.x.all():
+        raise InputError(
+            f"{draft.name}: has a point at zero, which no fermionic frequency is; correct --kernel"
+        )
     if found is None:  # the user says that they are frequencies, and the reader holds them to any β
         return
     name = "fermionic-matsubara" if found.is_fermionic else "bosonic-matsubara"

@@ -9,6 +9,7 @@ from refmem import limits
 from refmem.arithmetic import Array
 from refmem.errors import InputError
 from refmem.problem.kernel import FERMIONIC_MATSUBARA
+from refmem.problem.numbers import whole
 
 from ..columns import check_header, named_columns, suggestions
 from ..headings import AXES, ERRORS, VALUES, layout_from
@@ -76,7 +77,9 @@ def _find_samples(draft: Draft, sheet: Sheet, table: Array) -> None:
 def _wide_samples(draft: Draft, sheet: Sheet, table: Array) -> Curve:
     if is_tagged(sheet):
         check_one_tag(sheet)
-    table = table[:, is_tagged(sheet) + int(draft.data.get("skip_columns", 0)) :]
+    table = table[
+        :, is_tagged(sheet) + whole(draft.data.get("skip_columns", 0), "data.skip_columns", 0, sheet.width) :
+    ]
     is_by_columns = draft.data["sample_layout"] == "columns"
     x = None
     if is_by_columns and axis_column(table) == 0:
@@ -110,6 +113,8 @@ def _sampled(draft: Draft, x: Array | None, samples: Array) -> Curve:
 
 def _curve(x: Array | None, values: Array, errors: Array) -> Curve:
     points = np.arange(len(values), dtype=float) if x is None else x
+    if len(points) < 2:
+        raise InputError("one point is too few to start a problem from")
     order = np.argsort(points, kind="stable")
     return Curve(points[order], values[order], errors[order], x is not None)
 

@@ -39,13 +39,17 @@ def settle_method(draft: Draft, load: Callable[[], Problem]) -> Method:
     _check_fit(draft, survey, fits[sign])
     if sign < 0:
         draft.settle("kernel.scale", -1, "the data have the opposite sign to the kernel")
+        if survey.kernel.is_complex:
+            draft.remarks.append(
+                "Im G is positive, so the file is read as −G. If it holds G*, give --x-unit -1."
+            )
     reach, poles, has_constant = _narrowest(draft, survey, fits[sign], sign, may_have_constant)
     draft.stop_if_open()
     if not len(poles.omega):
         raise InputError(
             f"{draft.name}: the values are zero within their errors; check --columns and --error"
         )
-    grid, best = survey.grid(survey.window(reach, poles), sign, has_constant)
+    grid, best = survey.grid(survey.window(reach, sign, has_constant), sign, has_constant)
     if has_constant:
         constant = _rounded(
             best.constant, 1e-3 / abs(best.constant * survey.scales).max() / math.sqrt(survey.rows)
@@ -106,20 +110,24 @@ def _narrowest(
     draft: Draft, survey: Survey, best: Poles, sign: int, may_have_constant: bool
 ) -> tuple[float, Poles, bool]:
     """The least reach, its poles, and whether they need a constant beside them."""
-    plain = survey.fit(survey.high, sign) if may_have_constant else best
-    if plain.chi2 > 2 * best.chi2 + 25:
-        return *survey.narrowest(best, sign, True), True
-    reach, poles = survey.narrowest(plain, sign, False)
-    # Weight beyond the last frequency acts much as a constant does.
-    if may_have_constant and reach > survey.resolved:
-        near, others = survey.narrowest(best, sign, True)
-        if abs(others.constant) * survey.scales.max() < 5:  # no constant to speak of, and no reason to widen
-            return near, others, False
-        if near < reach / 5:
-            draft.ask(
-                f"The data show either weight as far out as |ω| = {reach:g}, or a constant of about "
-                f"{others.constant:.5g}, as a self-energy has. Give --subtract with that constant, or with 0."
-            )
+    if not may_have_constant:
+        return *survey.narrowest(best, sign, False), False
+    # Weight far beyond the last frequency acts as a constant does, so this fit gets none.
+    plain = survey.fit(10 * survey.resolved, sign)
+    is_needed = plain.chi2 > 2 * best.chi2 + 25
+    reach, poles = (math.inf, plain) if is_needed else survey.narrowest(plain, sign, False)
+    if reach <= survey.resolved:
+        return reach, poles, False
+    near, others = survey.narrowest(best, sign, True)
+    if is_needed and near <= 1.5 * survey.resolved:
+        return near, others, True
+    if abs(others.constant) * survey.scales.max() < 5:  # no constant to speak of, and no reason to widen
+        return near, others, False
+    if near < reach / 5:
+        draft.ask(
+            f"The data show either weight far beyond their last frequency, or a constant of about "
+            f"{others.constant:.5g}, as a self-energy has. Give --subtract with the constant, or with 0."
+        )
     return reach, poles, False
 
 
@@ -127,11 +135,12 @@ def _alpha(rows: int, least: float, flat: float) -> tuple[dict[str, Any], str]:
     """χ² = N, if that is a little above the least χ².
 
     Nearer to the least, or below it, the spectrum would fit the noise or not exist. Far above it, as when the
-    errors are too large, the spectrum would ignore what the data say. χ² itself scatters by √(2N).
+    errors are too large, the spectrum would ignore what the data say. χ² itself scatters by √(2N), and
+    by a share of its value where the noise is correlated.
     """
     scatter = math.sqrt(2 * rows)
     margin = max(scatter / 2 * least / rows, 0.1 * (least - rows), 2)
-    target = max(least + margin, min(rows, least + scatter))
+    target = max(least + margin, min(rows, 1.3 * least + scatter))
     if flat < 1.5 * target:
         return {"value": 1}, "The flat model fits already, so no rule has an α to find"
     if target == rows:

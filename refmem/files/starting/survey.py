@@ -56,7 +56,7 @@ class Survey:
         self.low, self.high = 0.2 / x[-1], 20 / np.diff(x).min()
         self.resolved = 3 / np.diff(x).min()  # beyond this |ω|, they show little but the weight
         if self.kernel.type in MATSUBARA:
-            self.low, self.high, self.resolved = 0.1 * x[x > 0][0], 10 * x[-1], x[-1]
+            self.low, self.high, self.resolved = 0.1 * x[x > 0][0], 100 * x[-1], x[-1]
         if not (1e-100 < self.low < self.high < 1e100 and 0 < abs(self.target).max(initial=0) < 1e100):
             raise InputError(
                 "the points, values or errors are zero or too extreme to survey; change the units"
@@ -69,7 +69,10 @@ class Survey:
 
     def _columns(self, omega: Array) -> Array:
         grid = tuple(map(Fraction, omega.tolist()))
-        return self._whiten(self.kernel.operator(DOUBLE, self.points, grid).dense())
+        columns = self._whiten(self.kernel.operator(DOUBLE, self.points, grid).dense())
+        if not np.isfinite(columns).all():
+            raise InputError(f"the {self.kernel.type} kernel is not finite at these points; check --kernel")
+        return columns
 
     def _solve(self, omega: Array, sign: int, has_constant: bool) -> Poles:
         from scipy.optimize import nnls
@@ -133,11 +136,15 @@ class Survey:
         index = bisect.bisect_left(range(len(reaches) - 1), True, key=suffices)
         return reaches[index], fits[index]
 
-    def window(self, reach: float, poles: Poles) -> Fraction:
-        """A spectrum reaches further than the poles that stand for it: allow four standard deviations."""
-        mean = np.average(poles.omega, weights=poles.weights)
-        deviation = math.sqrt(np.average((poles.omega - mean) ** 2, weights=poles.weights))
-        wanted = min(max(abs(mean) + 4 * deviation, 1.5 * reach), 3 * reach)
+    def window(self, reach: float, sign: int, has_constant: bool) -> Fraction:
+        """A spectrum reaches further than the poles that stand for it: allow four standard deviations.
+
+        The moments are those of poles with room to spare, since the least reach squeezes them.
+        """
+        poles = self.fit(2 * reach, sign, has_constant)
+        moments = [poles.weights @ poles.omega**power / (poles.weights.sum() + 1e-300) for power in (1, 2)]
+        deviation = math.sqrt(abs(moments[1] - moments[0] ** 2))
+        wanted = min(max(abs(moments[0]) + 4 * deviation, 1.5 * reach), 3 * reach)
         return _ladder(wanted, wanted)[0]
 
     def grid(self, window: Fraction, sign: int, has_constant: bool) -> tuple[Range, Poles]:
