@@ -1,6 +1,5 @@
 """From the balls around a spectrum to a Result."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +14,7 @@ from refmem.proof import require
 from refmem.proof.optimum import Optimum
 
 from .certificate import Certificate
+from .fit_notes import fit_notes
 from .precision import require_digits
 from .result import Result, Table
 from .workspace import Workspace
@@ -23,7 +23,6 @@ EDGE_NOTE = (
     "A grid point could not be told from the edge of the spectrum's support, and is assumed to lie on it."
 )
 _EDGE_DEPTH = 300  # further digits
-_POOR_FIT = 10  # standard deviations of χ²
 
 
 @dataclass(frozen=True)
@@ -123,11 +122,9 @@ def finish(answer: Answer) -> Result:
     notes = list(answer.notes)
     if rows < problem.rows:
         notes.append(f"data.eigenvalue_cut keeps {rows} of the covariance's {problem.rows} eigenvalues.")
-    if rows and float(chi2) > rows + _POOR_FIT * math.sqrt(2 * rows):
-        notes.append(
-            f"The fit is far worse than the errors allow: χ² = {float(texts['chi2']):.4g} for {rows} real data. "
-            'Either α is too large or no positive spectrum on this grid fits; rule = "historic" tells which.'
-        )
+    if rows:
+        spectrum, model, fitted = (tables[name].floats() for name in ("rho", "model", "fit"))
+        notes += fit_notes(problem, spectrum, model, fitted, float(texts["chi2"]), rows)
     return Result(
         kind="spectrum",
         status="estimated" if problem.is_estimated else answer.status,

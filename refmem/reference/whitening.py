@@ -25,7 +25,10 @@ from .certificate import Certificate, by_cluster, digits_for, spelled
 from .precision import until_proved
 
 _DEPTH = 500  # digits to which a formula in a covariance is followed, before it is refused as undecided
-_REMEDY = "take more samples, keep fewer points with data.range or data.stride, or set data.eigenvalue_cut"
+_REMEDY = (
+    "if that is known exactly, like a sum rule, keep it as a [[constraint]] (a symmetry of the kernel needs none) "
+    "and set data.eigenvalue_cut = 1e-30; if it comes of too few samples, take more, or thin with data.stride"
+)
 
 
 class Whitening:
@@ -117,14 +120,17 @@ def _diagnose(data: Data, balls: Balls, covariance: Array) -> NoReturn:
         if variance <= 0:
             raise InputError(
                 f"data.covariance: the variance of datum {row} is not positive; leave that point out with "
-                "data.range, or correct it"
+                "data.range, and state it as a [[constraint]] if it is known exactly"
             )
     rational = [entry for row in data.covariance or () for entry in row if isinstance(entry, Fraction)]
     size, rank = len(covariance), None
     if len(rational) == size * size:
         rank = fmpq_mat(size, size, [fmpq(entry.numerator, entry.denominator) for entry in rational]).rank()
     if rank is not None and rank < size:
-        raise InputError(f"data.covariance: is singular, of rank {rank} for {size} data; {_REMEDY}")
+        raise InputError(
+            f"data.covariance: is singular, of rank {rank} for {size} data: "
+            f"{data.fixed_combination()} does not vary; {_REMEDY}"
+        )
     if rank is None and balls.bits > bits_for(_DEPTH):
         raise InputError(
             f"data.covariance: could not be told from a singular one at {_DEPTH} digits; {_REMEDY}"

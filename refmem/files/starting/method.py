@@ -1,0 +1,152 @@
+"""The sign, any constant, the grid, the model's norm and the α rule that suit the data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from refmem.errors import InputError
+from refmem.problem.numbers import Exact, Range, combine, exact
+from refmem.problem.problem import Problem
+
+from .draft import Draft, shortest
+from .survey import Poles, Survey
+
+_GROSS_MISFIT = 0.08  # of the data
+_MOST_CONTACT_TIMES = 4
+
+
+@dataclass(frozen=True)
+class Method:
+    grid: Range
+    norm: Exact
+    alpha: dict[str, Any]
+    alpha_reason: str
+
+
+def _rounded(value: float, tolerance: float) -> Exact:
+    return exact(shortest(value, tolerance), "data")
+
+
+def settle_method(draft: Draft, load: Callable[[], Problem]) -> Method:
+    """`load` gives a problem with the draft's kernel and data as they then are, on any grid."""
+    survey = Survey(load())
+    may_have_constant = survey.kernel.is_complex and "subtract" not in draft.data
+    fits = {sign: survey.fit(survey.high, sign, may_have_constant) for sign in (1, -1)}
+    sign = min(fits, key=lambda sign: fits[sign].chi2)
+    if survey.kernel.type == "cosh" and fits[sign].chi2 > 10 * survey.rows and "range" not in draft.data:
+        survey, fits[sign] = _without_contact_terms(draft, load, survey, sign) or (survey, fits[sign])
+    _check_fit(draft, survey, fits[sign])
+    if sign < 0:
+        draft.settle("kernel.scale", -1, "the data have the opposite sign to the kernel")
+        if survey.kernel.is_complex:
+            draft.remarks.append(
+                "Im G is positive, so the file is read as −G. If it holds G*, give --x-unit -1."
+            )
+    reach, poles, has_constant = _narrowest(draft, survey, fits[sign], sign, may_have_constant)
+    draft.stop_if_open()
+    if not len(poles.omega):
+        raise InputError(
+            f"{draft.name}: the values are zero within their errors; check --columns and --error"
+        )
+    grid, best = survey.grid(survey.window(reach, sign, has_constant), sign, has_constant)
+    if has_constant:
+        constant = _rounded(
+            best.constant, 1e-3 / abs(best.constant * survey.scales).max() / math.sqrt(survey.rows)
+        )
+        draft.settle("data.subtract", constant, "the real part tends to this, as a self-energy does")
+    norm = float(poles.weights.sum())
+    if (share := poles.weights[abs(poles.omega) > survey.resolved].sum() / norm) > 0.2:
+        draft.remarks.append(
+            f"About {share:.0%} of the weight lies beyond |ω| = {survey.resolved:.3g}, where these points hardly "
+            "resolve it. Widen [omega] if you know that the spectrum reaches further."
+            + " A constant in a self-energy looks the same; --subtract takes it off."
+            * may_have_constant
+        )
+    flat_chi2 = survey.flat_chi2(grid, sign, norm, best.constant)
+    return Method(grid, _rounded(norm, 0.01), *_alpha(survey.rows, best.chi2, flat_chi2))
+
+
+def _without_contact_terms(
+    draft: Draft, load: Callable[[], Problem], survey: Survey, sign: int
+) -> tuple[Survey, Poles] | None:
+    """Lattice operators overlap at the shortest times, where a correlator is no sum of states."""
+    for first in range(1, min(len(survey.points) // 16, _MOST_CONTACT_TIMES) + 1):
+        start = survey.points[first]
+        draft.data["range"] = [start, combine(draft.kernel["beta"], "-", start, "data.range")]
+        try:
+            trimmed = Survey(load())
+        except InputError:  # the times were not those of a whole lattice
+            break
+        best = trimmed.fit(trimmed.high, sign)
+        if best.chi2 < 2 * trimmed.rows:
+            draft.reasons["data.range"] = (
+                "no positive spectrum fits the shortest times, as with contact terms"
+            )
+            return trimmed, best
+    draft.data.pop("range", None)
+    return None
+
+
+def _check_fit(draft: Draft, survey: Survey, best: Poles) -> None:
+    excess = best.chi2 / survey.rows
+    # Resampled means scatter less than measurements do: by √n for the bootstrap, and n − 1 for the jackknife.
+    if draft.sample_count and "resampling" not in draft.data and excess > max(draft.sample_count / 4, 5):
+        draft.ask(
+            f"The best fit has χ² = {best.chi2:.3g} for {survey.rows} data. Either the samples were resampled, or "
+            "no positive spectrum fits them. Give --resampling jackknife or bootstrap; or none, if each is a "
+            "measurement."
+        )
+        draft.stop_if_open()
+    if excess > 10 and survey.misfit(best) > _GROSS_MISFIT:
+        raise InputError(
+            f"{draft.name}: no positive spectrum comes within {survey.misfit(best):.0%} of the data under the "
+            f"{survey.kernel.type} kernel; check --kernel, --beta and --columns. The spectrum of an off-diagonal "
+            "element, or of a correlator that oscillates, is not positive"
+        )
+
+
+def _narrowest(
+    draft: Draft, survey: Survey, best: Poles, sign: int, may_have_constant: bool
+) -> tuple[float, Poles, bool]:
+    """The least reach, its poles, and whether they need a constant beside them."""
+    if not may_have_constant:
+        return *survey.narrowest(best, sign, False), False
+    # Weight far beyond the last frequency acts as a constant does, so this fit gets none.
+    plain = survey.fit(10 * survey.resolved, sign)
+    is_needed = plain.chi2 > 2 * best.chi2 + 25
+    reach, poles = (math.inf, plain) if is_needed else survey.narrowest(plain, sign, False)
+    if reach <= survey.resolved:
+        return reach, poles, False
+    near, others = survey.narrowest(best, sign, True)
+    if is_needed and near <= 1.5 * survey.resolved:
+        return near, others, True
+    if abs(others.constant) * survey.scales.max() < 5:  # no constant to speak of, and no reason to widen
+        return near, others, False
+    if near < reach / 5:
+        draft.ask(
+            f"The data show either weight far beyond their last frequency, or a constant of about "
+            f"{others.constant:.5g}, as a self-energy has. Give --subtract with the constant, or with 0."
+        )
+    return reach, poles, False
+
+
+def _alpha(rows: int, least: float, flat: float) -> tuple[dict[str, Any], str]:
+    """χ² = N, if that is a little above the least χ².
+
+    Nearer to the least, or below it, the spectrum would fit the noise or not exist. Far above it, as when the
+    errors are too large, the spectrum would ignore what the data say. χ² itself scatters by √(2N), and
+    by a share of its value where the noise is correlated.
+    """
+    scatter = math.sqrt(2 * rows)
+    margin = max(scatter / 2 * least / rows, 0.1 * (least - rows), 2)
+    target = max(least + margin, min(rows, 1.3 * least + scatter))
+    if flat < 1.5 * target:
+        return {"value": 1}, "The flat model fits already, so no rule has an α to find"
+    if target == rows:
+        return {"rule": "historic"}, f"χ² = {rows}, the number of real data"
+    return (
+        {"rule": "historic", "target": _rounded(target, margin / target / 10)},
+        f"χ² = target, a little above its least value of {least:.6g} for these {rows} real data.\n"
+        "# Remove the target, or run init again, if you change the data or their errors",
+    )
