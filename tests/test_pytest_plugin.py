@@ -97,4 +97,4 @@ def test_loading_the_plugin_imports_nothing_else():
         "import sys, pytest; old = {*sys.modules}; import refmem.pytest_plugin; print(*{*sys.modules} - old)"
     )
     new = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert set(new.split()) == {"refmem", "refmem.pytest_plugin"}
+    assert set(new.split()) == {"lazy_loader", "refmem", "refmem.pytest_plugin"}

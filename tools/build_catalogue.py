@@ -4,15 +4,15 @@ python tools/build_catalogue.py [NAME]...
 """
 
 import sys
+from importlib import import_module
 from pathlib import Path
 
-import graded_cases
 import workloads
 from figures import extended_mem, generalized_entropies
 
 import refmem
 from refmem import Alpha, Data, Entropy, Kernel, Range, Search
-from refmem.problem.kernel import TYPES
+from refmem.problem import kernels
 
 TOOLS = Path(__file__).parent
 DIGITS = 34
@@ -24,7 +24,7 @@ def bases():
             description="Figure 1 with 32 times: rounding the kernel to doubles loses half the functions"
         )
     }
-    for name in set(TYPES) - {"laplace", "matrix"}:
+    for name in set(kernels.KERNELS) - {"laplace", "matrix"}:
         problem = workloads.two_peaks(6 if name == "fermionic-matsubara" else 12, 151, name)
         points = Data(problem.data.x, n=problem.data.n)
         description = f"The basis of the {name} kernel"
@@ -60,7 +60,10 @@ def methods():
             "The average over α",
             {"alpha": Alpha(rule="bryan", grid=Range("0.01", 100, 21, "log"))},
         ),
-        "rule-chi2kink": ("α from the kink of χ²(α)", {"alpha": Alpha(rule="chi2kink", grid=Range("1e-3", "1e9", 13, "log"))}),
+        "rule-chi2kink": (
+            "α from the kink of χ²(α)",
+            {"alpha": Alpha(rule="chi2kink", grid=Range("1e-3", "1e9", 13, "log"))},
+        ),
         "space-svd-cut": ("Bryan's space cut to 7 functions", {"search": Search("svd", 7)}),
         "space-svd-extended": ("Bryan's space extended to 30 functions", {"search": Search("svd", 30)}),
         "space-fourier": ("9 Fourier functions", {"search": Search("fourier", 9)}),
@@ -76,7 +79,10 @@ def methods():
 def problems():
     files = {path.stem: refmem.load(path) for path in (TOOLS / "problems").glob("*.toml")}
     papers = extended_mem.problems() | generalized_entropies.problems()
-    return dict(sorted((files | papers | bases() | methods() | graded_cases.problems()).items()))
+    found = files | papers | bases() | methods()
+    for path in (TOOLS / "cases").glob("*.py"):
+        found |= import_module(f"cases.{path.stem}").problems()
+    return dict(sorted(found.items()))
 
 
 if __name__ == "__main__":

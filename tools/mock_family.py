@@ -10,7 +10,10 @@ from refmem import Gaussian
 SHAPES = {
     "metal": lambda rng: [Gaussian(0, rng.uniform(0.3, 0.6), 0.4), *_pair(rng, 2, 3, 0.3)],
     "gapped": lambda rng: _pair(rng, 2.5, 3.5, 0.5),
-    "skewed": lambda rng: [Gaussian(rng.uniform(-2, -1), 0.5, 0.35), Gaussian(rng.uniform(0.5, 2), 0.7, 0.65)],
+    "skewed": lambda rng: [
+        Gaussian(rng.uniform(-2, -1), 0.5, 0.35),
+        Gaussian(rng.uniform(0.5, 2), 0.7, 0.65),
+    ],
 }
 
 

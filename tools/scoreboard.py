@@ -7,8 +7,8 @@ import argparse
 from contextlib import suppress
 from functools import partial
 
-import graded_cases
 import peers
+from cases import graded
 
 import refmem
 from refmem.audit.blame import NearbySolutions
@@ -52,7 +52,7 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help="golden cases, in place of the usual ones")
     add_jobs(parser)
     arguments = parser.parse_args()
-    names = arguments.cases or [*graded_cases.problems(), "two-peaks", "two-peaks-precise", "four-peaks"]
+    names = arguments.cases or [*graded.problems(), "two-peaks", "two-peaks-precise", "four-peaks"]
     cases = sorted(refmem.select_cases(name=names), key=lambda case: GRADES.index(case.difficulty))
 
     def line(*cells):

@@ -17,7 +17,7 @@ from pathlib import Path
 import workloads
 
 import refmem
-from refmem.reference.inputs import float_inputs
+from refmem.methods.inputs import float_inputs
 
 PUBLIC_FILES = {
     "triqs_srvo3_gtau.dat": ('type = "fermionic"\nbeta = 37.5\nscale = -1', '"x", "value", "error"'),

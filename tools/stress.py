@@ -18,6 +18,7 @@ from refmem.arithmetic.decimals import Enclosure
 from refmem.checker.folder import check as accepts
 from refmem.errors import GaveUp
 from refmem.files.results import render
+from refmem.numerics.kernel import kernel_operator
 
 KERNELS = [
     *("laplace", "cosh", "thermal", "bosonic", "fermionic", "fermionic-matsubara", "bosonic-matsubara"),
@@ -88,7 +89,7 @@ def draw(seed):
             * balls.array(_truth(rng, omega.astype(float), weights.astype(float)))
             * balls.number(unit)
         )
-        ideal = problem.kernel_operator(balls).apply(mass)
+        ideal = kernel_operator(problem, balls).apply(mass)
         largest = max(balls.midpoints(abs(ideal))) + balls.number(unit / 10**200)
         size = abs(ideal) + largest / 10**12 if rng.random() < 0.5 else np.full(len(ideal), largest)
         error = size * balls.number(noise)

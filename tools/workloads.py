@@ -5,6 +5,7 @@ import numpy as np
 
 import refmem
 from refmem.arithmetic import Mpmath
+from refmem.numerics.kernel import kernel_operator
 
 
 def laplace(rows, count, digits=50):
@@ -49,7 +50,7 @@ def least_bits(basis):
 
 def _transposed_kernel(problem, bits):
     with Mpmath(bits) as arithmetic:
-        return problem.kernel_operator(arithmetic).dense().T
+        return kernel_operator(problem, arithmetic).dense().T
 
 
 def flamp_svd(problem, bits):

@@ -9,7 +9,7 @@ import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, Any]
 Scalar: TypeAlias = Any
-Vector: TypeAlias = Any  # an Array or a Fixed
+Vector: TypeAlias = Any  # an Array or a LimbArray
 
 # FLINT's precision is one global, so threads take turns.
 PRECISION_LOCK = threading.RLock()
@@ -34,8 +34,8 @@ class Operator(ABC):
         """A Aᵀ, if there is a cheaper way to it than through the entries."""
         return None
 
-    def fixed(self) -> "Operator | None":
-        """The same for fixed-point arrays, if there is a cheaper way to it than through the entries."""
+    def for_limbs(self) -> "Operator | None":
+        """The same for arrays of limbs, if there is a cheaper way to it than through the entries."""
         return None
 
 

@@ -17,8 +17,8 @@ from flint import arb
 from .ball import ZERO, Balls, each, upper_bound
 from .base import Array
 from .convert import bits_for, magnitude, to_floats
-from .fixed import Fixed
-from .fixed_convert import binary_midpoints, leading_part
+from .limbs.array import LimbArray
+from .limbs.convert import binary_midpoints, leading_part
 from .spelling import Binary, aligned, power_of_ten, significant
 
 GUARD_BITS = 36
@@ -98,10 +98,10 @@ class Enclosure:
 
 
 @dataclass(frozen=True)
-class FixedColumns:
-    """The same as an Enclosure of style "column", for columns of about unit length in fixed point."""
+class LimbColumns:
+    """The same as an Enclosure of style "column", for columns of about unit length in limbs."""
 
-    columns: Fixed
+    columns: LimbArray
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -131,7 +131,7 @@ class FixedColumns:
         return np.array(texts, dtype=object).T
 
 
-Printable: TypeAlias = Enclosure | FixedColumns
+Printable: TypeAlias = Enclosure | LimbColumns
 
 
 def _binary(centre: arb) -> Binary:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from refmem.arithmetic import DOUBLE, Array
-from refmem.reference.result import Result
-from refmem.reference.workspace import Workspace
+from refmem.methods.workspace import Workspace
+from refmem.results.spectrum import SpectrumResult
 
 from .shapes import over_peak
 
@@ -38,7 +38,7 @@ class Accuracy:
 class Target:
     """The true spectrum, with the rows that turn a spectrum into whitened data and the constraints' sums."""
 
-    def __init__(self, truth: Result) -> None:
+    def __init__(self, truth: SpectrumResult) -> None:
         self.rho = truth.rho.float64
         with DOUBLE:
             arrays = Workspace(truth.problem).arrays(DOUBLE)

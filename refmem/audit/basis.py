@@ -8,13 +8,13 @@ import numpy as np
 
 from refmem.backends import BUILT_IN, Crashed, Unusable
 from refmem.backends.running import Codes, check_timeout, named, run
+from refmem.methods.inputs import float_inputs
 from refmem.progress import report
-from refmem.reference.inputs import float_inputs
-from refmem.reference.result import Result
+from refmem.results.basis import BasisResult
 
 from .digits import tolerance
 from .functions import Comparison, compare, function_count, limit_of, unpack
-from .truth import Source, truth_of
+from .truth import Source, true_basis
 
 _SAFE_GAP = 0.01  # of the largest singular value: even KKᵀ in single precision resolves it
 _STRETCH = 0.1  # of the grid: a shorter stretch without zeros is no loss
@@ -28,7 +28,7 @@ class BasisErrors:
     rounded to float64.
     """
 
-    truth: Result
+    truth: BasisResult
     backends: dict[str, Comparison]
     failures: dict[str, str]
     crashed: list[str]
@@ -43,7 +43,7 @@ class BasisErrors:
         """
         check_timeout(timeout)
         codes = named("svd", BUILT_IN["svd"] if backends is None else backends)
-        truth = truth_of(problem, "basis")
+        truth = true_basis(problem)
         kernel = float_inputs(truth.problem).kernel
         read = partial(unpack, points=kernel.shape[1])
         comparisons, failures, crashed = {}, {}, []

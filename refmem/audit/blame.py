@@ -20,14 +20,17 @@ from refmem.backends.running import answer_of
 from refmem.backends.spectrum import interior_point
 from refmem.backends.svd import gejsv
 from refmem.errors import RefmemError
+from refmem.methods.inputs import Inputs, float_inputs
+from refmem.methods.rules import is_average
+from refmem.methods.spaces import space_of
+from refmem.methods.spectrum import solve
+from refmem.numerics.entropy import Formulas
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
 from refmem.problem.numbers import numbers
 from refmem.problem.settings import Search
 from refmem.progress import report
-from refmem.reference.inputs import Inputs, float_inputs
-from refmem.reference.result import Result
-from refmem.reference.spectrum import solve
+from refmem.results.spectrum import SpectrumResult
 
 from .accuracy import Target
 from .conventions import Convention, alpha_factor, known_conventions, rho_factor
@@ -67,13 +70,12 @@ def _nearest(
 class NearbySolutions:
     """The exact solutions near one truth, kept so that several spectra share them."""
 
-    def __init__(self, truth: Result) -> None:
+    def __init__(self, truth: SpectrumResult) -> None:
         self.truth, self.problem, self.rho = truth, truth.problem, truth.rho.float64
         self.inputs, self.target = float_inputs(self.problem), Target(truth)
-        averaged = self.problem.alpha is not None and self.problem.alpha.rule == "bryan"
-        if self.inputs.alpha is None and "alpha" in truth.values and not averaged:
+        if self.inputs.alpha is None and "alpha" in truth.values and not is_average(self.problem):
             self.inputs = replace(self.inputs, alpha=float(truth.alpha))
-        self._is_restricted = self.problem.search.space != "full"
+        self._is_restricted = self.problem.search.is_restricted
         self._solved: dict[Hashable, Array | None] = {}
         self._screened: dict[Hashable, Array | None] = {}
 
@@ -128,9 +130,7 @@ class NearbySolutions:
         return self.rho if self._rounded is None else self._rounded
 
     def _restricts(self, space: Search) -> bool:
-        """All singular vectors together hold the optimum, since ln(ρ/m) is in the range of Kᵀ."""
-        rank = min(self.inputs.kernel.shape)
-        whole = space.space == "svd" and not (isinstance(space.size, int) and space.size < rank)
+        whole = space_of(space).holds_optimum(space, min(self.inputs.kernel.shape))
         return space != self.problem.search and (self._is_restricted or not whole)
 
     @cached_property
@@ -161,7 +161,7 @@ class NearbySolutions:
         p = self.inputs
         with DOUBLE:
             factor = float(found @ self.rho / (self.rho @ self.rho))
-            formulas, measure = p.entropy.formulas(DOUBLE), p.entropy.measure(p.weights, p.model)
+            formulas, measure = Formulas(p.entropy.eta, DOUBLE), p.entropy.kind.measure(p.weights, p.model)
         yield rho_factor(p, factor)
 
         def entropy(rho: Array | None) -> float:
@@ -250,6 +250,6 @@ def _stated(p: Inputs) -> dict[str, Any]:
     }
     if not len(p.data):
         return fields
-    noise = {"error": p.error} if p.covariance is None else {"covariance": p.covariance}
+    noise: dict[str, Any] = {"error": p.error} if p.covariance is None else {"covariance": p.covariance}
     data = Data(range(len(p.data)), p.data, eigenvalue_cut=p.eigenvalue_cut, opposite_sign=True, **noise)
     return fields | {"kernel": p.kernel, "data": data}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from refmem.arithmetic import Array
-from refmem.reference.inputs import Inputs
+from refmem.methods.inputs import Inputs
 
 
 @dataclass(frozen=True, eq=False)

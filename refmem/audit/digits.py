@@ -6,7 +6,7 @@ from typing import Any
 
 from refmem.arithmetic.convert import to_float
 from refmem.errors import InputError, NoAnswer
-from refmem.reference.result import Result
+from refmem.results.result import Result
 
 DOUBLE_DIGITS = 16
 

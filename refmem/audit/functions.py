@@ -10,12 +10,12 @@ from refmem import limits
 from refmem.arithmetic import DOUBLE, Arithmetic, Array
 from refmem.backends import Unusable
 from refmem.backends.running import real_array
+from refmem.methods.basis import svd
 from refmem.problem.data import Data
 from refmem.problem.kernel import Kernel
 from refmem.problem.numbers import whole
 from refmem.problem.problem import Problem
-from refmem.reference.basis import svd
-from refmem.reference.result import Result
+from refmem.results.basis import BasisResult
 
 from .digits import correct_digits
 
@@ -61,12 +61,12 @@ def first_lost(errors: Array) -> int | None:
     return next((k for k, error in enumerate(errors, 1) if not error <= LOST), None)
 
 
-def function_count(truth: Result) -> int:
+def function_count(truth: BasisResult) -> int:
     """An extended basis has more functions than singular values, and a shortened one fewer."""
     return int(min(len(truth.singular_values), truth.basis.shape[1]))
 
 
-def rounded_basis(truth: Result, kernel: Array, digits: int = 20) -> Result:
+def rounded_basis(truth: BasisResult, kernel: Array, digits: int = 20) -> BasisResult:
     """The exact SVD of a rounded kernel: all that the rounding leaves for any code to find."""
     problem = truth.problem
     rounded = Kernel("matrix", matrix=kernel)
@@ -75,7 +75,7 @@ def rounded_basis(truth: Result, kernel: Array, digits: int = 20) -> Result:
 
 def unpack(answer: Any, points: int) -> tuple[Array | None, Array]:
     """The singular values, if given, and the functions as columns."""
-    if isinstance(answer, Result):
+    if isinstance(answer, BasisResult):
         answer = (answer.singular_values, answer.basis)
     if not isinstance(answer, tuple):
         answer = (None, answer)
@@ -113,7 +113,7 @@ def nearest_truth(arithmetic: Arithmetic, true: Array, found: Array, repeated: l
     return target
 
 
-def compare(truth: Result, answer: Any) -> Comparison:
+def compare(truth: BasisResult, answer: Any) -> Comparison:
     omega, true, count = truth.omega.float64, truth.basis.float64, function_count(truth)
     values, basis = unpack(answer, len(omega))
     found, found_values = np.full((len(omega), count), np.nan), np.full(count, np.nan)
@@ -140,7 +140,7 @@ def compare(truth: Result, answer: Any) -> Comparison:
         )
 
 
-def limit_of(truth: Result, kernel: Array) -> Comparison | None:
+def limit_of(truth: BasisResult, kernel: Array) -> Comparison | None:
     """How the exact SVD of the rounded kernel compares; None if doubles cannot hold the kernel."""
     if not (np.isfinite(kernel).all() and kernel.any()):
         return None

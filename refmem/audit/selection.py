@@ -5,8 +5,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from refmem.errors import InputError, check_choice
-from refmem.files.catalogue import Case, expand
+from refmem.files.catalogue import Case
 from refmem.files.disk import PathLike
+from refmem.files.locations import expand
 
 ANY = "*"
 # What kernel, omega, weights, data, error, model and alpha define. Other spectra must be asked for.

@@ -9,16 +9,18 @@ from refmem.arithmetic import DOUBLE, Array
 from refmem.backends import Crashed, Unusable
 from refmem.backends import spectrum as own
 from refmem.backends.running import Codes, check_timeout, is_finished, named, run
+from refmem.methods.measures import assess
+from refmem.methods.spaces import space_of
 from refmem.problem.settings import Search
 from refmem.progress import report
-from refmem.reference.measures import assess
-from refmem.reference.result import Result
+from refmem.results.result import Result
+from refmem.results.spectrum import SpectrumResult
 
 from .accuracy import Accuracy
 from .blame import Blame, NearbySolutions
 from .digits import correct_digits, tolerance
 from .shapes import ErrorBars, Peak, checked_spectrum, judge_error_bars, peaks
-from .truth import Source, truth_of
+from .truth import Source, true_spectrum
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class SpectrumErrors:
     for the inputs rounded to float64.
     """
 
-    truth: Result
+    truth: SpectrumResult
     floor: float
     backends: dict[str, Judgement]
     failures: dict[str, str]
@@ -113,8 +115,9 @@ class SpectrumErrors:
         run in a process of their own.
         """
         check_timeout(timeout)
+        space_of(space or Search())
         codes = None if backends is None else named("spectrum", backends)
-        nearby = NearbySolutions(truth_of(problem, "spectrum"))
+        nearby = NearbySolutions(true_spectrum(problem))
         if codes is None:
             codes = named("spectrum", own.suitable(nearby.inputs))
         judgements, failures, crashed = {}, {}, []
@@ -127,7 +130,7 @@ class SpectrumErrors:
                 searched = next(
                     s for s in (space, nearby.problem.search, usual) if s and s.space == usual.space
                 )
-                code = partial(own.in_span, search=searched)
+                code = partial(code, search=searched)
             read = partial(rho_and_errors, omega=nearby.inputs.omega, may_be_pair=is_finished(code))
             try:
                 rho, errors = run(code, nearby.inputs, read, timeout)

@@ -15,20 +15,24 @@ from refmem.backends.bryan import Bryan
 from refmem.backends.svd import gesdd, golub_kahan
 from refmem.errors import InputError
 from refmem.files.problem_reader import load
+from refmem.methods.rules import is_average
+from refmem.methods.workspace import Workspace
+from refmem.numerics.kernel import checked_kernel
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
 from refmem.problem.numbers import Range, approximate, is_even, numbers, whole
 from refmem.problem.problem import Problem
 from refmem.progress import report
-from refmem.reference.inputs import checked_kernel
-from refmem.reference.result import Result, to_mpf
-from refmem.reference.workspace import Workspace
+from refmem.results.basis import BasisResult
+from refmem.results.result import Result
+from refmem.results.spectrum import SpectrumResult
+from refmem.results.table import to_mpf
 
 from .accuracy import Target
 from .basis import BasisErrors
 from .digits import correct_digits, digits_in
 from .functions import Comparison, function_count, nearest_truth, rounded_basis
-from .truth import DIGITS, Source, truth_of
+from .truth import DIGITS, Source, true_basis, true_spectrum
 
 BITS = (24, 53, 64, 106, 113, 256)
 STEPS = 300
@@ -58,15 +62,15 @@ def each(task: Callable[[Any], Outcome], values: list[Any], executor: Executor |
     return outcomes
 
 
-def _prepare(problem: Source, kind: str, bits: Iterable[int]) -> tuple[Result, list[int]]:
-    """A truth with more digits than the highest precision has."""
+def _levels(bits: Iterable[int]) -> tuple[list[int], int]:
+    """The precisions in order, and the digits that a truth needs to judge them all."""
     levels = sorted({whole(level, "bits", _LEAST_BITS, _MOST_BITS) for level in bits})
     if not levels:
         raise InputError("bits: give at least one precision")
-    return truth_of(problem, kind, max(DIGITS, digits_in(levels[-1]) + 3)), levels
+    return levels, max(DIGITS, digits_in(levels[-1]) + 3)
 
 
-def _svd_errors(truth: Result, bits: int) -> list[Array]:
+def _svd_errors(truth: BasisResult, bits: int) -> list[Array]:
     count = function_count(truth)
     with Balls(bits + _GUARD_BITS) as balls, Mpmath(bits) as working:
         kernel = working.array(checked_kernel(truth.problem, balls).dense())
@@ -87,7 +91,7 @@ def _svd_errors(truth: Result, bits: int) -> list[Array]:
 class BasisPrecisions:
     """`errors` and `limits` have a row for each function and a column for each precision."""
 
-    truth: Result
+    truth: BasisResult
     bits: list[int]
     errors: Array
     limits: Array
@@ -109,7 +113,8 @@ class BasisPrecisions:
         The verdict is on the bits that give the first `functions`, by default all, `digits` correct digits.
         """
         digits = whole(digits, "digits", 1, digits_in(_MOST_BITS))
-        truth, levels = _prepare(problem, "basis", bits)
+        levels, needed = _levels(bits)
+        truth = true_basis(problem, needed)
         count = function_count(truth)
         functions = count if functions is None else whole(functions, "functions", 1, count)
         errors, limits = np.transpose(each(partial(_svd_errors, truth), levels, executor), (1, 2, 0))
@@ -142,7 +147,7 @@ class Run:
     rho: Array
 
 
-def _bryan_run(truth: Result, steps: int, bits: int) -> Run:
+def _bryan_run(truth: SpectrumResult, steps: int, bits: int) -> Run:
     with Balls(bits + _GUARD_BITS) as balls, _Working(bits) as working:
         exact = Workspace(truth.problem).arrays(balls)
         kernel, data, model = map(working.array, (exact.dual.entries, exact.dual.target, exact.dual.measure))
@@ -159,7 +164,7 @@ def _bryan_run(truth: Result, steps: int, bits: int) -> Run:
 
 @dataclass(frozen=True)
 class BryanPrecisions:
-    truth: Result
+    truth: SpectrumResult
     runs: list[Run]
     digits: int
 
@@ -175,10 +180,11 @@ class BryanPrecisions:
     ) -> Self:
         """Bryan's search, its SVD included, at each precision. The verdict is on the bits that give `digits`."""
         digits, steps = whole(digits, "digits", 1, digits_in(_MOST_BITS)), whole(steps, "steps", 1, 10**6)
-        truth, levels = _prepare(problem, "spectrum", bits)
-        stated, rule = truth.problem, truth.problem.alpha and truth.problem.alpha.rule
-        is_plain = stated.entropy.eta == 1 and stated.rows and not stated.constraints
-        if not is_plain or rule == "bryan" or stated.search.space != "full":
+        levels, needed = _levels(bits)
+        truth = true_spectrum(problem, needed)
+        stated = truth.problem
+        is_plain = stated.entropy.is_shannon and stated.rows and not stated.constraints
+        if not is_plain or is_average(stated) or stated.search.is_restricted:
             raise InputError(
                 "Bryan's search needs data, one α, the Shannon entropy, no constraints and no [search]"
             )

@@ -4,14 +4,18 @@ import os
 from collections.abc import Callable
 from typing import TypeAlias
 
-from refmem.files.catalogue import Case, locate
+from refmem.files.catalogue import Case
 from refmem.files.disk import MANIFEST
+from refmem.files.locations import locate
 from refmem.files.problem_reader import load
 from refmem.files.results import load_result
+from refmem.methods.basis import svd
+from refmem.methods.spectrum import solve
 from refmem.problem.problem import Problem
-from refmem.reference.basis import svd
-from refmem.reference.result import Result
-from refmem.reference.spectrum import solve
+from refmem.results.basis import BasisResult
+from refmem.results.result import Kind, Result
+from refmem.results.sample import SampleResult
+from refmem.results.spectrum import SpectrumResult
 from refmem.sampling.exact import sampling_limit
 
 Source: TypeAlias = Problem | Result | str | os.PathLike[str]
@@ -20,17 +24,30 @@ Source: TypeAlias = Problem | Result | str | os.PathLike[str]
 DIGITS = 34
 
 
-def truth_of(source: Source, kind: str, digits: int = DIGITS) -> Result:
-    """A "basis" or "spectrum" of at least that many digits. A sample stands for its limit."""
-    if not isinstance(source, Problem | Result):
-        path = locate(source)
-        stored = (path / MANIFEST).is_file() and Case.read(path).kind in (kind, "sample")
-        source = load_result(path) if stored else load(path)
-    compute: Callable[[Problem], Result] = svd if kind == "basis" else solve
-    if isinstance(source, Result):
-        if (source.kind, kind) == ("sample", "spectrum"):
-            compute = sampling_limit
-        if source.kind == kind and source.digits >= digits:
-            return source
-        source = source.problem
-    return compute(source.replace(digits=digits))
+def true_basis(source: Source, digits: int = DIGITS) -> BasisResult:
+    """With at least that many digits."""
+    return _at_least(_opened(source, BasisResult), BasisResult, svd, digits)
+
+
+def true_spectrum(source: Source, digits: int = DIGITS) -> SpectrumResult:
+    """With at least that many digits. A sample stands for its limit."""
+    opened = _opened(source, SpectrumResult)
+    return _at_least(
+        opened, SpectrumResult, sampling_limit if isinstance(opened, SampleResult) else solve, digits
+    )
+
+
+def _opened(source: Source, kind: type[Result]) -> Problem | Result:
+    if isinstance(source, Problem | Result):
+        return source
+    path = locate(source)
+    is_of_use = (path / MANIFEST).is_file() and Case.read(path).kind in (kind.kind, SampleResult.kind)
+    return load_result(path) if is_of_use else load(path)
+
+
+def _at_least(
+    source: Problem | Result, kind: type[Kind], compute: Callable[[Problem], Kind], digits: int
+) -> Kind:
+    if isinstance(source, kind) and source.digits >= digits:
+        return source
+    return compute((source.problem if isinstance(source, Result) else source).replace(digits=digits))

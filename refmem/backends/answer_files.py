@@ -10,7 +10,7 @@ from refmem.errors import InputError
 from refmem.files.disk import PathLike
 from refmem.files.results import load_result
 from refmem.files.tables import read_table
-from refmem.reference.result import Result
+from refmem.results.result import Result
 
 _GRID_TOLERANCE = 1e-3  # of a step
 
@@ -74,7 +74,7 @@ def read_spectrum(
         result = _result(path, omega, "rho")
         if bars is None and "rho_error" in result.arrays:
             bars = result.arrays["rho_error"].float64
-        return result.rho.float64, bars
+        return result.arrays["rho"].float64, bars
     table = _columns(path, omega, "rho")
     if error_column is not None:
         if not 3 <= error_column <= table.shape[1] + 1:
@@ -102,7 +102,7 @@ def read_basis(path: PathLike, omega: Array, values: PathLike | None = None) -> 
     """Singular values, if any, and functions: from a result folder, or a table with a column for each."""
     if os.path.isdir(path):
         result = _result(path, omega, "basis")
-        return result.singular_values.float64, result.basis.float64
+        return result.arrays["singular_values"].float64, result.arrays["basis"].float64
     return None if values is None else _floats(values).ravel(), _on_grid(path, omega, "basis")[0]
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from refmem.errors import InputError
 from refmem.files.disk import PROBLEM, PathLike, check_file_target, explained, write_folder
 from refmem.files.problem_writer import problem_text
+from refmem.methods.inputs import Inputs, float_inputs
+from refmem.methods.rules import is_average
+from refmem.methods.spaces import space_of
 from refmem.problem.numbers import approximate
-from refmem.reference import space
-from refmem.reference.inputs import Inputs, float_inputs
-from refmem.reference.result import Result
+from refmem.results.result import Result
 
 _SIZES = "sizes.txt"
 _INPUTS = (
@@ -50,15 +51,13 @@ def _settings(result: Result, inputs: Inputs) -> dict[str, Any]:
     """The entropy, α and the search space of a spectrum."""
     tables: dict[str, Any] = {
         "entropy_order": approximate(inputs.entropy.eta),
-        "entropy_measure": inputs.entropy.measure(inputs.weights, inputs.model),
+        "entropy_measure": inputs.entropy.kind.measure(inputs.weights, inputs.model),
     }
-    if "probability" in result.arrays:  # ρ is an average, and is not the answer at any one α
+    if is_average(result.problem):
         tables |= {name: result.arrays[name].float64 for name in ("alphas", "probability")}
     elif "alpha" in result.values:
         tables["alpha"] = float(result.values["alpha"])
-    if result.problem.search.space != "full":
-        tables["search_space"] = space.functions(result.problem)
-    return tables
+    return tables | {"search_space": space_of(result.problem.search).functions(result.problem)}
 
 
 def check_exportable(folder: PathLike) -> None:

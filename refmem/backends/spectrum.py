@@ -11,15 +11,14 @@ from scipy import linalg
 
 from refmem.arithmetic import DOUBLE, Array, Operator
 from refmem.errors import InputError
-from refmem.problem.dual import Dual, Point
-from refmem.problem.grid import Grid
-from refmem.problem.numbers import numbers
-from refmem.problem.objectives import Span
-from refmem.problem.operators import Diagonal
+from refmem.methods.inputs import Inputs
+from refmem.methods.spaces.fourier import modes
+from refmem.numerics.dual import Dual, Point
+from refmem.numerics.entropy import Formulas
+from refmem.numerics.objectives import Span
+from refmem.numerics.operators import Diagonal
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Search
-from refmem.reference import space
-from refmem.reference.inputs import Inputs
 from refmem.solvers import Stalled
 from refmem.solvers.interior import OutOfPrecision, candidates, cold_start
 from refmem.solvers.minimise import descend
@@ -45,7 +44,7 @@ def suitable(p: Inputs) -> list[str]:
 
 
 def _is_plain(p: Inputs) -> bool:
-    return p.entropy.eta == 1 and not len(p.constraints) and len(p.data) > 0
+    return p.entropy.is_shannon and not len(p.constraints) and len(p.data) > 0
 
 
 def _alpha(p: Inputs, plain: bool = False) -> float:
@@ -72,13 +71,14 @@ def _dual(p: Inputs) -> Dual:
     whiten = whitener(p)
     data = whiten.apply(p.data)
     rows = np.concatenate([whiten.apply(p.kernel), p.constraints])
+    gain = p.entropy.kind.gain(p.model)
     return Dual(
         DOUBLE,
-        DOUBLE.matrix(rows * p.model if p.entropy.type == "br" else rows),
+        DOUBLE.matrix(rows if gain is None else rows * gain),
         np.concatenate([data, p.constraint_values]),
         len(data),
-        p.entropy.measure(p.weights, p.model),
-        p.entropy.formulas(DOUBLE),
+        p.entropy.kind.measure(p.weights, p.model),
+        Formulas(p.entropy.eta, DOUBLE),
     )
 
 
@@ -97,32 +97,33 @@ def _in_full_space(p: Inputs, ratio: Callable[[Reduced, float], Array]) -> Array
         return p.model * ratio(Reduced(dual), alpha) if len(dual.target) else p.model
 
 
-def _finished(model: Reduced, point: Point, alpha: float) -> Array:
+def _finished(reduced: Reduced, point: Point, alpha: float) -> Array:
     """One more Newton step, taken in ρ/m itself: Aᵀz cancels, so z cannot hold all its digits."""
-    dual = model.dual
-    hessian = model.hessian(dual.curvature(point.field, point.ratio), alpha)
+    dual = reduced.dual
+    curvature = dual.curvature(point.field, point.masses)
+    hessian = reduced.hessian(curvature, alpha)
     change = dual.operator.adjoint(hessian.solve(dual.gradient(point.image, point.multipliers, alpha)))
-    return np.asarray(np.maximum(point.ratio - dual.entropy.slope(point.field, point.ratio) * change, 0))
+    return np.asarray(np.maximum(point.masses - curvature * change, 0) / dual.measure)
 
 
 def dual_newton(p: Inputs) -> Array:
     """Damped Newton steps on the multipliers, with α coming down from where the model fits: by smaller
     strides where the steps stall."""
 
-    def ratio(model: Reduced, alpha: float) -> Array:
-        dual, rows = model.dual, slice(model.dual.data_rows)
+    def ratio(reduced: Reduced, alpha: float) -> Array:
+        dual, rows = reduced.dual, slice(reduced.dual.data_rows)
         point = dual.evaluate(np.zeros(len(dual.target)))
         ladder = cooling(alpha, (point.image - dual.target)[rows] @ dual.entries[rows])
         reached, setbacks = ladder[0] * 1e6, 0
         while ladder:
             try:
-                point = newton(model, point.multipliers, ladder[0], _NEWTON_STEPS)
+                point = newton(reduced, point.multipliers, ladder[0], _NEWTON_STEPS)
                 reached = ladder.pop(0)
             except Stalled:
                 if (setbacks := setbacks + 1) > _SETBACKS:
                     raise
                 ladder.insert(0, math.sqrt(reached) * math.sqrt(ladder[0]))
-        return _finished(model, point, alpha)
+        return _finished(reduced, point, alpha)
 
     return _in_full_space(p, ratio)
 
@@ -130,34 +131,42 @@ def dual_newton(p: Inputs) -> Array:
 def interior_point(p: Inputs) -> Array:
     """A primal-dual interior-point method on x = wρ > 0, finished by Newton steps where doubles allow."""
 
-    def ratio(model: Reduced, alpha: float) -> Array:
-        iterate = start = cold_start(model, alpha)
+    def ratio(reduced: Reduced, alpha: float) -> Array:
+        iterate = start = cold_start(reduced, alpha)
         for _ in range(_RESUMPTIONS):
             try:
-                for multipliers in islice(candidates(model, alpha, iterate), _HANDOVERS):
+                for multipliers in islice(candidates(reduced, alpha, iterate), _HANDOVERS):
                     with suppress(Stalled):
-                        return _finished(model, newton(model, multipliers, alpha, _HANDOVER_STEPS), alpha)
+                        return _finished(reduced, newton(reduced, multipliers, alpha, _HANDOVER_STEPS), alpha)
                 raise Stalled("Newton's method never took over")
             except OutOfPrecision as stop:
                 # Here the reference takes more bits, for the multipliers' sake. x itself can still improve.
-                iterate, model.noise = stop.iterate, model.noise / 100
+                iterate, reduced.noise = stop.iterate, reduced.noise / 100
             except Stalled:
                 if iterate is start:
                     raise
                 break
-        return np.asarray(iterate.weights / model.dual.measure)
+        return np.asarray(iterate.masses / reduced.dual.measure)
 
     return _in_full_space(p, ratio)
 
 
-def extended(p: Inputs) -> Array:
+def extended(p: Inputs, search: Search | None = None) -> Array:
     """Levenberg–Marquardt steps on the singular vectors and the cosine modes that extend them."""
-    return in_span(p, usual_space(extended, p))
+    size, count = (search or usual_space(extended, p)).count or min(p.kernel.shape), len(p.omega)
+    with DOUBLE:
+        _alpha(p, plain=True)
+        cosines = np.cos(np.pi * np.outer(np.arange(count) + 0.5, np.arange(size)) / count)
+        return _in_span(
+            p, linalg.qr(np.hstack([gejsv(p.kernel)[2].T, cosines])[:, :size], mode="economic")[0]
+        )
 
 
-def fourier(p: Inputs) -> Array:
+def fourier(p: Inputs, search: Search | None = None) -> Array:
     """Levenberg–Marquardt steps on sines and cosines."""
-    return in_span(p, usual_space(fourier, p))
+    grid = Problem(omega=p.omega, search=search or usual_space(fourier, p))
+    with DOUBLE:
+        return _in_span(p, modes(grid, grid.search.count or min(p.kernel.shape), DOUBLE))
 
 
 def usual_space(backend: Callable[[Inputs], Array], p: Inputs) -> Search:
@@ -165,18 +174,10 @@ def usual_space(backend: Callable[[Inputs], Array], p: Inputs) -> Search:
     return Search("svd" if backend is extended else "fourier", min(len(p.omega), max(50, len(p.data) + 10)))
 
 
-def in_span(p: Inputs, search: Search) -> Array:
-    """The end of a descent with ln(ρ/m) in the span of the search's functions."""
-    with DOUBLE:
-        alpha, dual, count = _alpha(p, plain=True), _dual(p), len(p.omega)
-        size = search.size if isinstance(search.size, int) else min(p.kernel.shape)
-        if search.space == "fourier":
-            grid = Problem(
-                omega=Grid(numbers(p.omega, "omega")), search=Search("fourier", size, search.period)
-            )
-            functions = space.fourier(grid, size, DOUBLE)
-        else:
-            cosines = np.cos(np.pi * np.outer(np.arange(count) + 0.5, np.arange(size)) / count)
-            functions = linalg.qr(np.hstack([gejsv(p.kernel)[2].T, cosines])[:, :size], mode="economic")[0]
-        point = descend(Span(dual, DOUBLE.matrix(functions), alpha), np.zeros(size), _SPAN_STEPS)
-        return np.asarray(p.model * point.ratio)
+def _in_span(p: Inputs, functions: Array) -> Array:
+    """The end of a descent with ln(ρ/m) in the span of these columns."""
+    alpha = _alpha(p, plain=True)
+    point = descend(
+        Span(_dual(p), DOUBLE.matrix(functions), alpha), np.zeros(functions.shape[1]), _SPAN_STEPS
+    )
+    return np.asarray(p.model * point.ratio)

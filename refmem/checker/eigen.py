@@ -123,7 +123,8 @@ def exact_vector(matrix: fmpq_mat, value: arb, pivots: list[int]) -> tuple[list[
     With p the minimal polynomial of G, the projector is a multiple of p(G)/(G − λ) = Σ_k G^k Σ_{j>k} p_j λ^(j−k−1).
     The vector is the combination of its pivot columns that vanishes at the earlier pivots.
     """
-    size, whole, modulus = matrix.nrows(), math.prod(_factors(matrix)), minimal_polynomial(matrix, value)
+    size, modulus = matrix.nrows(), minimal_polynomial(matrix, value)
+    whole = math.prod(_factors(matrix), start=fmpq_poly([1]))
     vectors: list[list[fmpq_poly]] = []
     for pivot in pivots:
         vector, power = [fmpq_poly()] * size, fmpq_mat(size, 1, [int(i == pivot) for i in range(size)])

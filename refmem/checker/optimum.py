@@ -28,8 +28,9 @@ from .balls import (
     widen,
 )
 from .eigen import clusters, require_kept
+from .entropy import Entropy
 from .formulas import number, numbers
-from .problem import Entropy, Problem, Table, rational_matrix
+from .problem import Problem, Table, rational_matrix
 
 
 class Errors:

@@ -63,7 +63,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="compare with what the problem's [sampling] tends to for many delta functions",
     )
-    spectrum.add_argument("--space", choices=("svd", "fourier"), help="the space that the code searches")
+    spectrum.add_argument("--space", metavar="NAME", help="the space that the code searches, such as svd")
     spectrum.add_argument("--size", type=int, metavar="N", help="its number of functions")
 
 
@@ -85,18 +85,18 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _audit_svd(arguments: argparse.Namespace, codes: dict[str, object]) -> "BasisAudit":
-    from refmem.audit.truth import truth_of
+    from refmem.audit.truth import true_basis
     from refmem.backends.answer_files import read_basis
     from refmem.report.basis import audit_svd
 
-    truth = truth_of(arguments.problem, "basis")
+    truth = true_basis(arguments.problem)
     if arguments.file is not None:
         codes[_FILE] = read_basis(arguments.file, truth.omega.float64, arguments.values)
     return audit_svd(truth, codes or None, timeout=arguments.timeout)
 
 
 def _audit_spectrum(arguments: argparse.Namespace, codes: dict[str, object]) -> "SpectrumAudit":
-    from refmem.audit.truth import truth_of
+    from refmem.audit.truth import true_spectrum
     from refmem.backends.answer_files import read_spectrum
     from refmem.files.problem_reader import load
     from refmem.problem.settings import Search
@@ -105,7 +105,7 @@ def _audit_spectrum(arguments: argparse.Namespace, codes: dict[str, object]) -> 
 
     space = arguments.space and Search(arguments.space, arguments.size)
     source = sampling_limit(load(arguments.problem)) if arguments.sampling_limit else arguments.problem
-    truth = truth_of(source, "spectrum")
+    truth = true_spectrum(source)
     if arguments.file is not None:
         codes[_FILE] = read_spectrum(
             arguments.file, truth.omega.float64, arguments.errors, arguments.error_column

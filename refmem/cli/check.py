@@ -3,7 +3,7 @@
 import argparse
 
 from refmem.checker.folder import report
-from refmem.files.catalogue import expand
+from refmem.files.locations import expand
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

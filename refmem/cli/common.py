@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import refmem
 from refmem.errors import InputError
-from refmem.files.catalogue import locate, name_of
+from refmem.files.locations import locate, name_of
 from refmem.files.manifest import check_replaceable
 
 from .terminal import show
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from refmem.problem.problem import Problem
-    from refmem.reference.result import Result
+    from refmem.results.result import Result
 
 _MOST_JOBS = 256
 

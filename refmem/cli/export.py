@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from refmem.errors import InputError
-from refmem.files.catalogue import Case, expand, name_of
+from refmem.files.catalogue import Case
+from refmem.files.locations import expand, name_of
 
 from .terminal import show
 
@@ -22,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from refmem.audit.selection import select_cases
-    from refmem.audit.truth import truth_of
+    from refmem.audit.truth import true_basis, true_spectrum
     from refmem.backends.export import check_exportable, export
     from refmem.files.problem_reader import load
 
@@ -37,5 +38,5 @@ def run(arguments: argparse.Namespace) -> None:
         is_basis = (
             Case.read(path).kind == "basis" if path.is_dir() else data is not None and data.value is None
         )
-        export(truth_of(path, "basis" if is_basis else "spectrum"), target)
+        export((true_basis if is_basis else true_spectrum)(path), target)
         show(f"Wrote {target}")

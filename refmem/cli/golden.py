@@ -3,7 +3,8 @@
 import argparse
 import json
 
-from refmem.files import catalogue
+from refmem.files.catalogue import Case
+from refmem.files.locations import expand
 
 from .common import add_arithmetic, add_jobs, pool
 from .terminal import show, show_table
@@ -52,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _list(arguments: argparse.Namespace) -> None:
-    cases = [catalogue.Case.read(folder) for folder in catalogue.expand(arguments.cases)]
+    cases = [Case.read(folder) for folder in expand(arguments.cases)]
     if arguments.json:
         print(json.dumps([vars(case) for case in cases], indent=1, default=str))
     else:

@@ -8,10 +8,10 @@ from typing import Any
 
 from refmem.errors import InputError
 from refmem.files.disk import check_file_target, write_file
+from refmem.files.starting.template import first_problem
 from refmem.files.statistics import SAMPLE_LAYOUTS
-from refmem.files.template import first_problem
 from refmem.problem.data import RESAMPLINGS
-from refmem.problem.kernel import TYPES
+from refmem.problem.kernels import KERNELS
 from refmem.problem.numbers import exact, positive
 
 from .terminal import show
@@ -70,7 +70,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="problem.toml",
         help="a new file, or - to print it (default: problem.toml)",
     )
-    kernels = [name for name in TYPES if name not in ("formula", "matrix")]
+    kernels = [name for name, kind in KERNELS.items() if not kind.given_as]
     group = parser.add_argument_group(
         "what the file may not settle", "init stops and names those that it needs"
     )

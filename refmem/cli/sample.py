@@ -8,7 +8,7 @@ from .common import add_output, add_problem, deliver
 
 if TYPE_CHECKING:
     from refmem.problem.problem import Problem
-    from refmem.reference.result import Result
+    from refmem.results.result import Result
 
 _SETTINGS = {
     "vary": ("WHAT", "both (the default), weights or positions"),

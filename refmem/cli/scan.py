@@ -8,6 +8,8 @@ import refmem
 from .common import add_jobs, add_proved_options, deliver, method_options, pool
 from .terminal import show_table
 
+_SPACING: dict[str, Any] = {"spacing": "log", "where": "--alphas"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_proved_options(parser)
@@ -21,9 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    alphas = arguments.alphas and refmem.Range(*arguments.alphas, "log", where="--alphas")
+    alphas = arguments.alphas and refmem.Range(*arguments.alphas, **_SPACING)
     with pool(arguments.jobs) as executor:
-        options = method_options(arguments) | {"executor": executor}
+        options: dict[str, Any] = method_options(arguments) | {"executor": executor}
         deliver(arguments, lambda problem: refmem.scan(problem, alphas, **options), _describe)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from refmem.errors import InputError, check_choice
-from refmem.problem.kernel import MATSUBARA, Kernel
+from refmem.problem.kernel import Kernel
 from refmem.problem.numbers import compare
 
 from .headings import AXES, ERRORS, NAMES, VALUES, layout_from, meaning
@@ -50,7 +50,7 @@ def suggestions(width: int, is_complex: bool, has_axis: bool, has_errors: bool) 
 def default_columns(sheet: Sheet, kernel: Kernel, has_axis: bool, has_errors: bool) -> list[str]:
     """The columns where none are named. The axis and the errors may have been given by other keys."""
     if headed := layout_from(sheet.names):
-        return ["x" if name == "n" and kernel.type not in MATSUBARA else name for name in headed]
+        return ["x" if name == "n" and kernel.kind.axis != "matsubara" else name for name in headed]
     values = ["re", "im"] if kernel.is_complex or sheet.is_complex else ["value"]
     if sheet.width == len(values) and (has_axis or sheet.is_complex):
         return values

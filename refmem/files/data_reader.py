@@ -15,7 +15,7 @@ from refmem import limits
 from refmem.errors import InputError, check_choice
 from refmem.problem.checks import check_points
 from refmem.problem.data import Data, RowError
-from refmem.problem.kernel import FERMIONIC_MATSUBARA, IMAGINARY_TIME, MATSUBARA, Kernel
+from refmem.problem.kernel import Kernel
 from refmem.problem.numbers import (
     Exact,
     approximate,
@@ -104,8 +104,8 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
         samples, filed = read_samples(section, any(name in columns for name in AXES))
         for name, (sheet, column) in filed.items():
             columns.add(sheet, [*"-" * column, name])
-    if "im" in columns and "re" not in columns and kernel.type in FERMIONIC_MATSUBARA:
-        kernel = dataclasses.replace(kernel, type="fermionic-matsubara-im")
+    if "im" in columns and "re" not in columns and kernel.kind.imaginary_part:
+        kernel = dataclasses.replace(kernel, type=kernel.kind.imaginary_part)
         columns.take_as_values("im")
     elif "re" in columns and "im" not in columns and not kernel.is_complex:
         columns.take_as_values("re")
@@ -113,7 +113,9 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
         columns.inline["x"] = list(range(len(kernel.matrix)))  # a matrix does not depend on x
     axis, count = _axis(columns, kernel, None if samples is None else samples.width)
     if "range" not in keys and "stride" not in keys:
-        _check_point_count(count // 2 if kernel.type in MATSUBARA else count)  # half may be mirror images
+        _check_point_count(
+            count // 2 if kernel.kind.axis == "matsubara" else count
+        )  # half may be mirror images
     points = _in_units(columns.pick(axis, None), section, kernel, axis)
     if samples is not None and samples.width not in (count, (1 + kernel.is_complex) * count):
         raise InputError(
@@ -123,7 +125,7 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
         )
     is_range_stated = "range" in keys
     chosen = _rows_in_range(section, columns, points, axis)
-    if kernel.type in MATSUBARA and (columns.filed or samples is not None):
+    if kernel.kind.axis == "matsubara" and (columns.filed or samples is not None):
         chosen = _without_mirror(chosen, columns, samples, points, axis, kernel, is_range_stated)
     kept = chosen[:: section.take_whole("stride", 1, 1)]
     _check_point_count(len(kept))
@@ -143,7 +145,7 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
     if "subtract" in keys:
         _subtract(fields, exact(keys.pop("subtract"), "data.subtract"), len(kept))
     if rows is not None and kernel.matrix is not None and len(kernel.matrix) == count:
-        kernel = dataclasses.replace(kernel, matrix=[kernel.matrix[row] for row in rows])
+        kernel = dataclasses.replace(kernel, matrix=tuple(kernel.matrix[row] for row in rows))
     try:
         data = Data(**fields, **section.remaining(*_FILE_OPTIONS))
         check_points(kernel, data.x or ())
@@ -241,8 +243,8 @@ def _axis(columns: _Columns, kernel: Kernel, samples_width: int | None) -> tuple
     axes = [name for name in AXES if name in columns]
     if len(axes) != 1:
         count = next(iter(lengths.values()), (samples_width or 20) // (1 + kernel.is_complex))
-        name, last = "n" if kernel.type in MATSUBARA else "x", str(count - 1)
-        if kernel.type in IMAGINARY_TIME and kernel.beta is not None and kernel.beta != count:
+        name, last = "n" if kernel.kind.axis == "matsubara" else "x", str(count - 1)
+        if kernel.kind.axis == "tau" and kernel.beta is not None and kernel.beta != count:
             last = toml_value(kernel.beta)
         raise InputError(
             "data: give either the points x or the Matsubara indices n, in a column or like "
@@ -304,7 +306,7 @@ def _without_mirror(
 ) -> list[int]:
     """Less the negative frequencies that only repeat the positive ones, and would count each datum twice."""
     x = np.array([approximate(points[row]) for row in rows])
-    x = x + 0.5 * (axis == "n" and kernel.type in FERMIONIC_MATSUBARA)
+    x = x + 0.5 * (axis == "n" and kernel.kind.is_fermionic)
     if samples is not None:
         parts = list(samples.select([0]).floats().reshape(-1, len(points))[:, rows])
     elif (x < 0).any():
@@ -312,9 +314,10 @@ def _without_mirror(
         parts = [np.array([approximate(value) for value in values]) for values in lists if is_list(values)]
     else:
         return rows
-    is_imaginary = kernel.type == "fermionic-matsubara-im"
     with np.errstate(all="ignore"):
-        values = sum((part * 1j**power for power, part in enumerate(parts, is_imaginary)), np.zeros(len(x)))
+        values = sum(
+            (part * 1j**power for power, part in enumerate(parts, kernel.kind.is_imaginary)), np.zeros(len(x))
+        )
         mirrored, are_copies = mirrored_rows(x, values)
     if are_copies:
         return [row for index, row in enumerate(rows) if index not in mirrored]

@@ -18,15 +18,15 @@ from refmem.arithmetic.base import PRECISION_LOCK
 from refmem.checker.balls import Rejected
 from refmem.checker.folder import Unchecked, check
 from refmem.errors import InputError, NoAnswer, RefmemError, check_choice
+from refmem.methods.basis import svd
+from refmem.methods.models import compare_models
+from refmem.methods.scan import scan
+from refmem.methods.spectrum import solve
 from refmem.problem.problem import Problem
-from refmem.reference.basis import svd
-from refmem.reference.models import compare_models
-from refmem.reference.result import Result
-from refmem.reference.scan import scan
-from refmem.reference.spectrum import solve
+from refmem.results.result import Result
 
-from .catalogue import expand, name_of
 from .disk import CERTIFICATE, MANIFEST, PathLike, write_folder
+from .locations import expand, name_of
 from .manifest import (
     NewerFormat,
     check_replaceable,
@@ -200,7 +200,9 @@ def _judge(task: _Task) -> Verdict:
         remark = "; a sampled result is not provable, and repeats only with the same libraries and processor"
         return Verdict(task.name, False, difference + remark * (status == "sampled"))
     if CERTIFICATE not in task.stored:
-        reason = _ONLY_REPRODUCED.get(status, "it has no certificate, which `refmem golden generate` would add")
+        reason = _ONLY_REPRODUCED.get(
+            status, "it has no certificate, which `refmem golden generate` would add"
+        )
         return Verdict(task.name, True, f"only reproduced: {reason}")
     try:
         with PRECISION_LOCK:

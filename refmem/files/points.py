@@ -8,7 +8,7 @@ import numpy as np
 from refmem.arithmetic import Array
 from refmem.errors import InputError
 from refmem.problem.data import RowError
-from refmem.problem.kernel import FERMIONIC_MATSUBARA, IMAGINARY_TIME, MATSUBARA, Kernel
+from refmem.problem.kernel import Kernel
 from refmem.problem.numbers import Exact, approximate, spell
 
 from .sheet import Sheet
@@ -57,9 +57,9 @@ def are_multiples(x: Array, unit: float, is_odd: bool) -> Array:
 
 def check_frequencies(kernel: Kernel, points: Sequence[Exact]) -> None:
     """Refuse Matsubara frequencies that do not belong to the kernel's β."""
-    if kernel.type not in MATSUBARA or kernel.beta is None:
+    if kernel.kind.axis != "matsubara" or kernel.beta is None:
         return
-    x, is_odd = np.array([approximate(point) for point in points]), kernel.type in FERMIONIC_MATSUBARA
+    x, is_odd = np.array([approximate(point) for point in points]), kernel.kind.is_fermionic
     with np.errstate(all="ignore"):
         belong = are_multiples(x, np.pi / np.float64(approximate(kernel.beta)), is_odd)
     if not belong.all():
@@ -76,11 +76,11 @@ def check_frequencies(kernel: Kernel, points: Sequence[Exact]) -> None:
 def check_mesh(sheet: Sheet, kernel: Kernel) -> None:
     """Refuse a kernel that contradicts the mesh of a TRIQS Green's function."""
     mesh = sheet.mesh
-    if mesh is None or kernel.type not in (*MATSUBARA, *IMAGINARY_TIME):
+    if mesh is None or kernel.kind.axis not in ("matsubara", "tau"):
         return
     is_same_kind = (mesh.is_fermionic, mesh.is_frequency) == (
-        kernel.type.startswith("fermionic"),
-        kernel.type in MATSUBARA,
+        kernel.kind.is_fermionic,
+        kernel.kind.axis == "matsubara",
     )
     if not is_same_kind or kernel.beta is None or abs(approximate(kernel.beta) / mesh.beta - 1) > 1e-9:
         raise InputError(

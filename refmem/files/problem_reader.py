@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from refmem.errors import InputError, check_choice
+from refmem.methods.spectrum import check_methods
 from refmem.problem.entropy import Entropy
 from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
@@ -15,9 +16,9 @@ from refmem.problem.problem import Problem
 from refmem.problem.sampling import Sampling
 from refmem.problem.settings import Alpha, Search
 
-from .catalogue import locate
 from .data_reader import read_data
 from .disk import PROBLEM, PathLike, decode_input, read_bytes
+from .locations import locate
 from .manifest import member, read_manifest
 from .section import FILE_KEYS, RANGE_KEYS, Section, field_names, read_range
 from .sheet import Sheet
@@ -101,7 +102,9 @@ def _problem(document: dict[str, Any], folder: Path | None) -> Problem:
     for name, kind in _PLAIN_TABLES.items():
         if name in document:
             fields[name] = kind(**Section(name, document[name], field_names(kind), folder).keys)
-    return (Tabulated if estimated else Problem)(**fields)
+    problem = (Tabulated if estimated else Problem)(**fields)
+    check_methods(problem)
+    return problem
 
 
 def _tables(fields: dict[str, Any], name: str) -> list[Any]:

@@ -1,6 +1,7 @@
 """A Problem as a self-contained problem file. The same problem always gives the same text."""
 
 import dataclasses
+import inspect
 import json
 import math
 import textwrap
@@ -15,6 +16,7 @@ from refmem import limits
 from refmem.arithmetic import Array, Mpmath
 from refmem.arithmetic.convert import bits_for, magnitude
 from refmem.errors import InputError
+from refmem.methods.spectrum import check_methods
 from refmem.problem.data import Data
 from refmem.problem.expression import Expression
 from refmem.problem.function import tabulate
@@ -34,6 +36,7 @@ def save_problem(problem: Problem, path: PathLike) -> None:
     """Write a file from which `load` gives the same problem. A user's mpmath function becomes a table."""
     if not isinstance(problem, Problem):
         raise InputError(f"save_problem: expected a Problem, not {type(problem).__name__}")
+    check_methods(problem)
     write_file(path, problem_text(problem))
 
 
@@ -55,13 +58,11 @@ def problem_text(problem: Problem) -> str:
 
 def _changed(part: Any) -> dict[str, Any]:
     """The fields that differ from their defaults."""
-    changed = {}
-    for field in dataclasses.fields(part):
-        default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
-        value = getattr(part, field.name)
-        if field.init and value is not None and value != default:
-            changed[field.name] = value
-    return changed
+    defaults = inspect.signature(type(part)).parameters
+    values = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
+    return {
+        name: value for name, value in values.items() if value is not None and value != defaults[name].default
+    }
 
 
 def _keys(part: Any) -> dict[str, Any]:
@@ -84,7 +85,7 @@ def _data_keys(data: Data, keys: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield from zip(names, (value[:count], value[count:]), strict=True)
         elif key == "error" and len(set(value)) == 1:
             yield key, value[0]
-        elif value is not False:
+        else:
             yield key, value
 
 

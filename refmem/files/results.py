@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from refmem.errors import InputError
+from refmem.errors import InputError, check_choice
 from refmem.problem.problem import Problem
-from refmem.reference.result import STATUSES, Result, Table
+from refmem.results import RESULTS
+from refmem.results.result import STATUSES, Result
+from refmem.results.table import Table
 
-from .catalogue import locate
 from .disk import CERTIFICATE, MANIFEST, PROBLEM, PathLike, check_input_size, decode, read_bytes, write_folder
+from .locations import locate
 from .manifest import (
     DECIMAL,
     FORMAT,
@@ -104,13 +106,13 @@ def load_result(source: PathLike) -> Result:
     manifest = read_manifest(folder)
     if manifest["status"] not in STATUSES:
         raise InputError(f"{folder / MANIFEST}: the status {manifest['status']!r} is not known")
+    check_choice(manifest["kind"], RESULTS, f"{folder / MANIFEST}: kind")
     files = read_files(folder, manifest)
     arrays = {
         name: _read_array(files[f"{name}.txt"], folder / f"{name}.txt", entry["shape"])
         for name, entry in manifest["arrays"].items()
     }
-    return Result(
-        manifest["kind"],
+    return RESULTS[manifest["kind"]](
         manifest["status"],
         load(folder),
         manifest["values"],

@@ -19,7 +19,7 @@ FILE_KEYS = ("file", "decimal", "transpose", *TABLE_KEYS)
 
 
 def field_names(kind: Any) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind) if field.init]
+    return [field.name for field in dataclasses.fields(kind)]
 
 
 def read_range(keys: dict[str, Any], where: str) -> Range:

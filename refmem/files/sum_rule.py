@@ -25,7 +25,7 @@ def keep_sum_rule(
     The fermionic kernel has K(0, ω) + K(β, ω) = scale, so that sum is scale Σ w ρ. Under the constraint G(β)
     says nothing that G(0) does not; without a cut it is left out, which makes the covariance regular.
     """
-    if kernel.type != "fermionic" or data.x is None or data.value is None or data.covariance is None:
+    if not kernel.kind.has_sum_rule or data.x is None or data.value is None or data.covariance is None:
         return data, constraints
     assert kernel.beta is not None
     times = [approximate(tau) / approximate(kernel.beta) for tau in data.x]

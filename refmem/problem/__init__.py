@@ -1,1 +1,1 @@
-"""The discrete problem, in exact numbers, and the formulas that evaluate it in any arithmetic."""
+"""Exact statements of problems. Nothing here solves anything."""

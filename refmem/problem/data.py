@@ -1,7 +1,7 @@
 """Measured data with their errors, covariance or Monte Carlo samples."""
 
 import math
-from collections.abc import Sized
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -15,7 +15,10 @@ from refmem.errors import InputError, check_choice
 
 from .numbers import (
     Exact,
+    Number,
     Numbers,
+    Rows,
+    RowsLike,
     approximate,
     assign,
     check_length,
@@ -27,8 +30,6 @@ from .numbers import (
     table,
     whole,
 )
-
-Rows = tuple[tuple[Exact, ...], ...]
 
 RESAMPLINGS = ("none", "jackknife", "bootstrap")
 _LISTED_TERMS = 6
@@ -69,20 +70,20 @@ class Data:
 
     def __init__(
         self,
-        x: Any = None,
-        value: Any = None,
-        error: Any = None,
+        x: Iterable[Number] | None = None,
+        value: Iterable[Number | complex] | None = None,
+        error: Iterable[Number] | Number | None = None,
         *,
-        n: Any = None,
-        re: Any = None,
-        im: Any = None,
-        re_error: Any = None,
-        im_error: Any = None,
-        covariance: Any = None,
-        samples: Any = None,
-        resampling: Any = "none",
-        min_error: Any = None,
-        eigenvalue_cut: Any = None,
+        n: Iterable[Number] | None = None,
+        re: Iterable[Number] | None = None,
+        im: Iterable[Number] | None = None,
+        re_error: Iterable[Number] | Number | None = None,
+        im_error: Iterable[Number] | Number | None = None,
+        covariance: RowsLike | None = None,
+        samples: Iterable[Iterable[Number | complex]] | None = None,
+        resampling: str = "none",
+        min_error: Number | None = None,
+        eigenvalue_cut: Number | None = None,
         opposite_sign: bool = False,
     ) -> None:
         if (x is None) == (n is None):
@@ -100,8 +101,8 @@ class Data:
         if not 1 <= len(self) <= limits.DATA_POINTS:
             raise InputError(f"data: there may be 1 to {limits.DATA_POINTS} points, not {len(self)}")
         value = self._stack("value", value, re, im, ("re", "im"))
-        error = self._stack("error", error, re_error, im_error, ("re_error", "im_error"))
-        if sum(given is not None for given in (error, covariance, samples)) > 1:
+        errors = self._stack("error", error, re_error, im_error, ("re_error", "im_error"))
+        if sum(given is not None for given in (errors, covariance, samples)) > 1:
             raise InputError("data: give only one of error, covariance and samples")
         check_choice(resampling, RESAMPLINGS, "data.resampling")
         if samples is None and resampling != "none":
@@ -111,7 +112,7 @@ class Data:
                 raise InputError("data.samples: the value is their mean; remove value, re and im")
             value, covariance = self._mean_and_covariance(samples, resampling, cut=eigenvalue_cut is not None)
         assign(self, value=value)
-        assign(self, error=self._errors(error, min_error), covariance=self._covariance(covariance))
+        assign(self, error=self._errors(errors, min_error), covariance=self._covariance(covariance))
         if eigenvalue_cut is not None:
             eigenvalue_cut = positive(eigenvalue_cut, "data.eigenvalue_cut")
             if covariance is None or compare(eigenvalue_cut, 1) >= 0 or approximate(eigenvalue_cut) < 1e-100:

@@ -14,9 +14,10 @@ from refmem.arithmetic.convert import bits_for, to_mpf_tuple
 from refmem.errors import InputError
 
 from .expression import Expression, parse
-from .numbers import check_binary, exact, spell
+from .numbers import Number, check_binary, exact, spell
 
 Function: TypeAlias = Expression | Callable[..., Any]
+FunctionLike: TypeAlias = Function | Number
 
 _SECOND_PRECISION = 64  # more bits
 _PROBES = 16  # points

@@ -1,5 +1,6 @@
 """The frequency grid and its quadrature weights."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ from refmem.errors import InputError, check_choice
 
 from .numbers import (
     CHECK_BITS,
+    Number,
     Numbers,
     Range,
     approximate,
@@ -26,15 +28,15 @@ from .numbers import (
 _STEP_TOLERANCE = 1e-3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Grid:
     """Increasing frequencies (a Range or a list), with "trapezoid", "rectangle" or listed weights."""
 
     values: Numbers
-    weights: str | Numbers = "trapezoid"
+    weights: str | Numbers
 
-    def __post_init__(self) -> None:
-        assign(self, values=numbers(self.values, "omega.values", limits.GRID_POINTS))
+    def __init__(self, values: Iterable[Number], weights: str | Iterable[Number] = "trapezoid") -> None:
+        assign(self, values=numbers(values, "omega.values", limits.GRID_POINTS), weights=weights)
         if not 1 <= len(self) <= limits.GRID_POINTS:
             raise InputError(f"omega: a grid has 1 to {limits.GRID_POINTS} points, not {len(self)}")
         self._check_order()

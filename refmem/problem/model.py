@@ -1,5 +1,6 @@
 """The default model and the exact constraints: functions on the frequency grid."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -8,35 +9,40 @@ import numpy as np
 from refmem.arithmetic import Arithmetic, Array, Scalar
 from refmem.errors import InputError
 
-from .function import Function, function, tabulate
+from .function import Function, FunctionLike, function, tabulate
 from .grid import Grid
-from .numbers import Exact, Numbers, assign, evaluate, exact, is_list, numbers, positive, value_of
+from .numbers import Exact, Number, Numbers, assign, evaluate, exact, is_list, numbers, positive, value_of
 
 VARIABLES = ("omega", "beta")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Model:
     """Flat, a formula or function of omega, or listed values.
 
     `norm` rescales it to Σ w m = norm. A flat model has norm 1 unless told otherwise.
     """
 
-    formula: Function | None = None
-    values: Numbers | None = None
-    norm: Exact | None = None
+    formula: Function | None
+    values: Numbers | None
+    norm: Exact | None
 
-    def __post_init__(self) -> None:
-        if self.formula is not None and self.values is not None:
+    def __init__(
+        self,
+        formula: FunctionLike | None = None,
+        values: Iterable[Number] | None = None,
+        norm: Number | None = None,
+    ) -> None:
+        if formula is not None and values is not None:
             raise InputError("model: give a formula or values, not both")
-        if self.formula is not None:
-            assign(self, formula=function(self.formula, "model.formula", VARIABLES))
-        if self.values is not None:
-            assign(self, values=numbers(self.values, "model.values"))
-        if self.norm is not None:
-            assign(self, norm=positive(self.norm, "model.norm"))
-        elif self.formula is None and self.values is None:
-            assign(self, norm=Fraction(1))
+        if formula is None and values is None and norm is None:
+            norm = 1
+        assign(
+            self,
+            formula=None if formula is None else function(formula, "model.formula", VARIABLES),
+            values=None if values is None else numbers(values, "model.values"),
+            norm=None if norm is None else positive(norm, "model.norm"),
+        )
 
     def evaluate(self, arithmetic: Arithmetic, grid: Grid, beta: Scalar) -> Array:
         weights = grid.quadrature(arithmetic)
@@ -51,20 +57,19 @@ class Model:
         return np.asarray(shape * (value_of(self.norm, arithmetic) / arithmetic.dot(weights, shape)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Constraint:
     """Σ w c(ω) ρ = value, where c is a formula, an mpmath function or a list of its values."""
 
-    formula: Function | Numbers
+    formula: Function | tuple[Exact, ...]
     value: Exact
 
-    def __post_init__(self) -> None:
+    def __init__(self, formula: FunctionLike | Iterable[Number], value: Number) -> None:
         where = "constraint.formula"
-        listed = is_list(self.formula)
-        formula = tuple(numbers(self.formula, where)) if listed else function(self.formula, where, VARIABLES)
-        assign(self, formula=formula, value=exact(self.value, "constraint.value"))
+        formula = tuple(numbers(formula, where)) if is_list(formula) else function(formula, where, VARIABLES)
+        assign(self, formula=formula, value=exact(value, "constraint.value"))
 
     def evaluate(self, arithmetic: Arithmetic, omega: Array, beta: Scalar) -> Array:
         if isinstance(self.formula, tuple):
             return evaluate(self.formula, arithmetic)
-        return tabulate(self.formula, arithmetic, "constraint", {"omega": omega}, beta=beta)  # type: ignore[arg-type]
+        return tabulate(self.formula, arithmetic, "constraint", {"omega": omega}, beta=beta)

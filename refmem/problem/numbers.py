@@ -9,7 +9,7 @@ from decimal import Decimal
 from fractions import Fraction
 from itertools import pairwise
 from numbers import Rational
-from typing import Any, TypeAlias
+from typing import Any, SupportsFloat, TypeAlias
 
 import mpmath
 import numpy as np
@@ -27,6 +27,10 @@ from .expression import Expression, parse, parse_decimal
 from .identities import expand
 
 Exact: TypeAlias = Fraction | Expression
+Rows: TypeAlias = tuple[tuple[Exact, ...], ...]
+# What users may pass for them.
+Number: TypeAlias = str | SupportsFloat | Expression
+RowsLike: TypeAlias = Iterable[Iterable[Number]]
 
 CHECK_BITS = 512  # at which formulas are first evaluated when a problem is checked
 LEAST_BITS = 16  # of them must be left when a formula has been evaluated
@@ -191,7 +195,9 @@ class Range:
     count: int
     spacing: str
 
-    def __init__(self, min: Any, max: Any, count: Any, spacing: str = "uniform", *, where: str = "range"):
+    def __init__(
+        self, min: Number, max: Number, count: Number, spacing: str = "uniform", *, where: str = "range"
+    ) -> None:
         check_choice(spacing, ("uniform", "log"), f"{where}.spacing")
         read = positive if spacing == "log" else exact
         assign(
@@ -272,7 +278,7 @@ def _count(rows: Any) -> int:
     )
 
 
-def table(rows: Any, where: str) -> tuple[tuple[Exact, ...], ...]:
+def table(rows: Any, where: str) -> Rows:
     """A list of equally long rows of exact numbers."""
     if isinstance(rows, np.ndarray | list | tuple) and _count(rows) > limits.TABLE_NUMBERS:
         raise InputError(f"{where}: has more than the limit of {limits.TABLE_NUMBERS:,} numbers")

@@ -1,25 +1,29 @@
 """A whole problem: exact, checked and immutable."""
 
 import dataclasses
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from refmem import limits
-from refmem.arithmetic import Arithmetic, Array, Operator
+from refmem.arithmetic import Arithmetic, Array
 from refmem.errors import InputError, check_choice
 
-from .checks import check_problem
+from .checks import check_constraints, check_data, check_model
 from .data import Data
 from .entropy import Entropy
+from .function import Function, FunctionLike
 from .grid import Grid
-from .kernel import FERMIONIC_MATSUBARA, MATSUBARA, Kernel
+from .kernel import Kernel, beta_in
 from .model import Constraint, Model
 from .numbers import (
     Exact,
+    Number,
     Numbers,
     Range,
+    RowsLike,
     assign,
     compare,
     exact,
@@ -32,60 +36,98 @@ from .numbers import (
 from .sampling import Sampling
 from .settings import Alpha, Search
 
+ModelLike: TypeAlias = Model | FunctionLike | Iterable[Number]
+
 DEFAULT_FLOOR = Fraction(1, 10**100)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Problem:
-    """The fields are the tables of the problem file.
+    """The fields are the tables of the problem file. `models` are the alternatives that `compare_models` tries.
 
     Plain values stand for the obvious object: a kernel's name, matrix or mpmath function; an array of ω; a
     model's formula, function or array; an entropy's name; α or a rule's name; (formula, value) constraints.
     """
 
-    kernel: Kernel | None = None
-    omega: Grid = None  # type: ignore[assignment]  # required, but second in the file
-    data: Data | None = None
-    model: Model = field(default_factory=Model)
-    constraints: tuple[Constraint, ...] = ()
-    entropy: Entropy = field(default_factory=Entropy)
-    alpha: Alpha | None = None
-    search: Search = field(default_factory=Search)
-    sampling: Sampling = field(default_factory=Sampling)
-    digits: int = 50
-    floor: Exact = DEFAULT_FLOOR
-    description: str = ""
-    difficulty: str = ""
-    models: tuple[Model, ...] = ()  # the alternatives that `compare_models` tries
+    kernel: Kernel | None
+    omega: Grid
+    data: Data | None
+    model: Model
+    constraints: tuple[Constraint, ...]
+    entropy: Entropy
+    alpha: Alpha | None
+    search: Search
+    sampling: Sampling
+    digits: int
+    floor: Exact
+    description: str
+    difficulty: str
+    models: tuple[Model, ...]
 
-    def __post_init__(self) -> None:
-        if self.omega is None:
+    def __init__(
+        self,
+        kernel: Kernel | str | Function | RowsLike | None = None,
+        omega: Grid | Iterable[Number] | None = None,
+        data: Data | None = None,
+        model: ModelLike = Model(),
+        constraints: Iterable[Constraint | tuple[FunctionLike | Iterable[Number], Number]] = (),
+        entropy: Entropy | str = Entropy(),
+        alpha: Alpha | Number | None = None,
+        search: Search | str = Search(),
+        sampling: Sampling = Sampling(),
+        digits: int = 50,
+        floor: Number = DEFAULT_FLOOR,
+        description: str = "",
+        difficulty: str = "",
+        models: Iterable[ModelLike] = (),
+    ) -> None:
+        if omega is None:
             raise InputError("omega: a problem needs a frequency grid, with min, max and count")
-        if not (self.data is None or isinstance(self.data, Data)):
+        if not (data is None or isinstance(data, Data)):
             raise InputError("data: expected refmem.Data(x, value, error)")
-        if not isinstance(self.description, str):
+        if not isinstance(description, str):
             raise InputError("description: expected text")
-        if self.difficulty != "":
-            check_choice(self.difficulty, ("easy", "medium", "hard"), "difficulty")
+        if difficulty != "":
+            check_choice(difficulty, ("easy", "medium", "hard"), "difficulty")
         assign(
             self,
-            models=tuple(map(_model, self.models)),
-            kernel=_kernel(self.kernel),
-            omega=self.omega if isinstance(self.omega, Grid) else Grid(self.omega),
-            model=_model(self.model),
-            constraints=tuple(c if isinstance(c, Constraint) else Constraint(*c) for c in self.constraints),
-            entropy=self.entropy if isinstance(self.entropy, Entropy) else Entropy(self.entropy),
-            alpha=_alpha(self.alpha),
-            search=self.search if isinstance(self.search, Search) else Search(self.search),
-            digits=whole(self.digits, "digits", 1, limits.DIGITS),
-            floor=positive(self.floor, "floor"),
+            kernel=_kernel(kernel),
+            omega=omega if isinstance(omega, Grid) else Grid(omega),
+            data=data,
+            model=_model(model),
+            constraints=tuple(c if isinstance(c, Constraint) else Constraint(*c) for c in constraints),
+            entropy=entropy if isinstance(entropy, Entropy) else Entropy(entropy),
+            alpha=_alpha(alpha),
+            search=search if isinstance(search, Search) else Search(search),
+            sampling=sampling,
+            digits=whole(digits, "digits", 1, limits.DIGITS),
+            floor=positive(floor, "floor"),
+            description=description,
+            difficulty=difficulty,
+            models=tuple(map(_model, models)),
         )
+        self._check()
+
+    def _check(self) -> None:
+        grid, kernel, digits = self.omega, self.kernel, self.digits
         if (
             compare(self.floor, Fraction(10) ** limits.SMALLEST_FLOOR_EXPONENT) < 0
             or compare(self.floor, 1) >= 0
         ):
             raise InputError(f"floor: must be at least 1e{limits.SMALLEST_FLOOR_EXPONENT} and below 1")
-        check_problem(self)
+        if self.data is not None:
+            if kernel is None:
+                raise InputError("kernel: data need a kernel; set kernel.type")
+            check_data(self.data, self.x, kernel, grid, digits)
+        if self.search.count > len(grid):
+            raise InputError(
+                f"search.size: a grid of {len(grid)} points has room for at most {len(grid)} functions"
+            )
+        if len(self.models) > limits.MODELS:
+            raise InputError(f"models: there may be at most {limits.MODELS}")
+        for index, model in enumerate([self.model, *self.models]):
+            check_model(model, f"model {index}" if index else "model", kernel, grid, digits)
+        check_constraints(self.constraints, kernel, grid, digits)
 
     def replace(self, **changes: Any) -> Self:
         """The same problem with some fields changed."""
@@ -98,11 +140,9 @@ class Problem:
             return ()
         if self.data.x is not None:
             return self.data.x
-        if self.kernel.beta is None or self.kernel.type not in MATSUBARA:
+        if self.kernel.beta is None or self.kernel.kind.axis != "matsubara":
             raise InputError("data.n: Matsubara indices need a Matsubara kernel and kernel.beta")
-        multiples = tuple(
-            Fraction(2 * n + (self.kernel.type in FERMIONIC_MATSUBARA)) for n in self.data.n or ()
-        )
+        multiples = tuple(Fraction(2 * n + self.kernel.kind.is_fermionic) for n in self.data.n or ())
         unit = f"pi/({spell(self.kernel.beta)})"
 
         def frequency(multiple: Fraction) -> Exact:
@@ -124,26 +164,17 @@ class Problem:
         formulas = [self.model.formula, *(constraint.formula for constraint in self.constraints)]
         return any(map(callable, [self.kernel and self.kernel.formula, *formulas]))
 
-    def kernel_operator(self, arithmetic: Arithmetic) -> Operator:
-        """The bare kernel; without data it has no rows."""
-        if self.kernel is None or self.data is None:
-            return arithmetic.matrix(arithmetic.full((0, len(self.omega)), 0))
-        return self.kernel.operator(arithmetic, self.x, self.omega.values)
-
     def model_values(self, arithmetic: Arithmetic) -> Array:
-        return self.model.evaluate(arithmetic, self.omega, self._beta(arithmetic))
+        return self.model.evaluate(arithmetic, self.omega, beta_in(self.kernel, arithmetic))
 
     def constraint_rows(self, arithmetic: Arithmetic) -> Array:
         """c_k(ω_l)."""
         rows = arithmetic.full((len(self.constraints), len(self.omega)), 0)
         for index, constraint in enumerate(self.constraints):
             rows[index] = constraint.evaluate(
-                arithmetic, self.omega.points(arithmetic), self._beta(arithmetic)
+                arithmetic, self.omega.points(arithmetic), beta_in(self.kernel, arithmetic)
             )
         return rows
-
-    def _beta(self, arithmetic: Arithmetic) -> Any:
-        return (self.kernel or Kernel("laplace")).beta_in(arithmetic)
 
 
 def _kernel(given: Any) -> Kernel | None:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from refmem.errors import InputError, check_choice
 
 from .entropy import Entropy
-from .numbers import Exact, approximate, assign, exact, positive, spell, whole
+from .numbers import Exact, Number, approximate, assign, exact, positive, spell, whole
 
 MOST_DELTAS = 20_000
 MOST_CHAINS = 64
@@ -14,7 +14,7 @@ LEAST_DRAWS = 512
 _SHAPES = (0.01, 1e6)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Sampling:
     """What varies among `count` delta functions, under χ² ≤ `target` (by default the number of data).
 
@@ -22,26 +22,37 @@ class Sampling:
     L1 noise of the average on 64 bins, over its norm, is below `noise`, or until each has made `draws` draws.
     """
 
-    vary: str = "both"
-    count: int = 256
-    shape: Exact = Fraction(1)
-    seed: int = 0
-    target: Exact | None = None
-    chains: int = 4
-    noise: Exact = Fraction(5, 1000)
-    draws: int = 100_000
+    vary: str
+    count: int
+    shape: Exact
+    seed: int
+    target: Exact | None
+    chains: int
+    noise: Exact
+    draws: int
 
-    def __post_init__(self) -> None:
-        check_choice(self.vary, ("both", "weights", "positions"), "sampling.vary")
+    def __init__(
+        self,
+        vary: str = "both",
+        count: int = 256,
+        shape: Number = 1,
+        seed: int = 0,
+        target: Number | None = None,
+        chains: int = 4,
+        noise: Number = Fraction(5, 1000),
+        draws: int = 100_000,
+    ) -> None:
+        check_choice(vary, ("both", "weights", "positions"), "sampling.vary")
         assign(
             self,
-            count=whole(self.count, "sampling.count", 2, MOST_DELTAS),
-            shape=positive(self.shape, "sampling.shape"),
-            seed=whole(self.seed, "sampling.seed", 0, 2**63 - 1),
-            target=None if self.target is None else positive(self.target, "sampling.target"),
-            chains=whole(self.chains, "sampling.chains", 2, MOST_CHAINS),
-            noise=positive(self.noise, "sampling.noise"),
-            draws=whole(self.draws, "sampling.draws", LEAST_DRAWS, 10**9),
+            vary=vary,
+            count=whole(count, "sampling.count", 2, MOST_DELTAS),
+            shape=positive(shape, "sampling.shape"),
+            seed=whole(seed, "sampling.seed", 0, 2**63 - 1),
+            target=None if target is None else positive(target, "sampling.target"),
+            chains=whole(chains, "sampling.chains", 2, MOST_CHAINS),
+            noise=positive(noise, "sampling.noise"),
+            draws=whole(draws, "sampling.draws", LEAST_DRAWS, 10**9),
         )
         if not _SHAPES[0] <= approximate(self.shape) <= _SHAPES[1]:
             raise InputError(

@@ -1,67 +1,65 @@
-"""The parts of a problem that choose a method: the α rule and the search space."""
+"""The parts of a problem that choose a method. Each rule and each space checks the keys that it is given."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from refmem import limits
 from refmem.errors import InputError, check_choice
 
 from .expression import Expression, parse
-from .numbers import Exact, Numbers, Range, assign, compare, exact, numbers, positive, spell, whole
-
-_RULE_KEYS = {
-    "historic": ("target",),
-    "classic": (),
-    "bryan": ("prior", "measure"),
-    "chi2kink": ("offset",),
-}
+from .numbers import Exact, Number, Numbers, Range, assign, compare, exact, numbers, positive, spell, whole
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Alpha:
-    """A fixed `value`, or a `rule` with its conventions; docs/methods.md has the formulas and defaults.
+    """A fixed `value`, or a `rule` with its conventions. docs/methods.md has the formulas and the defaults.
 
-    `grid` serves the rules "bryan" and "chi2kink", and `scan`.
+    `grid` serves `scan` and the rules that compare several α.
     """
 
-    value: Exact | None = None
-    rule: str | None = None
-    target: Exact | None = None
-    grid: Numbers | None = None
-    prior: Expression | None = None
-    measure: str | None = None
-    offset: Exact | None = None
+    value: Exact | None
+    rule: str | None
+    target: Exact | None
+    grid: Numbers | None
+    prior: Expression | None
+    measure: str | None
+    offset: Exact | None
 
-    def __post_init__(self) -> None:
-        scan = self.value is None and self.rule is None and self.grid is not None
-        if (self.value is None) == (self.rule is None) and not scan:
-            raise InputError(f"alpha: give either a value or a rule ({', '.join(_RULE_KEYS)})")
-        if self.rule is not None:
-            check_choice(self.rule, _RULE_KEYS, "alpha.rule")
-        for key in ("target", "prior", "measure", "offset"):
-            if getattr(self, key) is not None and key not in _RULE_KEYS.get(self.rule or "", ()):
-                rules = " or ".join(rule for rule, keys in _RULE_KEYS.items() if key in keys)
-                raise InputError(f"alpha.{key}: only the rule {rules} uses it; remove it or change the rule")
-        for key in ("value", "target"):
-            if getattr(self, key) is not None:
-                assign(self, **{key: positive(getattr(self, key), f"alpha.{key}")})
-        if self.offset is not None:
-            assign(self, offset=exact(self.offset, "alpha.offset"))
-        if self.measure is not None:
-            check_choice(self.measure, ("trapezoid", "sum"), "alpha.measure")
-        if self.prior is not None and not isinstance(self.prior, Expression):
-            text = self.prior if isinstance(self.prior, str) else spell(exact(self.prior, "alpha.prior"))
-            assign(self, prior=parse(text, "alpha.prior", ["alpha"]))
-        if self.grid is not None:
-            assign(
-                self, grid=alpha_grid(self.grid, least={"chi2kink": 5, "bryan": 2}.get(self.rule or "", 1))
-            )
+    def __init__(
+        self,
+        value: Number | None = None,
+        rule: str | None = None,
+        target: Number | None = None,
+        grid: Iterable[Number] | None = None,
+        prior: Number | None = None,
+        measure: str | None = None,
+        offset: Number | None = None,
+    ) -> None:
+        is_scan = value is None and rule is None and grid is not None
+        if (value is None) == (rule is None) and not is_scan:
+            raise InputError('alpha: give either a value or a rule, such as "historic"')
+        if measure is not None:
+            check_choice(measure, ("trapezoid", "sum"), "alpha.measure")
+        if not (prior is None or isinstance(prior, Expression)):
+            text = prior if isinstance(prior, str) else spell(exact(prior, "alpha.prior"))
+            prior = parse(text, "alpha.prior", ["alpha"])
+        assign(
+            self,
+            value=None if value is None else positive(value, "alpha.value"),
+            rule=rule,
+            target=None if target is None else positive(target, "alpha.target"),
+            grid=None if grid is None else _alpha_grid(grid),
+            prior=prior,
+            measure=measure,
+            offset=None if offset is None else exact(offset, "alpha.offset"),
+        )
 
 
-def alpha_grid(values: object, least: int) -> Numbers:
+def _alpha_grid(values: object) -> Numbers:
     """Positive values of α that rise or fall throughout."""
     grid = numbers(values, "alpha.grid")
-    if not least <= len(grid) <= limits.ALPHA_POINTS:
-        raise InputError(f"alpha.grid: needs {least} to {limits.ALPHA_POINTS} values, not {len(grid)}")
+    if not 1 <= len(grid) <= limits.ALPHA_POINTS:
+        raise InputError(f"alpha.grid: needs 1 to {limits.ALPHA_POINTS} values, not {len(grid)}")
     ends = (grid.min, grid.max)[: len(grid)] if isinstance(grid, Range) else grid
     checked = [positive(value, "alpha.grid") for value in ends]
     if set(map(compare, checked, checked[1:])) not in (set(), {1}, {-1}):
@@ -69,39 +67,51 @@ def alpha_grid(values: object, least: int) -> Numbers:
     return grid
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Search:
-    """The span to which ln(ρ/m) is restricted.
+    """The `space` to which ln(ρ/m) is restricted, with `size` functions.
 
     `size = "grow"` adds functions until Q rises by less than `tolerance`. Given `coefficients` are evaluated
     as they are, with no search.
     """
 
-    space: str = "full"
-    size: int | str | None = None
-    period: Exact | None = None
-    tolerance: Exact | None = None
-    coefficients: Numbers | None = None
+    space: str
+    size: int | str | None
+    period: Exact | None
+    tolerance: Exact | None
+    coefficients: Numbers | None
 
-    def __post_init__(self) -> None:
-        check_choice(self.space, ("full", "svd", "fourier"), "search.space")
-        for key in ("size", "coefficients"):
-            if self.space == "full" and getattr(self, key) is not None:
-                raise InputError(f'search.{key}: the full space takes none; set space = "svd" or "fourier"')
-        if self.size is not None and self.size != "grow":
-            assign(self, size=whole(self.size, "search.size", 1, limits.GRID_POINTS))
-        if self.coefficients is not None:
-            assign(self, coefficients=numbers(self.coefficients, "search.coefficients"))
-            if self.size not in (None, len(self.coefficients)) or not len(self.coefficients):
+    def __init__(
+        self,
+        space: str = "full",
+        size: int | str | None = None,
+        period: Number | None = None,
+        tolerance: Number | None = None,
+        coefficients: Iterable[Number] | None = None,
+    ) -> None:
+        if size is not None and size != "grow":
+            size = whole(size, "search.size", 1, limits.GRID_POINTS)
+        if coefficients is not None:
+            coefficients = numbers(coefficients, "search.coefficients")
+            if size not in (None, len(coefficients)) or not len(coefficients):
                 raise InputError("search.coefficients: give one for each of the `size` functions")
-            assign(self, size=len(self.coefficients))
-        if self.space == "fourier" and self.size is None:
-            raise InputError('search.size: the Fourier space needs a number of functions, or "grow"')
-        if self.period is not None:
-            if self.space != "fourier":
-                raise InputError("search.period: only the Fourier space has one; remove it")
-            assign(self, period=positive(self.period, "search.period"))
-        if self.tolerance is not None:
-            if self.size != "grow":
-                raise InputError('search.tolerance: only size = "grow" uses it; remove it')
-            assign(self, tolerance=positive(self.tolerance, "search.tolerance"))
+            size = len(coefficients)
+        if tolerance is not None and size != "grow":
+            raise InputError('search.tolerance: only size = "grow" uses it; remove it')
+        assign(
+            self,
+            space=space,
+            size=size,
+            period=None if period is None else positive(period, "search.period"),
+            tolerance=None if tolerance is None else positive(tolerance, "search.tolerance"),
+            coefficients=coefficients,
+        )
+
+    @property
+    def is_restricted(self) -> bool:
+        return self.space != "full"
+
+    @property
+    def count(self) -> int:
+        """The size if that is a number, and otherwise zero."""
+        return self.size if isinstance(self.size, int) else 0

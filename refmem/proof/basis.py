@@ -9,8 +9,8 @@ from flint import arb, arb_mat
 from refmem.arithmetic import Array, Balls, Operator
 from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
 from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.fixed import Fixed, concatenate, log_sum
-from refmem.arithmetic.fixed_convert import from_balls, leading_part, to_balls
+from refmem.arithmetic.limbs.array import LimbArray, concatenate, log_sum
+from refmem.arithmetic.limbs.convert import from_balls, leading_part, to_balls
 
 from . import require
 from .eigen import Eigenpairs
@@ -18,11 +18,11 @@ from .eigen import Eigenpairs
 _BLOCK = 12  # functions
 
 
-def long_side(kernel: Operator, pairs: Eigenpairs, accuracy: int) -> Fixed:
+def long_side(kernel: Operator, pairs: Eigenpairs, accuracy: int) -> LimbArray:
     """Lemma. If ‖(G − μ)x‖ ≤ δ·gap for G = KKᵀ and a unit x, then Kᵀx/√μ is within 3δ of u, for δ < 1/8.
 
     As gap ≤ μ, every other eigenvalue has √λ/|λ − μ| ≤ √(2μ)/gap, so the parts along the other functions are
-    together at most √2 δ. The part along u is off by at most δ + δ². The kernel is in fixed point,
+    together at most √2 δ. The part along u is off by at most δ + δ². The kernel is in limbs,
     and no value may be repeated.
     """
     blocks = []
@@ -59,9 +59,9 @@ class Oscillation:
     doubtful: list[int]
 
 
-def known_signs(values: Array | Fixed) -> Array:
+def known_signs(values: Array | LimbArray) -> Array:
     """±1, or 0 where the ball holds zero."""
-    if isinstance(values, Fixed):
+    if isinstance(values, LimbArray):
         leading, exponent = leading_part(values)
         return np.where(
             abs(leading) > 2.0 ** min(max(values.radius + 1 - exponent, -900), 900), np.sign(leading), 0
@@ -71,12 +71,12 @@ def known_signs(values: Array | Fixed) -> Array:
     return np.asarray(signs)
 
 
-def oscillation(function: Array | Fixed, omega: Array) -> Oscillation:
+def oscillation(function: Array | LimbArray, omega: Array) -> Oscillation:
     """An entry of unknown sign is harmless between opposite signs: one change lies there in any case."""
 
     def entries(*rows: int) -> Array:
         part = function[list(rows)]
-        return to_balls(part) if isinstance(part, Fixed) else part
+        return to_balls(part) if isinstance(part, LimbArray) else part
 
     signs = known_signs(function)
     padded = np.concatenate([[0], signs, [0]])

@@ -3,7 +3,7 @@
 from flint import arb
 
 from refmem.arithmetic import Array
-from refmem.problem.dual import Dual
+from refmem.numerics.dual import Dual
 
 
 def chi2_lower_bound(dual: Dual, guess: Array) -> arb:

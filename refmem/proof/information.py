@@ -9,16 +9,16 @@ from flint import arb, ctx
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.ball import each, upper_bound
 from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.fixed import Fixed, concatenate, log_sum
-from refmem.arithmetic.fixed_convert import from_balls, from_floats, power_above, to_balls
-from refmem.arithmetic.fixed_functions import gram_of, symmetric
+from refmem.arithmetic.limbs.array import LimbArray, concatenate, log_sum
+from refmem.arithmetic.limbs.convert import from_balls, from_floats, power_above, to_balls
+from refmem.arithmetic.limbs.functions import gram_of, symmetric
 
 from . import require
 
 _BLOCK = 24  # rows
 
 
-def by_projection(kernel: Fixed, basis: Fixed) -> tuple[Fixed, arb]:
+def by_projection(kernel: LimbArray, basis: LimbArray) -> tuple[LimbArray, arb]:
     """Lemma. If QᵀQ ≤ 1 and B = QᵀA, then AᵀA − BᵀB ≥ 0, and its diagonal is ‖A_l‖² − ‖B_l‖².
 
     Any rows give a true Qᵀ once they are scaled; if they span A's columns, little is missed.
@@ -29,7 +29,7 @@ def by_projection(kernel: Fixed, basis: Fixed) -> tuple[Fixed, arb]:
     return reduced, power_above(((kernel * kernel).sum(axis=0) - (reduced * reduced).sum(axis=0)).bound)
 
 
-def by_factor(gram: Fixed, factor: Fixed) -> tuple[Fixed, arb]:
+def by_factor(gram: LimbArray, factor: LimbArray) -> tuple[LimbArray, arb]:
     """Lemma. For any B, and R = AᵀA − BᵀB of size n, the trace norm of √h R √h is at most √n max|R| Σh."""
     reduced = factor.midpoints().blurred(factor.size - ctx.prec)
     return reduced, power_above((gram - gram_of(reduced.T)).bound) * arb(len(gram)).sqrt()
@@ -41,11 +41,11 @@ class Information:
     That norm bounds how far all the λ move together (Lidskii), and no term moves further than its λ/α.
     """
 
-    def __init__(self, balls: Balls, reduced: Fixed, missed: arb) -> None:
+    def __init__(self, balls: Balls, reduced: LimbArray, missed: arb) -> None:
         self.balls, self.reduced, self.missed = balls, reduced, missed
         self._blocks = [self.reduced[start : start + _BLOCK] for start in range(0, len(self.reduced), _BLOCK)]
 
-    def sums(self, curvature: Array, alpha: arb, whiten: Callable[[Fixed], Fixed]) -> tuple[arb, arb]:
+    def sums(self, curvature: Array, alpha: arb, whiten: Callable[[LimbArray], LimbArray]) -> tuple[arb, arb]:
         """Σ λ/(α + λ) and Σ ln(1 + λ/α). `whiten` guesses the inverse Cholesky factor of a matrix.
 
         If no h_l/α is off its midpoint by more than a fraction ε, neither is any λ, and no term moves by 2ε.
@@ -61,7 +61,7 @@ class Information:
         trace, log_determinant = inverse_trace_and_log_determinant(matrix, whiten(matrix).midpoints())
         return balls.give_or_take(size - trace, error), balls.give_or_take(log_determinant, error)
 
-    def _gram(self, weights: Fixed, blur: float) -> Fixed:
+    def _gram(self, weights: LimbArray, blur: float) -> LimbArray:
         """B diag(weights) Bᵀ, no sharper than 2^blur. Blocks spare half of it, and the limbs that small rows lack."""
         blocks, blur = self._blocks, blur - math.log2(len(weights))
         sizes = [block.bound for block in blocks]
@@ -69,11 +69,11 @@ class Information:
         return symmetric(len(blocks), lambda j, k: weighted[j].blurred(min(0, blur - sizes[k])) @ blocks[k].T)
 
 
-def _identity(size: int) -> Fixed:
+def _identity(size: int) -> LimbArray:
     return from_floats(np.eye(size), 0)
 
 
-def inverse_trace_and_log_determinant(matrix: Fixed, factor: Fixed) -> tuple[arb, arb]:
+def inverse_trace_and_log_determinant(matrix: LimbArray, factor: LimbArray) -> tuple[arb, arb]:
     """Lemma. Let W be triangular, W M Wᵀ = 1 − E and ‖E‖ ≤ 1/2.
 
     Then M⁻¹ = Wᵀ(Σ_{k≥0} E^k)W and ln det M = −Σ ln W_ii² − Σ_{k≥1} tr E^k/k, and all powers past E^n have

@@ -2,7 +2,7 @@
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
-from refmem.problem.objectives import Objective
+from refmem.numerics.objectives import Objective
 
 from . import Unproved, require
 

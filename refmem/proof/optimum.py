@@ -1,6 +1,6 @@
 """The exact optimum, enclosed from the gradient of the dual at any guess."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +8,8 @@ from flint import arb
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
-from refmem.arithmetic.fixed_convert import from_balls, power_above, to_balls
-from refmem.problem.dual import Dual
+from refmem.arithmetic.limbs.convert import ThroughLimbs, power_above
+from refmem.numerics.dual import Dual, Point
 
 from . import Unproved, require
 from .whitening import enclose_inverse_cholesky
@@ -68,26 +68,24 @@ class Prover:
         with Balls(32):
             return np.asarray(self.dual.operator.adjoint(np.where(is_data, UNIT_BALL, ZERO)))
 
-    def _evaluate(self, multipliers: Array, fixed_point: bool) -> tuple[Array, Array, Array]:
-        """The field, the image and the reach. Fixed point is faster on large kernels, but has one reach for all."""
+    def _evaluate(self, multipliers: Array, uses_limbs: bool) -> tuple[Point, Array]:
+        """With the reach. Limbs are faster on large kernels, but have one reach for all."""
         dual = self.dual
-        if not fixed_point:
-            point = dual.evaluate(multipliers)
-            return point.field, point.image, self._reach
+        if not uses_limbs:
+            return dual.evaluate(multipliers), self._reach
         try:
-            field = to_balls(dual.fixed_operator.adjoint(from_balls(multipliers)))
-            image = to_balls(dual.fixed_operator.apply(from_balls(dual.measure * dual.entropy.ratio(field))))
+            point = replace(dual, operator=ThroughLimbs(dual.limb_operator)).evaluate(multipliers)
         except OverflowError as failure:
             raise Unproved(str(failure)) from None
-        return field, image, np.array([UNIT_BALL * power_above(dual.fixed_reach)])
+        return point, np.array([UNIT_BALL * power_above(dual.limb_reach)])
 
-    def optimum(self, guess: Array, alpha: arb, fixed_point: bool = False) -> Optimum:
+    def optimum(self, guess: Array, alpha: arb, uses_limbs: bool = False) -> Optimum:
         """Lemma. Without constraints the dual's Hessian is at least α, so ‖z − z*‖ ≤ ‖g(z)‖/α."""
         dual, balls = self.dual, self.balls
         require(alpha > 0, "α is not positive")
         multipliers = balls.array(guess)
-        field, image, reach = self._evaluate(multipliers, fixed_point)
-        gradient = dual.gradient(image, multipliers, alpha)
+        point, reach = self._evaluate(multipliers, uses_limbs)
+        field, gradient = point.field, dual.gradient(point.image, multipliers, alpha)
         require(balls.finite(gradient).all(), "the guess is outside the entropy's domain")
         if dual.data_rows < len(guess):
             return self._constrained(field, reach, multipliers, gradient, alpha)
@@ -103,7 +101,7 @@ class Prover:
         3‖g‖_{M⁻¹} of z in the norm of M, the dual is larger on that boundary than at z, so z* lies inside.
         """
         dual, balls, rows = self.dual, self.balls, self.dual.data_rows
-        least = each("abs_lower")(dual.curvature(field, dual.entropy.ratio(field))) / 2
+        least = each("abs_lower")(dual.curvature(field, dual.masses(field))) / 2
         lengths = each("rad")(np.broadcast_to(reach, least.shape))
         theta = alpha / (alpha + 2 * balls.dot(least, lengths * lengths))
         whitener = enclose_inverse_cholesky(
@@ -119,7 +117,7 @@ class Prover:
         box = np.concatenate([np.full(rows, data_radius * UNIT_BALL), spread])
         optimum = Optimum(dual, alpha, multipliers + box, field)
         counted = least != 0
-        curvature = dual.curvature(field, optimum.ratio)
+        curvature = dual.curvature(field, dual.measure * optimum.ratio)
         require(balls.finite(optimum.ratio).all(), "the enclosure leaves the entropy's domain")
         require((curvature[counted] > least[counted]).all(), "the curvature varies too much near the guess")
         return optimum

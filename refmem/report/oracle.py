@@ -13,12 +13,14 @@ from refmem.audit.shapes import checked_spectrum
 from refmem.audit.spectrum import judge
 from refmem.backends import Unusable
 from refmem.errors import InputError
-from refmem.files.catalogue import locate, name_of
 from refmem.files.disk import PathLike
+from refmem.files.locations import locate, name_of
 from refmem.files.results import load_result
+from refmem.methods.inputs import Inputs, float_inputs
 from refmem.problem.problem import Problem
-from refmem.reference.inputs import Inputs, float_inputs
-from refmem.reference.result import Result
+from refmem.results.basis import BasisResult
+from refmem.results.result import Kind, Result
+from refmem.results.spectrum import SpectrumResult
 
 from .findings import spell_digits
 from .spectrum import diagnosis, hidden_faults
@@ -44,12 +46,11 @@ class Oracle:
 
     @cached_property
     def _target(self) -> Target:
-        return Target(self.result)
+        return Target(self._as(SpectrumResult))
 
     @cached_property
     def _nearby(self) -> NearbySolutions:
-        self._require("spectrum")
-        return NearbySolutions(self.result)
+        return NearbySolutions(self._as(SpectrumResult))
 
     @property
     def floor(self) -> float:
@@ -62,9 +63,9 @@ class Oracle:
         It must have as many digits in its fit to the data and the constraints, and must not be negative.
         """
         __tracebackhide__ = True
-        self._require("spectrum")
-        allowed = tolerance(self.result, digits)
-        omega, true = self.result.omega.float64, self.result.rho.float64
+        truth = self._as(SpectrumResult)
+        allowed = tolerance(truth, digits)
+        omega, true = truth.omega.float64, truth.rho.float64
         try:
             rho = checked_spectrum(rho, omega)
         except Unusable as failure:
@@ -76,7 +77,7 @@ class Oracle:
             f"the spectrum has {spell_digits(found.digits)}, and {digits:g} were asked for",
             f"worst at ω = {omega[worst]:.6g}: found {rho[worst]:.17g}, true {true[worst]:.17g}, which is "
             f"{found.error:.1e} of the peak height",
-            *hidden_faults(found, self.result),
+            *hidden_faults(found, truth),
             _on_rounding(self.floor, digits),
             diagnosis(found),
         )
@@ -88,23 +89,23 @@ class Oracle:
         the kernel. Singular values need the digits too. Signs, and rotations within equal values, are free.
         """
         __tracebackhide__ = True
-        self._require("basis")
-        allowed = tolerance(self.result, digits)
+        truth = self._as(BasisResult)
+        allowed = tolerance(truth, digits)
         try:
-            found = compare(self.result, basis)
+            found = compare(truth, basis)
         except Unusable as failure:
             raise AssertionError(f"{self.name}: the code {failure}") from None
         short = found.shortfalls(allowed, functions)
         if not short:
             return
-        k, limit = short[0], limit_of(self.result, self.inputs.kernel)
-        count = f"{len(short)} of {min(functions or np.inf, function_count(self.result))} fall short"
+        k, limit = short[0], limit_of(truth, self.inputs.kernel)
+        count = f"{len(short)} of {min(functions or np.inf, function_count(truth))} fall short"
         if np.isnan(found.errors[k]):
             self._fail(
                 f"function {k + 1} is missing or not finite; give functions={k} to check only those before it"
             )
         worst, of_value = abs(found.found - found.target)[:, k].argmax(), found.errors[k] <= allowed
-        true_value = self.result.singular_values.float64[k]
+        true_value = truth.singular_values.float64[k]
         self._fail(
             f"{'singular value' if of_value else 'function'} {k + 1} has "
             f"{spell_digits((found.value_digits if of_value else found.digits)[k])}, and {digits:g} were "
@@ -118,11 +119,12 @@ class Oracle:
             ),
         )
 
-    def _require(self, kind: str) -> None:
-        if self.result.kind != kind:
+    def _as(self, kind: type[Kind]) -> Kind:
+        if not isinstance(self.result, kind):
             raise InputError(
-                f'{self.name}: is of the kind "{self.result.kind}"; choose cases with kind="{kind}"'
+                f'{self.name}: is of the kind "{self.result.kind}"; choose cases with kind="{kind.kind}"'
             )
+        return self.result
 
     def _fail(self, *lines: str) -> None:
         __tracebackhide__ = True

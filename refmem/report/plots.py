@@ -1,8 +1,8 @@
 """Pictures of results."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,19 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from refmem.errors import RefmemError, check_choice
+from refmem.errors import RefmemError
 from refmem.files.disk import PathLike
+from refmem.methods.scan import scan
 from refmem.problem.model import Model
 from refmem.problem.numbers import approximate
 from refmem.problem.settings import Search
-from refmem.reference.result import Result, Table
-from refmem.reference.scan import scan
+from refmem.results.basis import BasisResult
+from refmem.results.models import ModelsResult
+from refmem.results.result import Result
+from refmem.results.sample import SampleResult
+from refmem.results.scan import ScanResult
+from refmem.results.spectrum import SpectrumResult
+from refmem.results.table import Table
 
 from .drawing import BLUE, GREY, ORANGE, new_figure, own_style, plain, save_figure, spectrum_axes
 
@@ -28,13 +34,17 @@ _DRAWABLE_DECADES = 150
 
 def plot(result: Result, path: PathLike | None = None) -> Figure:
     """The picture of a result, which is also saved if there is a `path`."""
-    check_choice(result.kind, _PLOTTERS, "plot: the kind of result")
     with own_style():
-        figure = _PLOTTERS[result.kind](result)
+        figure = _draw(result)
         figure.suptitle(plain(result.problem.description) or f"{result.kind}, {result.status}", size=11)
     if path is not None:
         save_figure(figure, path)
     return figure
+
+
+@singledispatch
+def _draw(result: Result) -> Figure:
+    raise NotImplementedError
 
 
 def _decades(table: Table) -> Any:
@@ -64,7 +74,7 @@ def _drawable(values: Any) -> Any:
     return np.where(np.abs(values) < 10.0**_DRAWABLE_DECADES, values, np.nan)
 
 
-def _draw_residuals(axes: Any, result: Result) -> None:
+def _draw_residuals(axes: Any, result: SpectrumResult) -> None:
     problem, residuals = result.problem, _drawable(result.residuals)
     axes.axhspan(-1, 1, color=GREY, alpha=0.15, linewidth=0)
     size = 4 if len(residuals) < 200 else 1.5
@@ -76,7 +86,7 @@ def _draw_residuals(axes: Any, result: Result) -> None:
         axes.legend(fontsize=8, ncols=2)
 
 
-def _alpha_curve(result: Result) -> Result | None:
+def _alpha_curve(result: SpectrumResult | ScanResult) -> SpectrumResult | ScanResult | None:
     """The result's own χ²(α) if its rule needed one, or else a short scan around its α."""
     if "chi2_curve" in result.arrays:
         return result
@@ -88,9 +98,9 @@ def _alpha_curve(result: Result) -> Result | None:
     return None
 
 
-def _draw_alpha_curve(axes: Any, result: Result) -> None:
+def _draw_alpha_curve(axes: Any, result: SpectrumResult | ScanResult) -> None:
     if (curve := _alpha_curve(result)) is not None:
-        label = None if result.problem.search.space == "full" else "full space"
+        label = "full space" if result.problem.search.is_restricted else None
         axes.plot(
             _decades(curve.alphas), _decades(curve.chi2_curve), ".-", color=BLUE, markersize=4, label=label
         )
@@ -105,14 +115,15 @@ def _draw_alpha_curve(axes: Any, result: Result) -> None:
     _label_decades(axes.yaxis)
     if "probability" in result.arrays:
         right = axes.twinx()
-        probability = _drawable(result.probability)
+        probability = _drawable(result.arrays["probability"])
         right.fill_between(_decades(result.alphas), probability, color=ORANGE, alpha=0.2, linewidth=0)
         right.set(ylabel="probability", ylim=(0, None))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(fontsize=8)
 
 
-def _spectrum(result: Result) -> Figure:
+@_draw.register
+def _spectrum(result: SpectrumResult) -> Figure:
     has_residuals = len(result.arrays.get("residuals", ())) > 0
     lower = ["residuals", "alpha"] if has_residuals else []
     figure = new_figure(9, 6.5 if lower else 4.5)
@@ -133,7 +144,8 @@ def _spectrum(result: Result) -> Figure:
     return figure
 
 
-def _basis(result: Result) -> Figure:
+@_draw.register
+def _basis(result: BasisResult) -> Figure:
     omega, basis = _drawable(result.omega), result.basis.float64
     count = basis.shape[1]
     shown = np.unique(np.linspace(0, count - 1, min(count, _PANELS)).round().astype(int))
@@ -160,7 +172,8 @@ def _basis(result: Result) -> Figure:
     return figure
 
 
-def _scan(result: Result) -> Figure:
+@_draw.register
+def _scan(result: ScanResult) -> Figure:
     figure = new_figure(11, 4.5)
     spectra, curve = figure.subplots(1, 2, width_ratios=(2, 1))
     alphas = np.clip(result.alphas.float64, 10.0**-_DRAWABLE_DECADES, 10.0**_DRAWABLE_DECADES)
@@ -180,7 +193,8 @@ def _model_name(index: int, model: Model) -> str:
     return f"{index}: {plain(shape, 40)}{norm}"
 
 
-def _models(result: Result) -> Figure:
+@_draw.register
+def _models(result: ModelsResult) -> Figure:
     figure = new_figure(9, 6.5)
     spectra, spread = figure.subplots(2, 1, height_ratios=(3, 1), sharex=True)
     omega = _drawable(result.omega)
@@ -202,7 +216,8 @@ def _models(result: Result) -> Figure:
     return figure
 
 
-def _sample(result: Result) -> Figure:
+@_draw.register
+def _sample(result: SampleResult) -> Figure:
     figure = new_figure(9, 4.5)
     axes = figure.subplots()
     omega, rho, error = (_drawable(result.arrays[name]) for name in ("omega", "rho", "rho_error"))
@@ -213,12 +228,3 @@ def _sample(result: Result) -> Figure:
     spectrum_axes(axes, result.problem)
     axes.legend()
     return figure
-
-
-_PLOTTERS: dict[str, Callable[[Result], Figure]] = {
-    "basis": _basis,
-    "spectrum": _spectrum,
-    "scan": _scan,
-    "models": _models,
-    "sample": _sample,
-}

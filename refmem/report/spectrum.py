@@ -8,7 +8,7 @@ from refmem.audit.blame import CAUSES
 from refmem.audit.digits import correct_digits
 from refmem.audit.shapes import Peak, matched
 from refmem.audit.spectrum import Judgement, SpectrumErrors
-from refmem.reference.result import Result
+from refmem.results.spectrum import SpectrumResult
 
 from .findings import Findings, Section, cell, describe, spell_digits
 
@@ -51,7 +51,7 @@ def diagnosis(found: Judgement) -> str:
     )
 
 
-def hidden_faults(found: Judgement, truth: Result) -> list[str]:
+def hidden_faults(found: Judgement, truth: SpectrumResult) -> list[str]:
     """What costs digits although the deviation over the peak height does not show it."""
     sentences = []
     if found.is_negative:
@@ -97,7 +97,7 @@ class SpectrumAudit(SpectrumErrors, Findings):
                 "No optimum is proved in the problem's search space. The comparison is with the best "
                 "spectrum that the reference found there, and no code can pass."
             )
-        elif problem.search.space != "full":
+        elif problem.search.is_restricted:
             lines.append(f"The truth is the {self.truth.status} optimum in the problem's own search space.")
         return lines
 

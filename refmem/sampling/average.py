@@ -14,11 +14,12 @@ import numpy as np
 from refmem import progress
 from refmem.arithmetic import Array
 from refmem.errors import InputError, NoAnswer
+from refmem.methods.rounding import proved_table
 from refmem.problem.numbers import approximate
 from refmem.problem.problem import Problem
 from refmem.problem.sampling import LEAST_DRAWS, Sampling
-from refmem.reference.result import Result, Table
-from refmem.reference.rounding import proved_table
+from refmem.results.sample import SampleResult
+from refmem.results.table import Table
 
 from .diagnostics import Diagnostics, bin_starts, standard_errors
 from .ensemble import Ensemble
@@ -45,7 +46,7 @@ class Run:
         return self.diagnostics.ess >= LEAST_ESS and self.diagnostics.r_hat <= LARGEST_R_HAT
 
 
-def sample(problem: Problem) -> Result:
+def sample(problem: Problem) -> SampleResult:
     """The average spectrum, by Monte Carlo in float64, as `problem.sampling` describes it.
 
     Chains run in threads, and the result does not depend on how many processors there are. Raises NoAnswer if
@@ -115,7 +116,7 @@ def _to_place_of(value: float, error: float) -> str:
     return f"{Decimal(round(Decimal(value).scaleb(-place))).scaleb(place):e}".replace("+", "")
 
 
-def _result(problem: Problem, ensemble: Ensemble, run: Run) -> Result:
+def _result(problem: Problem, ensemble: Ensemble, run: Run) -> SampleResult:
     settings, found = problem.sampling, run.diagnostics
     masses, errors = run.means.mean(axis=(0, 1)), standard_errors(run.means)
     if settings.vary != "weights":
@@ -131,8 +132,7 @@ def _result(problem: Problem, ensemble: Ensemble, run: Run) -> Result:
         notes.append("The noise is still above sampling.noise; raise sampling.draws.")
     if not problem.constraints:
         notes.append(f"No constraint fixes the norm, so the spectra have the model's, {ensemble.norm:g}.")
-    return Result(
-        kind="sample",
+    return SampleResult(
         status="sampled",
         problem=problem.replace(sampling=dataclasses.replace(settings, target=ensemble.target)),
         values={

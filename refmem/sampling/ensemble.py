@@ -13,9 +13,9 @@ from scipy.optimize import nnls
 
 from refmem.arithmetic import DOUBLE, Array, Balls
 from refmem.errors import InputError, NoAnswer
+from refmem.methods.workspace import Workspace
 from refmem.problem.numbers import CHECK_BITS, Exact, approximate, exact, value_of
 from refmem.problem.problem import Problem
-from refmem.reference.workspace import Workspace
 
 _LARGEST = 1e100  # squares and sums of squares stay within doubles
 _ROUNDING = 1e-13
@@ -45,7 +45,7 @@ class Ensemble:
     """Weights sum to 1 here, and χ² = |Σ weight_i columns[site_i]|²."""
 
     def __init__(self, problem: Problem) -> None:
-        if problem.search.space != "full":
+        if problem.search.is_restricted:
             raise InputError("search.space: sampling has no restricted spaces; remove [search]")
         if len(problem.omega) < 2:
             raise InputError("omega: there is nothing to sample on one grid point; give more")

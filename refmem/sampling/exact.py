@@ -10,14 +10,14 @@ from flint import arb_poly, fmpq
 from refmem import limits
 from refmem.arithmetic import Array, Balls, Scalar
 from refmem.errors import InputError, NoAnswer
+from refmem.methods.rounding import proved_table
+from refmem.methods.spectrum import solve
 from refmem.problem.model import Constraint
 from refmem.problem.numbers import Numbers, compare, evaluate, exact, numbers, positive, value_of, whole
 from refmem.problem.problem import Problem
 from refmem.problem.sampling import Sampling
 from refmem.problem.settings import Alpha
-from refmem.reference.result import Result
-from refmem.reference.rounding import proved_table
-from refmem.reference.spectrum import solve
+from refmem.results.spectrum import SpectrumResult
 
 from .ensemble import Ensemble
 
@@ -138,11 +138,11 @@ def _sum_over_occupations(balls: Balls, f: Array, d: Array, count: int, alpha: S
     return product[count] / factors[count]
 
 
-def sampling_limit(problem: Problem, *, arithmetic: str = "flint") -> Result:
+def sampling_limit(problem: Problem, *, arithmetic: str = "flint") -> SpectrumResult:
     """What `sample(problem)` tends to for many delta functions, proved: the spectrum of the same norm, with
     χ² within the same target, that maximises `problem.sampling.entropy`."""
     ensemble = Ensemble(problem)
-    constraints = problem.constraints or (Constraint("1", problem.model.norm or _model_norm(problem)),)  # type: ignore[arg-type]
+    constraints = problem.constraints or (Constraint("1", problem.model.norm or _model_norm(problem)),)
     limit = problem.replace(
         constraints=constraints,
         entropy=problem.sampling.entropy,

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import qr
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Scalar, Vector
-from refmem.arithmetic.fixed import Fixed
-from refmem.arithmetic.fixed_convert import from_balls, to_balls
-from refmem.arithmetic.fixed_functions import gram_of
+from refmem.arithmetic.limbs.array import LimbArray
+from refmem.arithmetic.limbs.convert import from_balls, to_balls
+from refmem.arithmetic.limbs.functions import gram_of
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
 
 _OVERSAMPLING = 5
@@ -27,7 +27,7 @@ def column_space(
 ) -> Vector:
     """They are rows, as is what `mixed` makes of the `count` columns with each row of weights.
 
-    The sketch grows from `width` until it is wider than the rank. With balls, it may be in fixed point.
+    The sketch grows from `width` until it is wider than the rank. With balls, it may be in limbs.
     """
     random = np.random.default_rng(0)
     while True:
@@ -57,14 +57,14 @@ def _orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:
 def _gram(arithmetic: Arithmetic, rows: Vector) -> Array:
     gram = (
         arithmetic.array(to_balls(gram_of(rows)))
-        if isinstance(rows, Fixed)
+        if isinstance(rows, LimbArray)
         else arithmetic.matrix(arithmetic.midpoints(rows)).gram()
     )
     return np.asarray(arithmetic.midpoints(gram))
 
 
 def _combined(arithmetic: Arithmetic, weights: Array, rows: Vector) -> Vector:
-    if isinstance(rows, Fixed):
+    if isinstance(rows, LimbArray):
         exact = Balls(arithmetic.bits).array(arithmetic.midpoints(weights))
         return (from_balls(exact) @ rows).midpoints().blurred(-arithmetic.bits)
     return arithmetic.midpoints(arithmetic.matmul(weights, rows))

@@ -1,4 +1,4 @@
-"""The reduced model's part in refining one optimum: it turns exact gradients into corrections."""
+"""The reduced problem's part in refining one optimum: it turns exact gradients into corrections."""
 
 import math
 
@@ -9,8 +9,8 @@ from refmem.arithmetic.convert import magnitude
 
 from . import Stalled
 from .linear import Hessian, factorise
-from .reduced import Rough
-from .walks import Scaled
+from .reduced import RoughOptimum
+from .trackers import Scaled
 
 _GOOD_GAIN_BITS = 24
 _LEAST_GAIN_BITS = 3
@@ -20,45 +20,45 @@ class Corrector:
     """The proof's bound |δa_l| ≤ ‖A_l‖ ‖g‖/α sets the `tolerance`, log₂ of the gradient at which no bit is known,
     and `loss`, the bits that rounding costs on top of the accuracy.
 
-    In fixed point, where a vector has one radius, the largest entry of each stands for all: that is `level`.
+    In limbs, where a vector has one radius, the largest entry of each stands for all: that is `level`.
     """
 
-    def __init__(self, rough: Rough, level: bool) -> None:
-        self.model, self.alpha = model, alpha = rough.model, rough.alpha
-        dual, point = model.dual, rough.point
+    def __init__(self, rough: RoughOptimum, level: bool) -> None:
+        self.reduced, self.alpha = reduced, alpha = rough.reduced, rough.alpha
+        dual, point = reduced.dual, rough.point
 
         def levelled(values: Array) -> Array:
             return np.full(len(values), values.max()) if level else values
 
-        with model.arithmetic as arithmetic:
-            self.start = model.join(point.multipliers, model.outside / alpha)
-            curvature = dual.curvature(point.field, point.ratio)
-            self.hessian: Hessian | None = model.hessian(curvature, alpha)
+        with reduced.arithmetic as arithmetic:
+            self.start = reduced.join(point.multipliers, reduced.outside / alpha)
+            curvature = dual.curvature(point.field, point.masses)
+            self.hessian: Hessian | None = reduced.hessian(curvature, alpha)
             # A constraint counts as a datum whose error makes what is new in it as stiff as all the data together.
-            constraints = model.matrix.entries[dual.data_rows :]
-            stiffness = curvature @ levelled(model.squares) + alpha
+            constraints = reduced.matrix.entries[dual.data_rows :]
+            stiffness = curvature @ levelled(reduced.squares) + alpha
             scales = []
             if len(constraints):
                 factor = factorise(arithmetic.matrix(constraints), curvature, alpha, 0).inverse_factor()
                 scales = list(arithmetic.sqrt((factor * factor).sum(axis=0) * stiffness))
-            self._row_scales = np.concatenate([arithmetic.full(model.full_rows, 1), scales])
+            self._row_scales = np.concatenate([arithmetic.full(reduced.full_rows, 1), scales])
             self.widest_row = magnitude(max([1, *scales]))
-            lengths = model.lengths
+            lengths = reduced.lengths
             for row, scale in zip(constraints, scales, strict=True):
                 lengths = lengths + abs(row) * scale
             lengths = levelled(lengths)
-            self.reach = magnitude(model.lengths.max() * len(self.start))
+            self.reach = magnitude(reduced.lengths.max() * len(self.start))
             reach = (lengths / dual.entropy.scale(point.field, relative=True)).max()
-            size = arithmetic.norm(self.start[: model.full_rows])
+            size = arithmetic.norm(self.start[: reduced.full_rows])
             # Small multipliers need their own digits.
             worst = reach * len(self.start) + (1 / size if size > 0 else 1)
             self.tolerance = magnitude(alpha / worst) - (6 if scales else 2)
-            rounding = model.lengths * size + abs(point.field)
-            for row, multiplier in zip(constraints, self.start[model.full_rows :], strict=True):
+            rounding = reduced.lengths * size + abs(point.field)
+            for row, multiplier in zip(constraints, self.start[reduced.full_rows :], strict=True):
                 rounding = rounding + abs(row * multiplier)
             if level:
-                rounding = levelled(abs(model.matrix.entries).sum(axis=0)) * abs(self.start).max() + 1
-            moved = levelled(curvature) * rounding + levelled(dual.measure * point.ratio)
+                rounding = levelled(abs(reduced.matrix.entries).sum(axis=0)) * abs(self.start).max() + 1
+            moved = levelled(curvature) * rounding + levelled(point.masses)
             noise = magnitude(alpha * size + moved @ lengths) + self.widest_row * level
         self.loss = max(noise - self.tolerance, 0) + math.log2(len(curvature) * len(self.start))
         if not math.isfinite(self.tolerance + self.loss):
@@ -70,7 +70,7 @@ class Corrector:
 
     def accuracy(self, gradient: Scaled) -> float:
         """The bits of the field that this gradient proves."""
-        with self.model.arithmetic as arithmetic:
+        with self.reduced.arithmetic as arithmetic:
             return (
                 self.tolerance
                 - magnitude(arithmetic.norm(gradient.values * self._row_scales))
@@ -78,16 +78,16 @@ class Corrector:
             )
 
     def renew(self, curvature: Array, alpha: Scalar) -> None:
-        with self.model.arithmetic as working:
+        with self.reduced.arithmetic as working:
             self.alpha = working.midpoints(working.number(alpha))
-            self.hessian = self.model.hessian(working.array(curvature), self.alpha)
+            self.hessian = self.reduced.hessian(working.array(curvature), self.alpha)
 
     def correction(self, gradient: Scaled) -> tuple[Array, float]:
         """−H⁻¹g on the gradient's scale, and log₂ of the Newton decrement, which falls steadily where ‖g‖ does not."""
         assert self.hessian is not None
-        with self.model.arithmetic:
-            inside, outside = self.model.split(gradient.values)
-            step = self.model.join(self.hessian.solve(inside), outside / self.alpha)
+        with self.reduced.arithmetic:
+            inside, outside = self.reduced.split(gradient.values)
+            step = self.reduced.join(self.hessian.solve(inside), outside / self.alpha)
             return -step, magnitude(gradient.values @ step) / 2 + gradient.exponent
 
     def judge(self, decrement: float) -> None:

@@ -28,7 +28,7 @@ _LEAST_CENTRING = 1e-21
 
 @dataclass(frozen=True)
 class Iterate:
-    weights: Array  # x
+    masses: Array  # x
     slack: Array
     multipliers: Array
 
@@ -41,42 +41,42 @@ class OutOfPrecision(Stalled):
         self.iterate = iterate
 
 
-def cold_start(model: Reduced, alpha: Scalar, boost: int = 0) -> Iterate:
+def cold_start(reduced: Reduced, alpha: Scalar, boost: int = 0) -> Iterate:
     """Near the central path, at a τ so large that the data and the constraints hardly matter.
 
     A start that is too low jams against the boundary; `boost` raises τ by that many bits.
     """
-    dual, arithmetic = model.dual, model.arithmetic
+    dual, arithmetic = reduced.dual, reduced.arithmetic
     rows, count = dual.data_rows, len(dual.measure)
     data = dual.target[:rows]
     tau = (arithmetic.dot(data, data) / alpha + dual.measure.sum()) / count
-    for row, value in zip(model.matrix.entries[rows:], dual.target[rows:], strict=True):
+    for row, value in zip(reduced.matrix.entries[rows:], dual.target[rows:], strict=True):
         tau += abs(value) / abs(row).sum()
     one, tau = arithmetic.number(1), tau * arithmetic.number(2) ** boost
     free = dual.measure + tau
     if dual.entropy.compact:
         # Here the entropy holds x down long before the barrier's own τ does.
         free = dual.measure * arithmetic.exp(arithmetic.log(free / dual.measure) / dual.entropy.eta)
-    weights = arithmetic.midpoints(one / (model.lengths / arithmetic.sqrt(tau * alpha) + one / free))
-    return Iterate(weights, arithmetic.midpoints(tau / weights), arithmetic.full(len(dual.target), 0))
+    masses = arithmetic.midpoints(one / (reduced.lengths / arithmetic.sqrt(tau * alpha) + one / free))
+    return Iterate(masses, arithmetic.midpoints(tau / masses), arithmetic.full(len(dual.target), 0))
 
 
 class _Linearisation:
     """Newton's equations at an iterate. Changes of x and s are relative, so that doubles can hold them."""
 
-    def __init__(self, model: Reduced, alpha: Scalar, iterate: Iterate) -> None:
-        self.dual, self.alpha, self.iterate = model.dual, alpha, iterate
-        dual, arithmetic = model.dual, model.arithmetic
-        log_ratio = arithmetic.log(iterate.weights / dual.measure)
+    def __init__(self, reduced: Reduced, alpha: Scalar, iterate: Iterate) -> None:
+        self.dual, self.alpha, self.iterate = reduced.dual, alpha, iterate
+        dual, arithmetic = reduced.dual, reduced.arithmetic
+        log_ratio = arithmetic.log(iterate.masses / dual.measure)
         self.stiffness = dual.entropy.stiffness_at(log_ratio)
         self.scale = arithmetic.midpoints(self.stiffness + iterate.slack)
-        noise = model.noise * arithmetic.norm(iterate.multipliers[: dual.data_rows])
-        if to_floats(model.lengths / self.scale * noise).max() > _SAFE_NOISE:
+        noise = reduced.noise * arithmetic.norm(iterate.multipliers[: dual.data_rows])
+        if to_floats(reduced.lengths / self.scale * noise).max() > _SAFE_NOISE:
             raise OutOfPrecision(iterate)
-        self.curvature = arithmetic.midpoints(iterate.weights / self.scale)
-        if magnitude(self.curvature @ model.squares / alpha) > condition_bits(arithmetic):
+        self.curvature = arithmetic.midpoints(iterate.masses / self.scale)
+        if magnitude(self.curvature @ reduced.squares / alpha) > condition_bits(arithmetic):
             raise OutOfPrecision(iterate)
-        self.hessian = model.hessian(self.curvature, alpha, rough=True)
+        self.hessian = reduced.hessian(self.curvature, alpha, rough=True)
         field = dual.operator.adjoint(iterate.multipliers)
         self.mismatch = arithmetic.midpoints(field - dual.entropy.field(log_ratio))
 
@@ -84,7 +84,7 @@ class _Linearisation:
         """δz, Aᵀδz and δx/x, for products x s that are to be multiplied by `shrink` (by default, zero)."""
         dual, arithmetic, iterate = self.dual, self.dual.arithmetic, self.iterate
         pull = self.mismatch if shrink is None else self.mismatch + iterate.slack * arithmetic.array(shrink)
-        image = dual.operator.apply(iterate.weights + self.curvature * pull)
+        image = dual.operator.apply(iterate.masses + self.curvature * pull)
         step = -self.hessian.solve(dual.gradient(image, iterate.multipliers, self.alpha))
         change = arithmetic.midpoints(dual.operator.adjoint(step))
         return step, change, arithmetic.midpoints((change + pull) / self.scale)
@@ -96,12 +96,12 @@ class _Linearisation:
         return _longest_step(-rates / room, 0)
 
 
-def candidates(model: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Array]:
+def candidates(reduced: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Array]:
     """Follow the path, and yield multipliers whenever Newton's method looks likely to take over."""
-    arithmetic = model.arithmetic
+    arithmetic = reduced.arithmetic
     history: list[float] = []
     while True:
-        x, s, z = iterate.weights, iterate.slack, iterate.multipliers
+        x, s, z = iterate.masses, iterate.slack, iterate.multipliers
         products = x * s
         tau = arithmetic.midpoints(products.sum()) / len(x)
         history.append(magnitude(tau))
@@ -109,7 +109,7 @@ def candidates(model: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Arra
         stuck = len(history) > _PATIENCE and history[-1] > history[-_PATIENCE] - 1
         if stuck or not np.isfinite(history[-1]):
             raise Stalled("the interior-point method makes no progress")
-        equations = _Linearisation(model, alpha, iterate)
+        equations = _Linearisation(reduced, alpha, iterate)
         dz, change, dx = equations.direction()
         if abs(to_floats(change / equations.scale)).max() < _NEAR:
             yield arithmetic.midpoints(z + dz)
@@ -125,7 +125,7 @@ def candidates(model: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Arra
         # Where the entropy outweighs the barrier, its linearisation holds for a modest shrinking only.
         least = np.maximum(keep, 0.2 * to_floats(equations.stiffness / equations.scale))
         length = min(1.0, _longest_step(to_floats(dx), least), _longest_step(to_floats(ds), keep))
-        if model.dual.entropy.compact:
+        if reduced.dual.entropy.compact:
             length = min(length, equations.longest_growth(to_floats(dx)))
         factor = arithmetic.number(length)
         x, s = (arithmetic.midpoints(old * (rate * factor + 1)) for old, rate in ((x, dx), (s, ds)))

@@ -7,7 +7,7 @@ import numpy as np
 from refmem.arithmetic import DOUBLE, Array, Scalar
 from refmem.arithmetic.convert import magnitude, to_float
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
-from refmem.problem.objectives import LogisticFit, Objective, Span, SpanPoint
+from refmem.numerics.objectives import LogisticFit, Objective, Span, SpanPoint
 from refmem.progress import report
 
 from . import Stalled
@@ -57,15 +57,15 @@ def fit_logistic(x: Array, y: Array) -> Array:
     return np.asarray(fit.x)
 
 
-def _trust(span: Span, field: Array, weights: Array) -> Array:
+def _trust(span: Span, field: Array, masses: Array) -> Array:
     """The metric for changes of a: Bryan's, x, and enough at dead points that a step cannot revive them unseen."""
     depth = abs(field) + 1
-    return np.asarray(span.arithmetic.midpoints(weights + weights.sum() / len(weights) / (depth * depth)))
+    return np.asarray(span.arithmetic.midpoints(masses + masses.sum() / len(masses) / (depth * depth)))
 
 
-def project(span: Span, field: Array, weights: Array) -> Array:
+def project(span: Span, field: Array, masses: Array) -> Array:
     """The coefficients that come nearest to a given spectrum."""
-    arithmetic, metric = span.arithmetic, _trust(span, field, weights)
+    arithmetic, metric = span.arithmetic, _trust(span, field, masses)
     normal = factorise(arithmetic.matrix(span.functions.entries.T), metric, arithmetic.number(0), 0)
     return normal.solve(span.functions.adjoint(metric * field))
 
@@ -97,16 +97,12 @@ def descend(span: Span, start: Array, steps: int) -> SpanPoint:
 
 def descend_constrained(span: Span, start: Array, steps: int) -> tuple[Array, Scalar]:
     """The method of multipliers around `descend`: the coefficients followed by the shift, and −Q there."""
-    rows = span.dual.data_rows
-    span.shift = span.shift * 0
+    shift = span.shift
     for _ in range(_MULTIPLIER_ROUNDS if span.constraints else 1):
+        span = span.shifted(shift)
         point = descend(span, start, steps)
-        start, before, span.shift = (
-            point.coefficients,
-            span.shift,
-            span.arithmetic.midpoints(point.residuals[rows:]),
-        )
-    return np.concatenate([start, span.shift]), point.cost - span.arithmetic.dot(before, before) / 2
+        start, shift = point.coefficients, span.arithmetic.midpoints(point.residuals[span.dual.data_rows :])
+    return np.concatenate([start, shift]), point.cost - span.arithmetic.dot(span.shift, span.shift) / 2
 
 
 def _step(span: Span, point: SpanPoint, damping: Scalar) -> SpanPoint | None:
@@ -114,7 +110,7 @@ def _step(span: Span, point: SpanPoint, damping: Scalar) -> SpanPoint | None:
     arithmetic, functions = span.arithmetic, span.functions
     midpoints = arithmetic.midpoints
     jacobian, force = midpoints(span.jacobian(point)), midpoints(span.force(point))
-    metric = point.weights * span.alpha + _trust(span, point.field, point.weights) * damping
+    metric = point.masses * span.alpha + _trust(span, point.field, point.masses) * damping
     stacked = arithmetic.matrix(np.concatenate([functions.entries, jacobian]).T)
     try:
         normal = factorise(

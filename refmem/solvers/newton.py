@@ -4,7 +4,7 @@ import numpy as np
 
 from refmem.arithmetic import Array, Scalar
 from refmem.arithmetic.convert import to_floats
-from refmem.problem.dual import Point
+from refmem.numerics.dual import Point
 
 from . import Stalled
 from .reduced import Reduced
@@ -14,16 +14,16 @@ _NOISE = 1e-3
 _HALVINGS = 30
 
 
-def newton(model: Reduced, multipliers: Array, alpha: Scalar, steps: int) -> Point:
+def newton(reduced: Reduced, multipliers: Array, alpha: Scalar, steps: int) -> Point:
     """At most `steps` damped steps from the reduced `multipliers`."""
-    dual, arithmetic = model.dual, model.arithmetic
+    dual, arithmetic = reduced.dual, reduced.arithmetic
     point = dual.evaluate(multipliers)
     gradient = dual.gradient(point.image, multipliers, alpha)
     previous = np.inf
     for _ in range(steps):
         if not arithmetic.finite(gradient).all():
             break
-        step = -model.hessian(dual.curvature(point.field, point.ratio), alpha, rough=True).solve(gradient)
+        step = -reduced.hessian(dual.curvature(point.field, point.masses), alpha, rough=True).solve(gradient)
         change = abs(to_floats(dual.operator.adjoint(step) / dual.entropy.scale(point.field))).max()
         descent = -arithmetic.midpoints(gradient @ step)
         for _ in range(_HALVINGS):

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from refmem.arithmetic import Array, Scalar
-from refmem.problem.dual import Dual, Point
+from refmem.numerics.dual import Dual, Point
 
 from . import Stalled
 from .column_space import column_space, resolution
@@ -78,9 +78,9 @@ class Reduced:
 
 
 @dataclasses.dataclass(frozen=True)
-class Rough:
-    """An optimum of the reduced model."""
+class RoughOptimum:
+    """An optimum of the reduced problem."""
 
-    model: Reduced
+    reduced: Reduced
     alpha: Scalar
     point: Point

@@ -1,4 +1,4 @@
-"""Iterative refinement: exact gradients from the whole problem, corrections from the reduced model."""
+"""Iterative refinement: exact gradients from the whole problem, corrections from the reduced problem."""
 
 import math
 from collections.abc import Callable
@@ -7,14 +7,14 @@ import numpy as np
 
 from refmem.arithmetic import Array, Scalar
 from refmem.arithmetic.convert import magnitude
-from refmem.problem.dual import Dual
+from refmem.numerics.dual import Dual
 from refmem.progress import report
 
 from . import Stalled
 from .corrector import Corrector
-from .fixed_dual import FixedDual
-from .reduced import Rough
-from .walks import FixedWalk, PlainWalk, Scaled, Walk, scaled
+from .limb_dual import LimbDual
+from .reduced import RoughOptimum
+from .trackers import LimbTracker, PlainTracker, Scaled, Tracker, scaled
 
 _ROOM_BITS = 8  # the last step often gains more than was asked, which spares a second attempt
 _MOST_WASTE_BITS = 256
@@ -23,17 +23,17 @@ _STEP_LOSS_BITS = 20  # a step gains about this much less than the working preci
 
 
 class Refinement:
-    """Starts from optima of one reduced model, and can go on later at nearly equal α.
+    """Starts from optima of one reduced problem, and can go on later at nearly equal α.
 
-    Several at once need `fixed_duals`, to work in fixed point.
+    Several at once need `limb_duals`, to work in limbs.
     `loss` is the bits that rounding costs on top of the accuracy.
     """
 
-    def __init__(self, starts: list[Rough], fixed_duals: Callable[[Dual], FixedDual] | None) -> None:
-        self.fixed_point, self.working = fixed_duals is not None, starts[0].model.arithmetic
-        self.correctors = [Corrector(start, self.fixed_point) for start in starts]
+    def __init__(self, starts: list[RoughOptimum], limb_duals: Callable[[Dual], LimbDual] | None) -> None:
+        self.uses_limbs, self.working = limb_duals is not None, starts[0].reduced.arithmetic
+        self.correctors = [Corrector(start, self.uses_limbs) for start in starts]
         self.loss = max(corrector.loss for corrector in self.correctors)
-        self._walk = PlainWalk(self.working) if fixed_duals is None else FixedWalk(fixed_duals)
+        self._tracker = PlainTracker(self.working) if limb_duals is None else LimbTracker(limb_duals)
         self._is_started = False
         self._reached = 0.0  # the accuracy so far
         self._sharp = False  # whether the last gradient was good enough for a proof
@@ -46,12 +46,12 @@ class Refinement:
         Given a `chi2`, each step also moves the one α towards it.
         """
         with dual.arithmetic as arithmetic:
-            walk, alphas = self._walk_on(dual), [arithmetic.number(alpha) for alpha in alphas]
+            tracker, alphas = self._tracker_on(dual), [arithmetic.number(alpha) for alpha in alphas]
             slack, previous = self._slack(dual), math.inf
             for corrector in self.correctors:
                 corrector.restart()
             while True:
-                gradients = self._gradients(walk, alphas, accuracy + slack, ceiling + slack)
+                gradients = self._gradients(tracker, alphas, accuracy + slack, ceiling + slack)
                 if gradients is None:
                     return None
                 rows = [Scaled(values, gradients.exponent) for values in gradients.values]
@@ -61,70 +61,72 @@ class Refinement:
                 gain, self._reached = min(reached) - previous, min(reached)
                 previous = self._reached
                 if self._reached > accuracy + slack and self._sharp:
-                    return list(zip(walk.multipliers(), alphas, strict=True))
+                    return list(zip(tracker.multipliers(), alphas, strict=True))
                 report(f"refining at {arithmetic.bits} bits: {accuracy - self._reached:.0f} to go")
                 for index, corrector in enumerate(self.correctors):
                     if corrector.hessian is None:
-                        field = arithmetic.midpoints(walk.field(index))
-                        corrector.renew(dual.curvature(field, dual.entropy.ratio(field)), alphas[index])
+                        field = arithmetic.midpoints(tracker.field(index))
+                        corrector.renew(dual.curvature(field, dual.masses(field)), alphas[index])
                 steps = [
                     corrector.correction(row) for corrector, row in zip(self.correctors, rows, strict=True)
                 ]
-                walk.move(Scaled(np.array([step for step, _ in steps]), gradients.exponent))
+                tracker.move(Scaled(np.array([step for step, _ in steps]), gradients.exponent))
                 # The proof takes the gradient anyway, so a step that is sure to suffice is not confirmed here.
                 expected = self._reached + min(gain, self.working.bits - _STEP_LOSS_BITS) - _ROOM_BITS
                 if chi2 is None and self._sharp and expected > accuracy + slack:
-                    return list(zip(walk.multipliers(), alphas, strict=True))
+                    return list(zip(tracker.multipliers(), alphas, strict=True))
                 moved = -math.inf
                 if chi2 is not None:
-                    alphas, moved = self._steer(walk, alphas[0], arithmetic.number(chi2))
+                    alphas, moved = self._steer(tracker, alphas[0], arithmetic.number(chi2))
                 for corrector, (_, decrement), own in zip(self.correctors, steps, reached, strict=True):
                     # One that waits for the others has only rounding left to correct.
                     if own <= accuracy + slack:
                         corrector.judge(max(decrement, moved))
 
-    def _walk_on(self, dual: Dual) -> Walk:
-        self._walk.dual = dual
+    def _tracker_on(self, dual: Dual) -> Tracker:
+        self._tracker.dual = dual
         if not self._is_started:
-            self._walk.move(Scaled(np.array([corrector.start for corrector in self.correctors]), 0))
+            self._tracker.move(Scaled(np.array([corrector.start for corrector in self.correctors]), 0))
             self._is_started = True
-        return self._walk
+        return self._tracker
 
     def _slack(self, dual: Dual) -> float:
-        """The bits by which a proof in fixed point overrates the kernel."""
-        if not self.fixed_point:
+        """The bits by which a proof in limbs overrates the kernel."""
+        if not self.uses_limbs:
             return 0
-        if not (slack := dual.fixed_reach + 1 - self.correctors[0].reach) < _MOST_WASTE_BITS:
-            raise Stalled("fixed point does not suit this kernel")
+        if not (slack := dual.limb_reach + 1 - self.correctors[0].reach) < _MOST_WASTE_BITS:
+            raise Stalled("limbs do not suit this kernel")
         return max(slack, 0)
 
-    def _gradients(self, walk: Walk, alphas: list[Scalar], accuracy: float, ceiling: float) -> Scaled | None:
+    def _gradients(
+        self, tracker: Tracker, alphas: list[Scalar], accuracy: float, ceiling: float
+    ) -> Scaled | None:
         """With few bits at both ends: early gradients need not be sharp, and late ones follow from the step."""
         reached, gain = max(self._reached, 0), self.working.bits - _STEP_LOSS_BITS
         self._sharp = reached + gain > accuracy / 2 - gain / 2
         wanted = ceiling if self._sharp else reached + 2 * gain
         strictest = min(corrector.tolerance - corrector.widest_row for corrector in self.correctors)
         while True:
-            gradients, radius = walk.gradients(alphas, wanted + self.loss, reached)
-            if not self.fixed_point:
+            gradients, radius = tracker.gradients(alphas, wanted + self.loss, reached)
+            if not self.uses_limbs:
                 return gradients
             # The radius shows the true loss. Each further step adds as much to it again.
             excess = radius + math.log2(gradients.values.shape[1]) / 2 + wanted - strictest
             if self._sharp and excess <= 0:
                 return gradients
             if excess > _MOST_WASTE_BITS:
-                raise Stalled("fixed point does not suit this spectrum")
+                raise Stalled("limbs do not suit this spectrum")
             self.loss = max(self.loss + excess + math.log2(ceiling / gain + 2) + _ROOM_BITS, 0)
-            if ceiling + self.loss > walk.dual.arithmetic.bits + _ROOM_BITS:
+            if ceiling + self.loss > tracker.dual.arithmetic.bits + _ROOM_BITS:
                 return None
             if not self._sharp:
                 return gradients
 
-    def _steer(self, walk: Walk, alpha: Scalar, chi2: Scalar) -> tuple[list[Scalar], float]:
+    def _steer(self, tracker: Tracker, alpha: Scalar, chi2: Scalar) -> tuple[list[Scalar], float]:
         """A Newton step for α²‖Jz‖² = χ² along the tangent dz/d ln α = −αH⁻¹Jz: α, and the step's length."""
-        arithmetic, working = walk.dual.arithmetic, self.working
-        pull = walk.multipliers()[0] * alpha
-        pull[walk.dual.data_rows :] *= 0
+        arithmetic, working = tracker.dual.arithmetic, self.working
+        pull = tracker.multipliers()[0] * alpha
+        pull[tracker.dual.data_rows :] *= 0
         small = scaled(arithmetic, pull, working)
         tangent, length = self.correctors[0].correction(small)
         present, unit = pull @ pull, arithmetic.number(2) ** small.exponent
@@ -135,5 +137,5 @@ class Refinement:
         factor = scaled(arithmetic, np.array([change]), working)
         with working:
             step = working.midpoints(tangent * factor.values)
-        walk.move(Scaled(step[None], small.exponent + factor.exponent))
+        tracker.move(Scaled(step[None], small.exponent + factor.exponent))
         return [arithmetic.midpoints(alpha + alpha * change)], length + magnitude(change)

@@ -7,8 +7,8 @@ import pytest
 from flint import arb
 
 from refmem.arithmetic import Balls
-from refmem.arithmetic.decimals import Enclosure, FixedColumns
-from refmem.arithmetic.fixed_convert import from_balls
+from refmem.arithmetic.decimals import Enclosure, LimbColumns
+from refmem.arithmetic.limbs.convert import from_balls
 
 
 def enclosure(values, style="significant"):
@@ -45,7 +45,7 @@ def test_a_wide_or_broken_ball_is_refused(style, bad):
 
 
 @pytest.mark.parametrize("digits", [1, 5, 17, 60])
-def test_columns_in_fixed_point_print_as_balls_do(digits):
+def test_columns_in_limbs_print_as_balls_do(digits):
     rng = np.random.default_rng(digits)
     ties = [
         Fraction(996, 1000),
@@ -60,11 +60,11 @@ def test_columns_in_fixed_point_print_as_balls_do(digits):
             [balls.array(ties), balls.array(rng.normal(size=6) * 10.0 ** -rng.integers(0, 20, 6)) / 3]
         ).T
         columns[0, 1] = balls.pi / 10
-        fixed, plain = FixedColumns(from_balls(columns)), Enclosure(columns, "column")
+        fixed, plain = LimbColumns(from_balls(columns)), Enclosure(columns, "column")
     assert (fixed.decimals(digits) == plain.decimals(digits)).all()
     assert (fixed.floats() == plain.floats()).all()
     assert (
         fixed.missing_bits(digits)
         < 0
-        < FixedColumns(fixed.columns.blurred(-digits * 3.3 - 30)).missing_bits(digits)
+        < LimbColumns(fixed.columns.blurred(-digits * 3.3 - 30)).missing_bits(digits)
     )

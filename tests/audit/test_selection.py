@@ -14,7 +14,7 @@ def names(**filters):
 def test_by_default_seven_inputs_define_a_spectrum():
     for case in refmem.select_cases(kind="spectrum"):
         problem = case.problem()
-        assert problem.entropy.eta == 1 and not problem.constraints and problem.search.space == "full"
+        assert problem.entropy.is_shannon and not problem.constraints and problem.search.space == "full"
         assert problem.alpha.value is not None and (problem.data is None or problem.data.covariance is None)
 
 

@@ -12,7 +12,7 @@ from refmem import Data, Gaussian, Kernel, Problem, Range, Search
 from refmem.arithmetic import DOUBLE
 from refmem.audit.shapes import peaks
 from refmem.backends.bryan import Bryan
-from refmem.backends.spectrum import bryan, dual_newton, in_span
+from refmem.backends.spectrum import bryan, dual_newton, extended, fourier
 from refmem.backends.svd import gesdd
 
 
@@ -113,7 +113,7 @@ def test_a_convention_and_a_cut_together(truth):
 
 def test_a_search_space(truth):
     space = Search("fourier", 7)
-    found = entry(truth, lambda p: in_span(p, space), space=space)
+    found = entry(truth, lambda p: (fourier if space.space == "fourier" else extended)(p, space), space=space)
     assert found["cause"] == "space" and found["blame"]["optimiser"] < 1e-4 * found["error"]
 
 

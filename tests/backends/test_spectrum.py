@@ -60,7 +60,8 @@ def test_a_span_that_fills_the_grid_holds_the_optimum(refmem_case, backend):
 @pytest.mark.parametrize("search", [refmem.Search("svd", 2), refmem.Search("fourier", 5, period=12)])
 def test_a_small_span_against_the_reference(refmem_case, search):
     restricted = refmem.Oracle(refmem.solve(refmem_case.problem.replace(search=search)))
-    restricted.assert_spectrum(spectrum.in_span(refmem_case.inputs, search), digits=5)
+    backend = spectrum.fourier if search.space == "fourier" else spectrum.extended
+    restricted.assert_spectrum(backend(refmem_case.inputs, search), digits=5)
 
 
 @pytest.mark.refmem_cases(name="correlated")

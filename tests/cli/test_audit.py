@@ -5,7 +5,7 @@ import pytest
 
 import refmem
 from refmem.cli import main
-from refmem.files.catalogue import locate
+from refmem.files.locations import locate
 
 
 @pytest.fixture(autouse=True)
@@ -74,7 +74,7 @@ def test_a_sample_is_judged_against_its_limit(backends):
     problem = refmem.load("one-point")
     limit = refmem.sampling_limit(problem)
     arrays = {"omega": limit.omega, "rho": limit.rho, "rho_error": limit.model}
-    refmem.save(refmem.Result("sample", "sampled", problem, {}, arrays), "sample")
+    refmem.save(refmem.SampleResult("sampled", problem, {}, arrays), "sample")
     for words in (["sample"], ["one-point", "--sampling-limit"]):
         found = backends("audit", "spectrum", *words, "--file", "sample")["file"]
         assert found["error"] < 1e-15 and found["error_bars"]["consistent"]

@@ -93,7 +93,7 @@ def test_each_result_is_drawn_beside_its_folder_and_verifies(run, line, array, s
     ],
 )
 def test_bad_input_is_refused_before_any_work(run, monkeypatch, line, message):
-    monkeypatch.setattr("refmem.reference.spectrum.solve", None)
+    monkeypatch.setattr("refmem.methods.spectrum.solve", None)
     status, output = run(line)
     assert status == 2 and message in output and output.count("\n") == 1
     assert os.listdir() == ["p.toml"]

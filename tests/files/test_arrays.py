@@ -7,7 +7,7 @@ import pytest
 
 from refmem import Data, InputError, limits
 from refmem.files.problem_reader import parse_problem
-from refmem.files.template import first_problem
+from refmem.files.starting.template import first_problem
 
 EXPECTED = Data([0, 1, 2], [4, 2, 1], [0.25, 0.25, 0.5])
 TAU, G, ERROR = np.array([EXPECTED.x, EXPECTED.value, EXPECTED.error], dtype=float)

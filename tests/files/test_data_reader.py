@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from refmem import Data, InputError
-from refmem.reference.inputs import float_inputs
+from refmem.methods.inputs import float_inputs
 
 ROWS = ["0 5 0.1", "0.5 4 0.2", "1 3 0.3", "1 2 0.4"]
 TABLE = "\n".join(ROWS)

@@ -12,7 +12,7 @@ import pytest
 import refmem
 from refmem.files.problem_reader import parse_problem
 from refmem.files.problem_writer import problem_text
-from refmem.files.template import first_problem
+from refmem.files.starting.template import first_problem
 
 ROUNDS = int(os.environ.get("REFMEM_FUZZ_ROUNDS", "200"))
 TABLES = {

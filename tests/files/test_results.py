@@ -193,8 +193,8 @@ def test_generate_mends_a_case_and_gives_the_same_bytes(folder, tmp_path):
 
 
 def test_cases_are_found_by_name(folder, problem, monkeypatch):
-    monkeypatch.setattr(catalogue, "location", lambda: folder.parent)
-    (case,) = catalogue.cases()
+    monkeypatch.setattr("refmem.files.locations.location", lambda: folder.parent)
+    (case,) = catalogue.cases(folder.parent)
     assert (case.name, case.kernel, case.data, case.grid) == ("case", "laplace", 3, 9)
     assert case.description == "three points"
     assert refmem.load("case").data == case.problem().data == problem.data

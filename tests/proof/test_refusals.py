@@ -9,8 +9,13 @@ from flint import arb
 
 import refmem
 from refmem.arithmetic import Balls
-from refmem.arithmetic.fixed_convert import FixedMatrix, from_balls, from_floats, to_balls
-from refmem.problem.objectives import LogisticFit, Span
+from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, from_floats, to_balls
+from refmem.methods.answer import at_optimum, finish
+from refmem.methods.bayesian import whiten
+from refmem.methods.rules.historic import Historic
+from refmem.methods.spaces.fourier import modes
+from refmem.methods.workspace import Workspace
+from refmem.numerics.objectives import LogisticFit, Span
 from refmem.proof import Unproved
 from refmem.proof.basis import long_side, oscillation
 from refmem.proof.eigen import enclose_eigenpairs
@@ -18,11 +23,6 @@ from refmem.proof.infeasible import chi2_lower_bound
 from refmem.proof.information import Information, by_factor, by_projection, inverse_trace_and_log_determinant
 from refmem.proof.minimum import enclose_minimum
 from refmem.proof.whitening import enclose_inverse_cholesky, enclose_near
-from refmem.reference.answer import at_optimum, finish
-from refmem.reference.bayesian import whiten
-from refmem.reference.rules.historic import Historic
-from refmem.reference.space import fourier
-from refmem.reference.workspace import Workspace
 
 ROTATION = np.array([[1, 2, 2], [2, 1, -2], [2, -2, 1]]) * Fraction(1, 3)
 VALUES = np.array([9, 4, 1])
@@ -58,7 +58,7 @@ def test_the_long_side_holds_the_truth_whatever_the_error(balls, error):
     noise = balls.array(np.random.default_rng(0).normal(size=(4, 3)) * error)
     pairs = eigenpairs(balls, balls.array(ROTATION) + noise[:3])
     truth = np.vstack([ROTATION * Fraction(3, 5), ROTATION[::-1] * Fraction(-4, 5)])
-    kernel = FixedMatrix(from_balls(balls.array(ROTATION * [3, 2, 1] @ truth.T)))
+    kernel = LimbMatrix(from_balls(balls.array(ROTATION * [3, 2, 1] @ truth.T)))
     functions = to_balls(long_side(kernel, pairs, 180))
     assert holds(functions, balls.array(truth))
     assert functions[0, 0].rad() < 1000 * error
@@ -117,14 +117,14 @@ def test_a_wrong_spectrum_is_never_printed(mild, variant, error):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("error", [-90, -45, -20])
-def test_a_wrong_spectrum_in_fixed_point_is_never_printed(mild, variant, error):
+def test_a_wrong_spectrum_in_limbs_is_never_printed(mild, variant, error):
     workspace = Workspace(mild.replace(**VARIANTS[variant]))
     guess = workspace.guess(Fraction(10), 200)
     truth = workspace.prove(guess, Fraction(10))
     noise = from_floats(np.random.default_rng(1).normal(size=(2, len(guess.multipliers))), error)
     with truth.dual.arithmetic:
         rows = to_balls(from_balls(guess.multipliers).midpoints() + noise)
-        wrong = [dataclasses.replace(guess, multipliers=row, fixed_point=True) for row in rows]
+        wrong = [dataclasses.replace(guess, multipliers=row, uses_limbs=True) for row in rows]
     for each in wrong:
         with pytest.raises(Unproved):
             finish(at_optimum(workspace, workspace.prove(each, Fraction(10))))
@@ -191,7 +191,7 @@ def test_the_determinant_holds_for_a_poor_factor_or_is_refused(balls, error):
 def test_a_wrong_point_under_constraints_is_refused(mild, balls):
     problem = mild.replace(constraints=[("1", 1)], search=refmem.Search("fourier", 5), digits=40)
     result = refmem.solve(problem)
-    functions = balls.matrix(fourier(problem, 5, balls))
+    functions = balls.matrix(modes(problem, 5, balls))
     span = Span(Workspace(problem).arrays(balls).dual, functions, arb(10), [1000])
     right = balls.array([*result.coefficients, 0])
     right[-1] = (balls.number(result.multipliers[-1]) / -100).mid()

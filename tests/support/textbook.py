@@ -10,7 +10,7 @@ from refmem.checker.problem import Problem
 from refmem.files.problem_writer import problem_text
 from refmem.problem.numbers import spell
 
-KERNELS = [name for name in formulas.KERNELS if name != "fermionic-matsubara-im"]
+KERNELS = list(formulas.KERNELS)
 
 
 def _numbers(compute):

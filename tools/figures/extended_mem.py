@@ -10,9 +10,9 @@ from refmem import Grid, Range, Search
 from refmem.arithmetic import DOUBLE
 from refmem.audit.shapes import peaks
 from refmem.backends import spectrum as backends
-from refmem.problem.objectives import Span
-from refmem.reference.inputs import float_inputs
-from refmem.reference.workspace import Workspace
+from refmem.methods.inputs import float_inputs
+from refmem.methods.workspace import Workspace
+from refmem.numerics.objectives import Span
 from refmem.report.drawing import BLUE, GREY, ORANGE, new_figure, own_style, save_figure
 from refmem.solvers.minimise import descend
 
@@ -103,7 +103,7 @@ def draw_spectra(cases, path):
     truth = refmem.model_spectrum(problem, [refmem.Gaussian(*peak) for peak in FOUR_PEAKS])
     searches = {
         "Bryan's algorithm, 12 functions": backends.bryan,
-        "Levenberg–Marquardt, 12 functions": lambda inputs: backends.in_span(inputs, Search("svd", 12)),
+        "Levenberg–Marquardt, 12 functions": lambda inputs: backends.extended(inputs, Search("svd", 12)),
         "Levenberg–Marquardt, extended to 50": backends.extended,
         "Levenberg–Marquardt, 50 Fourier functions": backends.fourier,
     }

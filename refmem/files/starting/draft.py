@@ -5,6 +5,8 @@ from typing import Any
 
 from refmem.arithmetic import Array
 from refmem.errors import InputError
+from refmem.problem.kernels import KERNELS
+from refmem.problem.kernels.base import KernelKind
 
 
 @dataclass
@@ -18,6 +20,11 @@ class Draft:
     questions: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     sample_count: int = 0
+
+    @property
+    def kind(self) -> KernelKind:
+        """Of the kernel. Until that is settled it is a bare matrix, of which nothing is known."""
+        return KERNELS[self.kernel.get("type", "matrix")]
 
     def table(self, key: str) -> dict[str, Any]:
         return self.kernel if key.startswith("kernel") else self.data

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from refmem.errors import InputError
-from refmem.problem.kernel import FERMIONIC_MATSUBARA, IMAGINARY_TIME, MATSUBARA
+from refmem.problem.kernels import KERNELS
 from refmem.problem.numbers import Range, approximate, exact, spell
 
 from ..sheet import Sheet
@@ -29,7 +29,7 @@ def settle_kernel(draft: Draft, sheet: Sheet, curve: Curve) -> None:
         draft.settle("kernel.type", name, "as the mesh says")
         draft.settle("kernel.beta", mesh.beta, "as the mesh says")
         return
-    stated, columns = draft.kernel.get("type"), draft.data.get("columns", ())
+    is_matsubara, columns = draft.kind.axis == "matsubara", draft.data.get("columns", ())
     header = {Fraction(text) for text in _HEADER_BETA.findall(sheet.preamble)}
     header_beta = header.pop() if len(header) == 1 and 0 not in header else None
     is_complex = np.iscomplexobj(curve.values)
@@ -38,11 +38,11 @@ def settle_kernel(draft: Draft, sheet: Sheet, curve: Curve) -> None:
     # A bosonic function falls with the frequency, and most functions of time rise again towards β.
     are_frequencies = found is not None and (found.is_fermionic or not _rises_again(curve))
     keeps_size = draft.data.get("x_unit", "1") in ("1", "-1")
-    if keeps_size and not is_indexed and (stated in MATSUBARA or are_frequencies):
+    if keeps_size and not is_indexed and (is_matsubara or are_frequencies):
         _at_frequencies(draft, curve)
-    elif is_indexed and (stated in MATSUBARA or (stated is None and is_complex)):
+    elif is_indexed and (is_matsubara or ("type" not in draft.kernel and is_complex)):
         _at_indices(draft, curve, header_beta)
-    elif stated not in MATSUBARA:
+    elif not is_matsubara:
         if "n" in columns:
             columns[columns.index("n")] = "x"
         _at_times(draft, curve, header_beta)
@@ -54,7 +54,7 @@ def _stated_beta(draft: Draft) -> float | None:
 
 def _at_frequencies(draft: Draft, curve: Curve) -> None:
     found = frequencies(curve.x)
-    if draft.kernel.get("type") in FERMIONIC_MATSUBARA and not curve.x.all():
+    if draft.kind.axis == "matsubara" and draft.kind.is_fermionic and not curve.x.all():
         raise InputError(
             f"{draft.name}: has a point at zero, which no fermionic frequency is; correct --kernel"
         )
@@ -66,7 +66,7 @@ def _at_frequencies(draft: Draft, curve: Curve) -> None:
     )
     draft.settle("kernel.type", name, seen)
     beta = _stated_beta(draft)
-    if not draft.kernel["type"].startswith(name):
+    if draft.kind.axis != "matsubara" or draft.kind.is_fermionic != found.is_fermionic:
         raise InputError(f"{draft.name}: {seen}, so they are for --kernel {name}, not {draft.kernel['type']}")
     if beta is not None and not math.isclose(beta, found.beta, rel_tol=1e-3):
         raise InputError(f"{draft.name}: {seen}, not {beta:g}; correct --beta, or leave it out")
@@ -94,7 +94,7 @@ def _at_indices(draft: Draft, curve: Curve, header_beta: Fraction | None) -> Non
                 "would have n = 0, or - if the first row is the lowest frequency."
             )
         columns[columns.index("x")] = "n"
-    if draft.kernel.get("type") in FERMIONIC_MATSUBARA and "value" in columns:
+    if draft.kind.imaginary_part and "value" in columns:
         columns[columns.index("value")] = "im"
     if not curve.has_axis:
         first = -(count // 2) * _is_mirrored(curve)
@@ -109,31 +109,29 @@ def _is_mirrored(curve: Curve) -> bool:
 
 
 def _at_times(draft: Draft, curve: Curve, header_beta: Fraction | None) -> None:
-    x, stated = curve.x, draft.kernel.get("type")
+    x, is_open = curve.x, "type" not in draft.kernel
     if not curve.has_axis:
         draft.settle("data.x", Range(0, len(x) - 1, len(x)), "a point for each value")
-    has_sum_rule = stated in (None, "fermionic") and _has_sum_rule(curve)
-    period = x[-1] if has_sum_rule else _period(curve) if stated in (None, *IMAGINARY_TIME) else None
+    has_sum_rule = (is_open or draft.kind.has_sum_rule) and _has_sum_rule(curve)
+    period = x[-1] if has_sum_rule else _period(curve) if is_open or draft.kind.axis == "tau" else None
     if has_sum_rule:
         draft.settle("kernel.type", "fermionic", "G(0) + G(β) = ±1")
     # A half-filled fermion without its last time has the same symmetry, and G(0) = ±1/2.
     elif period and is_count(x) and period != x[-1] - x[0] and not _is_near(curve, [0, 0], 1):
         draft.settle("kernel.type", "cosh", f"whole times, with C(t) = C({period:g} − t)")
     if "type" not in draft.kernel:
-        names = ", ".join(IMAGINARY_TIME)
-        draft.ask(
-            f"{_describe(curve, period)} Give --kernel: {names}, laplace, or another that --help lists."
-        )
+        names = ", ".join(name for name, kind in KERNELS.items() if kind.axis in ("tau", "time"))
+        draft.ask(f"{_describe(curve, period)} Give --kernel: {names}, or another that --help lists.")
     kernel = draft.kernel.get("type")
-    if kernel == "laplace":
+    if draft.kind.axis == "time":
         return
     if "x_unit" in draft.data:
         period = None
     # In a lattice file, β is as likely to be the gauge coupling.
-    if header_beta is not None and kernel != "cosh":
+    if header_beta is not None and not draft.kind.is_lattice:
         draft.settle("kernel.beta", header_beta, "as the header says")
     is_fraction = x[-1] == 1 or (period is not None and math.isclose(period, 1, rel_tol=_SAME_BETA))
-    if period and not is_fraction and (curve.has_axis or kernel == "cosh"):
+    if period and not is_fraction and (curve.has_axis or draft.kind.is_lattice):
         beta = exact(shortest(period, 1e-9 if period == x[-1] else 3e-6), "--beta")
         draft.settle(
             "kernel.beta", beta, "the last time" if has_sum_rule else "the data are symmetric about β/2"
@@ -143,7 +141,7 @@ def _at_times(draft: Draft, curve: Curve, header_beta: Fraction | None) -> None:
         draft.ask(
             f"{clue}. Give the inverse temperature with --beta{', unless the kernel is laplace' * (not kernel)}."
         )
-    elif kernel in IMAGINARY_TIME and "x_unit" not in draft.data:
+    elif draft.kind.axis == "tau" and "x_unit" not in draft.data:
         _settle_unit(draft, curve, period, is_fraction)
 
 
@@ -155,7 +153,7 @@ def _settle_unit(draft: Draft, curve: Curve, period: float | None, is_fraction: 
     if period is None:
         if is_fraction:
             draft.ask("Its times end at 1. Give --x-unit beta if they are τ/β, or --x-unit 1 if they are τ.")
-        elif not curve.has_axis and draft.kernel["type"] != "cosh":
+        elif not curve.has_axis and not draft.kind.is_lattice:
             draft.ask("It has no times. Give their step with --x-unit.")
     elif is_fraction:
         draft.settle("data.x_unit", "beta", "the times run to 1, so they are τ/β")

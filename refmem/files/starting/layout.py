@@ -8,7 +8,7 @@ import numpy as np
 from refmem import limits
 from refmem.arithmetic import Array
 from refmem.errors import InputError
-from refmem.problem.kernel import FERMIONIC_MATSUBARA
+from refmem.problem.kernels import KERNELS
 from refmem.problem.numbers import whole
 
 from ..columns import check_header, named_columns, suggestions
@@ -164,7 +164,7 @@ def _find_columns(draft: Draft, sheet: Sheet, table: Array) -> list[str]:
 def _is_real(sheet: Sheet, table: Array, names: list[str], kernel: str | None) -> bool:
     """Whether complex columns hold a function whose kernel is real: all but G(iωn) of a fermion."""
     if kernel is not None:
-        return kernel not in FERMIONIC_MATSUBARA
+        return not KERNELS[kernel].imaginary_part
     if sheet.mesh is not None:
         return not (sheet.mesh.is_fermionic and sheet.mesh.is_frequency)
     if "x" in names and not is_count(x := table[:, names.index("x")]):
@@ -184,8 +184,8 @@ def _infer_columns(draft: Draft, sheet: Sheet, table: Array) -> tuple[list[str],
     axis, kernel = axis_column(table), draft.kernel.get("type")
     start = 0 if axis is None else axis
     x = table[:, start]
-    is_complex = kernel in FERMIONIC_MATSUBARA or (
-        kernel is None and (sheet.is_complex or _has_odd_frequencies(x))
+    is_complex = (
+        bool(KERNELS[kernel].imaginary_part) if kernel else sheet.is_complex or _has_odd_frequencies(x)
     )
     found = (
         None

@@ -34,7 +34,7 @@ def settle_method(draft: Draft, load: Callable[[], Problem]) -> Method:
     may_have_constant = survey.kernel.is_complex and "subtract" not in draft.data
     fits = {sign: survey.fit(survey.high, sign, may_have_constant) for sign in (1, -1)}
     sign = min(fits, key=lambda sign: fits[sign].chi2)
-    if survey.kernel.type == "cosh" and fits[sign].chi2 > 10 * survey.rows and "range" not in draft.data:
+    if survey.kernel.kind.is_lattice and fits[sign].chi2 > 10 * survey.rows and "range" not in draft.data:
         survey, fits[sign] = _without_contact_terms(draft, load, survey, sign) or (survey, fits[sign])
     _check_fit(draft, survey, fits[sign])
     if sign < 0:

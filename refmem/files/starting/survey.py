@@ -13,7 +13,8 @@ import numpy as np
 from refmem import limits
 from refmem.arithmetic import DOUBLE, Array
 from refmem.errors import InputError
-from refmem.problem.kernel import MATSUBARA, ONE_SIDED
+from refmem.numerics.kernel import operator_at
+from refmem.problem.grid import trapezoid
 from refmem.problem.numbers import Range, approximate, evaluate
 from refmem.problem.problem import Problem
 
@@ -55,13 +56,14 @@ class Survey:
         # The data resolve nothing below `low`, and see nothing move above `high`.
         self.low, self.high = 0.2 / x[-1], 20 / np.diff(x).min()
         self.resolved = 3 / np.diff(x).min()  # beyond this |ω|, they show little but the weight
-        if self.kernel.type in MATSUBARA:
+        if self.kernel.kind.axis == "matsubara":
             self.low, self.high, self.resolved = 0.1 * x[x > 0][0], 100 * x[-1], x[-1]
         if not (1e-100 < self.low < self.high < 1e100 and 0 < abs(self.target).max(initial=0) < 1e100):
             raise InputError(
                 "the points, values or errors are zero or too extreme to survey; change the units"
             )
-        self.is_one_sided = self.kernel.type in ONE_SIDED
+        self.is_one_sided = self.kernel.kind.is_one_sided
+        self.has_pole = bool(self.kernel.kind.pole_at_zero(has_zero_x=False))
 
     def _whiten(self, columns: Array) -> Array:
         scaled = columns * self.scales[:, None]
@@ -69,7 +71,7 @@ class Survey:
 
     def _columns(self, omega: Array) -> Array:
         grid = tuple(map(Fraction, omega.tolist()))
-        columns = self._whiten(self.kernel.operator(DOUBLE, self.points, grid).dense())
+        columns = self._whiten(operator_at(self.kernel, DOUBLE, self.points, grid).dense())
         if not np.isfinite(columns).all():
             raise InputError(f"the {self.kernel.type} kernel is not finite at these points; check --kernel")
         return columns
@@ -105,7 +107,7 @@ class Survey:
             omega = self.low * np.sinh(places.clip(bottom, top))
             if step:
                 omega = (np.round(omega / step) + np.array([[-1], [0], [1]]) * bool(found)) * step
-            least = (step or self.low / 10) if self.kernel.type == "thermal" else self.low * math.sinh(bottom)
+            least = (step or self.low / 10) if self.has_pole else self.low * math.sinh(bottom)
             found.append(self._solve(np.unique(omega.clip(least, reach)), sign, has_constant))
             if not len(found[-1].omega) or (len(found) > 1 and found[-2].chi2 - found[-1].chi2 < 0.1):
                 break
@@ -155,7 +157,7 @@ class Survey:
             poles = self.fit(float(window), sign, has_constant, float(step))
             if poles.chi2 <= self.tolerated(free) or 2 * intervals * self.rows > limits.KERNEL_ENTRIES / 10:
                 break
-        if self.kernel.type == "thermal":  # which has a pole at zero
+        if self.has_pole:
             return Range(step, window, intervals), poles
         return Range(0 if self.is_one_sided else -window, window, intervals + 1), poles
 
@@ -164,7 +166,9 @@ class Survey:
         omega = evaluate(grid, DOUBLE)[:: len(grid) // 200]
         real_parts = self._whiten((np.arange(len(self.scales)) < len(self.points))[:, None] * constant)[:, 0]
         residuals = (
-            sign * norm * np.trapezoid(self._columns(omega), omega) / np.ptp(omega) + real_parts - self.target
+            sign * norm * self._columns(omega) @ trapezoid(omega, DOUBLE) / np.ptp(omega)
+            + real_parts
+            - self.target
         )
         return float(residuals @ residuals)
 

@@ -1,0 +1,145 @@
+"""Between arrays of limbs and balls or doubles."""
+
+import math
+from functools import lru_cache
+from itertools import repeat
+
+import numpy as np
+from flint import arb, arb_poly, ctx, fmpz, fmpz_poly
+
+from ..ball import UNIT_BALL, ZERO, Balls, upper_bound
+from ..base import Array, Operator, Vector
+from ..convert import magnitude
+from .array import LARGEST_EXPONENT, LimbArray, log_sum
+from .products import BASE, LIMB
+
+_DOUBLE_LIMBS = 45  # as many as the range of doubles holds
+POWERS = BASE ** -np.arange(float(_DOUBLE_LIMBS))
+_WORD_LIMBS = 3
+
+
+@lru_cache(maxsize=64)
+def _layout(length: int) -> tuple[arb, int, Array, Array]:
+    """A bias that makes each limb positive and each number equally long; its bytes; where each limb ends."""
+    size = length * LIMB // 8 + 4
+    bias = sum(1 << (k * LIMB + LIMB - 1) for k in range(length)) + (1 << (8 * size - 1))
+    places = np.arange(length)[::-1] * LIMB
+    return arb(bias), size, size - 4 - places // 8, (places % 8)[:, None]
+
+
+def from_balls(values: Array | arb) -> LimbArray:
+    """Enclose them, to FLINT's current precision relative to the largest."""
+    values = np.asarray(values, dtype=object)
+    largest = abs(values.astype(float)).max()
+    size = math.log2(largest) if 1e-300 < largest < 1e300 else magnitude(upper_bound(values))
+    if size > LARGEST_EXPONENT:
+        raise OverflowError("a number is not finite, or past the range of limbs")
+    if size < -LARGEST_EXPONENT:
+        return LimbArray(np.zeros((1, *values.shape)), 0, size if size == -math.inf else -LARGEST_EXPONENT)
+    top, last = int((size + 2) // LIMB), int((size - ctx.prec) // LIMB)
+    bias, width, columns, shifts = _layout(top - last + 1)
+    # At this precision, adding the bias rounds each midpoint to a whole number.
+    with Balls(8 * width):
+        whole = arb_poly(values.ravel().tolist()) * arb(2) ** (-last * LIMB) + arb_poly([bias] * values.size)
+    with Balls(8 * width + 64):
+        radius = magnitude(whole(arb(1)).rad()) + last * LIMB  # the sum of all radii
+    if radius > LARGEST_EXPONENT:
+        raise OverflowError("a number is not finite")
+    integers = map(int, map(arb.unique_fmpz, map(arb.mid, whole.coeffs())))
+    raw = b"".join(map(int.to_bytes, integers, repeat(width)))
+    words = np.ndarray((width - 3, values.size), ">u4", raw, 0, (1, width))
+    limbs = ((words[columns] >> shifts) & (2**LIMB - 1)) - BASE / 2
+    return LimbArray(limbs.reshape(-1, *values.shape), top, log_sum(radius, last * LIMB))
+
+
+def power_above(exponent: float) -> arb:
+    """An exact number that is at least 2^exponent."""
+    return ZERO if exponent == -math.inf else arb(2) ** math.ceil(exponent)
+
+
+def _integers(limbs: Array) -> fmpz_poly:
+    """Σ_k limbs[−1 − k] BASE^k, as the vector that python-flint builds and reads fastest."""
+    length = -(-len(limbs) // _WORD_LIMBS) * _WORD_LIMBS
+    padded = np.zeros((length, limbs[0].size), dtype=np.int64)
+    padded[length - len(limbs) :] = limbs.reshape(len(limbs), -1)
+    whole = fmpz_poly()
+    for words in (padded[0::3] << 2 * LIMB) + (padded[1::3] << LIMB) + padded[2::3]:
+        whole = whole * 2 ** (_WORD_LIMBS * LIMB) + fmpz_poly(words.tolist())
+    return whole
+
+
+def binary_midpoints(number: LimbArray) -> tuple[list[fmpz], int]:
+    """The midpoints in a flat list, exactly: whole numbers, and the power of two that multiplies them."""
+    _, count = number.size, math.prod(number.shape)
+    leading: list[fmpz] = _integers(number.limbs).coeffs()  # without the zeros at the end
+    return leading + [fmpz(0)] * (count - len(leading)), (number.top + 1 - len(number.limbs)) * LIMB
+
+
+def to_balls(number: LimbArray) -> Array:
+    """Balls of FLINT's current precision that contain those of `number`."""
+    _, count = number.size, math.prod(number.shape)
+    scaled = arb_poly(_integers(number.limbs)) * arb(2) ** ((number.top + 1 - len(number.limbs)) * LIMB)
+    if number.radius > -math.inf:
+        scaled += arb_poly([UNIT_BALL * power_above(number.radius)] * count)
+    leading = scaled.coeffs()  # without the zeros at the end
+    return np.fromiter(leading + [ZERO] * (count - len(leading)), object, count).reshape(number.shape)
+
+
+def leading_part(number: LimbArray) -> tuple[Array, int]:
+    """Doubles and a power of two, whose product is the midpoints."""
+    _ = number.size
+    limbs = number.limbs[:_DOUBLE_LIMBS]
+    return np.einsum("k,k...->...", POWERS[: len(limbs)], limbs), number.top * LIMB
+
+
+def from_floats(values: Array, exponent: int) -> LimbArray:
+    """Exact numbers that are `values` times 2^exponent, but for entries 1e250 times below the largest."""
+    sizes = abs(values[values != 0])
+    largest, least = (sizes.max(), sizes.min()) if len(sizes) else (1, 1)
+    if not largest < math.inf:
+        raise OverflowError("a number is past the range of doubles")
+    top = (math.frexp(largest)[1] + exponent + 1) // LIMB
+    length = min(top - (math.frexp(least)[1] + exponent - 53) // LIMB + 1, _DOUBLE_LIMBS)
+    limbs = np.rint(
+        np.ldexp(values, exponent - top * LIMB) / POWERS[:length].reshape(-1, *(1,) * values.ndim)
+    )
+    limbs[1:] -= limbs[:-1] * BASE
+    return LimbArray(limbs, top, -math.inf)
+
+
+class LimbMatrix(Operator):
+    """It maps one vector, or several as the columns of a 2-D array."""
+
+    def __init__(self, entries: Vector) -> None:
+        _ = entries.size
+        self.entries = entries
+
+    def apply(self, vector: Vector) -> Vector:
+        return (vector.T @ self.entries.T).T
+
+    def adjoint(self, vector: Vector) -> Vector:
+        return (vector.T @ self.entries).T
+
+    def dense(self) -> Vector:
+        return self.entries
+
+
+class ThroughLimbs(Operator):
+    """An operator on limbs, as one on balls."""
+
+    def __init__(self, operator: Operator) -> None:
+        self.operator = operator
+
+    def apply(self, vector: Array) -> Array:
+        return to_balls(self.operator.apply(from_balls(vector)))
+
+    def adjoint(self, vector: Array) -> Array:
+        return to_balls(self.operator.adjoint(from_balls(vector)))
+
+    def dense(self) -> Array:
+        return to_balls(self.operator.dense())
+
+
+def in_limbs(operator: Operator) -> Operator:
+    """An operator on balls, as one on arrays of limbs."""
+    return operator.for_limbs() or LimbMatrix(from_balls(operator.dense()))

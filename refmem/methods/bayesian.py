@@ -1,0 +1,94 @@
+"""The sums over λ at proved optima, for the classic and Bryan rules."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from flint import arb, ctx
+from scipy.linalg import lapack
+
+from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
+from refmem.arithmetic.limbs.array import LimbArray
+from refmem.arithmetic.limbs.convert import from_balls, from_floats, leading_part, power_above, to_balls
+from refmem.arithmetic.limbs.functions import gram_of
+from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
+from refmem.numerics.dual import Dual
+from refmem.proof import Unproved
+from refmem.proof.information import Information, by_factor, by_projection
+from refmem.proof.optimum import Optimum
+from refmem.solvers.column_space import column_space, resolution
+
+_EVEN_COLUMNS = 1e-10
+# Past these, the proof's series from a factor in doubles costs more than a better factor.
+_CONDITION_BITS = 36
+_SERIES_BITS = 700
+
+
+class Bayesian:
+    """The optima share one reduced kernel."""
+
+    def __init__(self, finder: Callable[[int], Arithmetic]) -> None:
+        self._finder = finder
+        self._information: Information | None = None
+        self._scales: Array | None = None
+
+    def evidence(self, optimum: Optimum) -> arb:
+        """L = Q − ½ Σ ln(1 + λ/α), the logarithm of the probability of the data given α."""
+        return optimum.q - self.sums(optimum)[1] / 2
+
+    def sums(self, optimum: Optimum) -> tuple[arb, arb]:
+        dual, balls = optimum.dual, optimum.dual.arithmetic
+        assert isinstance(balls, Balls)
+        try:
+            if self._information is None or self._information.balls.bits != balls.bits:
+                kernel, self._scales = _levelled(dual)
+                self._information = Information(balls, *_shortened(balls, self._finder(balls.bits), kernel))
+            curvature = dual.curvature(optimum.field, dual.measure * optimum.ratio)
+            if self._scales is not None:
+                curvature = curvature * self._scales * self._scales
+            return self._information.sums(curvature, optimum.alpha, partial(whiten, finder=self._finder))
+        except Unproved:
+            raise
+        except ArithmeticError as failure:
+            raise Unproved(f"the information in the data is not enclosed ({failure})") from None
+
+
+def _levelled(dual: Dual) -> tuple[LimbArray, Array | None]:
+    """The data's rows in limbs, and what their columns were divided by if they differ widely in size."""
+    kernel = dual.limb_operator.dense()[: dual.data_rows]
+    sizes = abs(leading_part(kernel)[0]).max(axis=0)
+    if sizes.min() >= sizes.max() * _EVEN_COLUMNS:
+        return kernel, None
+    entries = dual.entries[: dual.data_rows]
+    scales = dual.arithmetic.midpoints(abs(entries).sum(axis=0))
+    scales = np.where(scales > 0, scales, arb(1))
+    return from_balls(entries / scales), scales
+
+
+def _shortened(balls: Balls, own: Arithmetic, kernel: LimbArray) -> tuple[LimbArray, arb]:
+    """The kernel cut to its rank, from its shorter side, and what that misses."""
+    rows, count = kernel.shape
+    if rows >= count:
+        gram = gram_of(kernel.T)
+        noise = own.number(power_above(gram.bound)) * resolution(own) ** 2
+        factor, pivots = pivoted_cholesky(own, own.midpoints(own.array(to_balls(gram))), noise)
+        return by_factor(gram, from_balls(balls.array(factor.T)) if pivots else kernel[:1])
+    doubles = leading_part(kernel)[0]
+    # The rank grows with the bits resolved, a little less than in proportion.
+    width = len(column_space(DOUBLE, lambda mix: mix @ doubles.T, count)) * balls.bits // 100 + 8
+    if width >= rows:
+        return kernel, arb(0)
+    basis = column_space(own, lambda mix: from_floats(np.rint(mix * 2**20), 0) @ kernel.T, count, width)
+    return by_projection(kernel, basis)
+
+
+def whiten(matrix: LimbArray, finder: Callable[[int], Arithmetic] = Balls) -> LimbArray:
+    """A guess at the inverse Cholesky factor of a matrix that is at least 1."""
+    bits = min(matrix.size - matrix.radius, ctx.prec)
+    if matrix.size < _CONDITION_BITS and bits < _SERIES_BITS:
+        lower = lapack.dpotrf(np.ldexp(*leading_part(matrix)), lower=True)[0]
+        return from_floats(np.rint(np.ldexp(lapack.dtrtri(lower, lower=True)[0], 62)), -62)
+    # The series makes up for the other half of the bits.
+    with Balls(math.ceil((max(bits, 0) + 3 * matrix.size) / 2) + 32) as balls, finder(balls.bits) as own:
+        return from_balls(balls.array(inverse_cholesky(own, own.midpoints(own.array(to_balls(matrix))))))

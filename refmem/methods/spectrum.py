@@ -1,0 +1,40 @@
+"""solve(): the maximum-entropy spectrum, proved."""
+
+from refmem.arithmetic.decimals import target_bits
+from refmem.problem.problem import Problem
+from refmem.proof import require
+from refmem.results.spectrum import SpectrumResult
+
+from .answer import finish
+from .certificate import Certificate, with_certificate
+from .precision import until_proved
+from .rules import check_rule, rule_of
+from .spaces import space_of
+from .workspace import Workspace
+
+
+def check_methods(problem: Problem) -> None:
+    """Refuse a rule or a search space that is not known, or does not take the keys that it is given."""
+    space_of(problem.search)
+    if problem.alpha is not None:
+        check_rule(problem.alpha)
+
+
+def solve(problem: Problem, *, arithmetic: str = "flint", certify: bool = False) -> SpectrumResult:
+    """The spectrum that maximises Q = αS − χ²/2, with `problem.digits` proved digits.
+
+    `arithmetic` ("flint" or "mpmath") is what the solvers run on; the digits are the same. `certify` makes the
+    certificate at once, which is quicker than leaving that to `save`.
+    """
+    check_methods(problem)
+    workspace, start = Workspace(problem, arithmetic), target_bits(problem.digits) + 4
+    method = space_of(problem.search)(rule_of(problem)(workspace))
+    result = until_proved(lambda accuracy: finish(method(accuracy, False)), start)
+
+    def certificate(accuracy: int) -> Certificate:
+        answer = method(accuracy, True)
+        require(finish(answer).status == result.status, "the certificate is too short")
+        return workspace.completed(answer.certificate)
+
+    now = (lambda: until_proved(certificate, start)) if certify else None
+    return with_certificate(result, solve, now, arithmetic=arithmetic)

@@ -1,0 +1,184 @@
+"""One problem's arrays at each precision, with the optimiser and the prover that work on them."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property, partial
+
+import numpy as np
+from flint import arb
+
+from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
+from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.decimals import target_bits
+from refmem.errors import InputError
+from refmem.numerics.discretised import Discretised
+from refmem.numerics.dual import Dual
+from refmem.numerics.kernel import checked_kernel
+from refmem.problem.numbers import Exact, value_of
+from refmem.problem.problem import Problem
+from refmem.proof import Unproved
+from refmem.proof.optimum import Optimum, Prover
+from refmem.solvers.optimum import Guess, Optimiser
+
+from .certificate import Certificate, around, digits_for, spelled
+from .feasibility import check_feasible, check_independent, check_sign
+from .precision import arithmetic_named, until_proved
+from .whitening import Whitening
+
+_ALPHA_SPARE_BITS = 2048
+_KEPT_PRECISIONS = 6
+_LIMIT_BITS = 128
+_USUAL_LOSS_BITS = 182  # so that a covariance is seldom factorised twice
+_LIMB_ENTRIES = 40_000  # of the kernel
+_CERTIFICATE_SPARE_DIGITS = 18  # what rounding the multipliers usually costs
+_BATCH = 10
+_BATCH_ENTRIES = 24_000
+
+
+class Workspace:
+    def __init__(self, problem: Problem, arithmetic: str = "flint") -> None:
+        data = problem.data
+        if data is not None and data.value is None:
+            raise InputError("data.value: a spectrum needs data; give value (or re and im), or samples")
+        if data is not None and data.error is None and data.covariance is None:
+            raise InputError("data.error: a spectrum needs errors; give error, covariance or samples")
+        self.problem, self._arithmetic = problem, arithmetic
+        self.finder: Callable[[int], Arithmetic] = arithmetic_named(arithmetic)
+        self._whitening = Whitening(data, self.finder, target_bits(problem.digits) + _USUAL_LOSS_BITS)
+        self._arrays: dict[tuple[type, int], Discretised] = {}
+        self._prover: Prover | None = None
+        self._suspicious = bool(problem.constraints)
+        self.optimiser = Optimiser(self.dual, self._check_constraints, _limbs_from(problem, self.finder))
+        if problem.kernel is not None and problem.kernel.formula is not None and data is not None:
+            with Balls(256) as balls:
+                checked_kernel(problem, balls)
+        check_independent(problem)
+        if data is not None and not data.opposite_sign:
+            check_sign(problem, self.arrays(DOUBLE))
+
+    def arrays(self, arithmetic: Arithmetic) -> Discretised:
+        key = type(arithmetic), arithmetic.bits
+        if key not in self._arrays:
+            if len(self._arrays) >= _KEPT_PRECISIONS:
+                del self._arrays[next(iter(self._arrays))]
+            with arithmetic:
+                self._arrays[key] = Discretised(
+                    self.problem, arithmetic, self._whitening.operator(arithmetic)
+                )
+        return self._arrays[key]
+
+    def dual(self, bits: int) -> Dual:
+        """The problem as the solvers see it."""
+        return self.arrays(DOUBLE if bits == DOUBLE.bits else self.finder(bits)).dual
+
+    @property
+    def data_rows(self) -> int:
+        """The number of real data, or of the covariance's eigenvalues that are kept."""
+        return self.arrays(DOUBLE).dual.data_rows
+
+    @cached_property
+    def natural_decade(self) -> int:
+        """α scales as 1/Σμ with the units; this is the nearest power of ten."""
+        with Balls(64) as balls:
+            weights, model = self.problem.omega.quadrature(balls), self.problem.model_values(balls)
+            return -round(magnitude(self.problem.entropy.kind.measure(weights, model).sum()) * math.log10(2))
+
+    @cached_property
+    def _without_data(self) -> "Workspace":
+        """Its optimum is the limit α → ∞: the model, bent as far as the constraints demand."""
+        return Workspace(self.problem.replace(data=None, search="full"), self._arithmetic)
+
+    def model_chi2(self, accuracy: int = _LIMIT_BITS) -> arb:
+        optimum = until_proved(partial(self._without_data.optimum, Fraction(1)), accuracy)
+        with Balls(optimum.dual.arithmetic.bits) as balls:
+            dual = self.arrays(balls).dual
+            residuals = (dual.operator.apply(dual.measure * optimum.ratio) - dual.target)[: dual.data_rows]
+            return balls.dot(residuals, residuals)
+
+    @cached_property
+    def constraints_bend_model(self) -> bool:
+        optimum = until_proved(partial(self._without_data.optimum, Fraction(1)), _LIMIT_BITS)
+        with optimum.dual.arithmetic:
+            return bool(optimum.entropy < 0)
+
+    def _check_constraints(self) -> None:
+        """The first trouble may mean that the constraints cannot be met, which no precision would mend."""
+        if self._suspicious:
+            self._suspicious = False
+            check_feasible(self.problem, self.finder)
+
+    def guess(self, alpha: Exact | arb, accuracy: int, ceiling: int = 0) -> Guess:
+        if not (self.problem.rows or self.problem.constraints):
+            return Guess(Balls(64).full(0, 0), alpha, accuracy + 64)
+        return self.optimiser.solve(as_ball(alpha, max(accuracy, ceiling)).mid(), accuracy, ceiling)
+
+    def prove(self, guess: Guess, alpha: Exact | arb) -> Optimum:
+        with Balls(guess.bits) as balls:
+            dual = self.arrays(balls).dual
+            if self._prover is None or self._prover.dual is not dual:
+                self._prover = Prover(dual)
+            try:
+                return self._prover.optimum(guess.multipliers, as_ball(alpha, guess.bits), guess.uses_limbs)
+            except Unproved:
+                self.optimiser.give_up_limbs()
+                raise
+
+    def optimum(self, alpha: Exact | arb, accuracy: int, ceiling: int = 0) -> Optimum:
+        """Find, then prove."""
+        return self.prove(self.guess(alpha, accuracy, ceiling), alpha)
+
+    def certified(self, alpha: Exact | arb, accuracy: int, first: Guess | None = None) -> Optimum:
+        """The optimum, enclosed from its own multipliers as a certificate would hold them.
+
+        `first` may be a guess for `sharp_bits(accuracy)`.
+        """
+
+        def attempt(bits: int) -> tuple[Array, int]:
+            guess = first if first and bits == sharp_bits(accuracy) else self.guess(alpha, bits)
+            optimum = self.prove(guess, alpha)
+            with Balls(guess.bits) as balls:
+                multipliers = self.arrays(balls).unwhitened(optimum.multipliers)
+            return spelled(multipliers, digits_for(accuracy, _CERTIFICATE_SPARE_DIGITS)), guess.bits
+
+        return self.prove_certificate(*until_proved(attempt, sharp_bits(accuracy)), alpha)
+
+    def prove_certificate(self, texts: Sequence[str] | Array, bits: int, alpha: Exact | arb) -> Optimum:
+        with Balls(bits) as balls:
+            multipliers = self.arrays(balls).whitened(around(np.array(texts, dtype=object)))
+        return replace(self.prove(Guess(multipliers, alpha, bits), alpha), certificate=tuple(texts))
+
+    def completed(self, certificate: Certificate) -> Certificate:
+        """With what the checker needs to whiten the data."""
+        longest = max((len(text) for texts in certificate["multipliers"] for text in texts), default=0)
+        return certificate | self._whitening.certificate(longest)
+
+    def guesses(self, alphas: list[arb], accuracy: int) -> Iterator[Guess]:
+        """One for each α in turn; neighbours are refined together where that is faster."""
+        size = min(max(_BATCH_ENTRIES // (self.problem.rows + len(self.problem.omega)), 3), _BATCH)
+        for batch in np.array_split(np.array(alphas), math.ceil(len(alphas) / size)):
+            together = self.optimiser.solve_together([alpha.mid() for alpha in batch], accuracy)
+            yield from together or (self.guess(alpha, accuracy) for alpha in batch)
+
+
+def _limbs_from(problem: Problem, finder: Callable[[int], Arithmetic]) -> float:
+    """From how many α on limbs repay the making of their kernel."""
+    if finder is not Balls or problem.kernel is None or problem.data is None:
+        return math.inf
+    effort = math.sqrt((problem.digits + 20) / 70)
+    if problem.kernel.kind.given_as:
+        return 3 / effort
+    return min(3, _LIMB_ENTRIES / (problem.rows * len(problem.omega))) / effort
+
+
+def sharp_bits(accuracy: int) -> int:
+    """The accuracy at which a certificate that is good for `accuracy` can be spelled."""
+    return target_bits(digits_for(accuracy, _CERTIFICATE_SPARE_DIGITS)) + 8
+
+
+def as_ball(alpha: Exact | arb, accuracy: int) -> arb:
+    if isinstance(alpha, arb):
+        return alpha
+    with Balls(2 * accuracy + _ALPHA_SPARE_BITS) as balls:
+        return value_of(alpha, balls)

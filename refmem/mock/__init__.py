@@ -1,0 +1,1 @@
+"""Model spectra, and mock data from them."""

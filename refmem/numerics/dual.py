@@ -1,0 +1,119 @@
+"""The problem in the form that solvers and proofs share.
+
+With whitened data, A stacks the kernel's rows on the constraints' rows, and t the data on the constraints'
+values. For x = μ u(Aᵀz), where μ is the entropy's measure, the optimum is the zero of
+
+    g(z) = A x + α J z − t,
+
+the gradient of a convex function. J keeps the data's rows and drops the constraints'.
+"""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
+from refmem.arithmetic.limbs.array import LimbArray
+from refmem.arithmetic.limbs.convert import LimbMatrix, in_limbs
+
+from .entropy import Formulas
+
+_STORED_ENTRIES = 20_000  # below this, the time of a product in limbs is in its number of steps
+
+
+@dataclass(frozen=True)
+class Point:
+    """What follows from the multipliers z: the field a = Aᵀz, the masses x = μ u(a), and the image A x."""
+
+    multipliers: Vector
+    field: Vector
+    masses: Vector
+    image: Vector
+
+
+class Gradient(ABC):
+    """g(z), for any kind of numbers. Limbs may hold several z at once, one in each row."""
+
+    operator: Operator
+    target: Vector
+
+    @abstractmethod
+    def masses(self, field: Vector) -> Vector: ...
+
+    @abstractmethod
+    def damping(self, alpha: Any) -> Vector:
+        """The diagonal of αJ."""
+
+    def gain(self, near: Point, change: Vector) -> Vector:
+        """What x gains when the field changes."""
+        return self.masses(near.field + change) - near.masses
+
+    def evaluate(self, multipliers: Vector) -> Point:
+        field = self.operator.adjoint(multipliers.T).T
+        masses = self.masses(field)
+        return Point(multipliers, field, masses, self.operator.apply(masses.T).T)
+
+    def advance(self, near: Point, step: Vector, coarse: AbstractContextManager[Any] | None = None) -> Point:
+        """The same after a short step, whose products need only the precision `coarse`."""
+        with coarse or nullcontext():
+            change = self.operator.adjoint(step.T).T
+        gain = self.gain(near, change)
+        with coarse or nullcontext():
+            moved = self.operator.apply(gain.T).T
+        return Point(near.multipliers + step, near.field + change, near.masses + gain, near.image + moved)
+
+    def gradient(self, image: Vector, multipliers: Vector, alpha: Any) -> Vector:
+        return image - self.target + multipliers * self.damping(alpha)
+
+
+@dataclass(eq=False)
+class Dual(Gradient):
+    """In balls, mpmath or doubles."""
+
+    arithmetic: Arithmetic
+    operator: Operator
+    target: Array
+    data_rows: int
+    measure: Array
+    entropy: Formulas
+
+    def masses(self, field: Array) -> Array:
+        return np.asarray(self.measure * self.entropy.ratio(field))
+
+    def damping(self, alpha: Scalar) -> Array:
+        damping = self.arithmetic.full(len(self.target), 0)
+        damping[: self.data_rows] = alpha
+        return damping
+
+    @cached_property
+    def limb_operator(self) -> Operator:
+        """For a dual in balls, A in limbs."""
+        with self.arithmetic:
+            operator = in_limbs(self.operator)
+        is_small = len(self.target) * len(self.measure) < _STORED_ENTRIES
+        return LimbMatrix(operator.dense()) if is_small else operator
+
+    @cached_property
+    def limb_reach(self) -> float:
+        """No a_l moves by more than 2 to this power when no z_i moves by more than 1."""
+        return float(self.limb_operator.adjoint(LimbArray(np.zeros((1, len(self.target))), 0, 0)).bound)
+
+    def curvature(self, field: Array, masses: Array) -> Array:
+        """h = dx/da, so that the Hessian is A diag(h) Aᵀ + αJ."""
+        return self.entropy.slope(field, masses)
+
+    def chi2(self, multipliers: Array, alpha: Scalar) -> Scalar:
+        """At the optimum, where the whitened residual is −αz."""
+        residual = multipliers[: self.data_rows] * alpha
+        return self.arithmetic.dot(residual, residual)
+
+    def entropy_at(self, field: Array, ratio: Array) -> Scalar:
+        return self.arithmetic.dot(self.measure, self.entropy.density_at_optimum(field, ratio))
+
+    @cached_property
+    def entries(self) -> Array:
+        return np.asarray(self.operator.dense())

@@ -1,0 +1,187 @@
+"""Matrices of exponentials, applied without forming their entries where a grid is even."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from refmem.arithmetic import Arithmetic, Array, Double, Operator, Scalar, Vector
+from refmem.arithmetic.limbs.array import concatenate
+from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls
+from refmem.arithmetic.limbs.functions import geometric
+
+from .operators import Diagonal, Product, Stack, Sum, Transposed
+from .powers import Convert, Powers, Store, decaying
+
+_LEAST_DENOMINATOR = 1e-6
+
+
+def _step(points: Array) -> Scalar:
+    return (points[-1] - points[0]) / (len(points) - 1)
+
+
+class Exponentials(Operator):
+    """E_il = factor_l exp(−ω_l (x_i − origin_l)).
+
+    With origin = β at negative ω, the thermal kernels never overflow a double.
+    """
+
+    def __init__(
+        self,
+        arithmetic: Arithmetic,
+        x: Array,
+        omega: Array,
+        factor: Array,
+        origin: Array,
+        even_x: bool,
+        even_omega: bool,
+    ) -> None:
+        self.arithmetic = arithmetic
+        self.x, self.omega, self.factor, self.origin = x, omega, factor, origin
+        # Recurrences would overflow and lose digits in doubles, where exp is cheap anyway.
+        recurrences = not isinstance(arithmetic, Double)
+        self.even_x, self.even_omega = even_x and recurrences, even_omega and recurrences
+
+    @cached_property
+    def _is_bare(self) -> bool:
+        number = self.arithmetic.number
+        return bool(self.origin[0] == number(0) and (self.factor == number(1)).all())
+
+    @cached_property
+    def _column_factor(self) -> Array | None:
+        """E_il exp(ω_l x_i), unless that is exactly 1."""
+        if self._is_bare:
+            return None
+        shifted = self.origin != self.arithmetic.number(0)
+        with self.arithmetic:
+            factor = self.factor.copy()
+            factor[shifted] *= self.arithmetic.exp(self.omega[shifted] * self.origin[shifted])
+        return factor
+
+    def _scaled(self, values: Array) -> Array:
+        """Times the column factor, along the last axis."""
+        return values if self._column_factor is None else np.asarray(values * self._column_factor)
+
+    def _row(self, x: Scalar) -> Array:
+        """exp(−ω_l x)."""
+        exp = self.arithmetic.exp
+        if not self.even_omega:
+            return np.asarray(exp(self.omega * -x))
+        ratios = np.full(len(self.omega), exp(-x * _step(self.omega)))
+        ratios[0] = exp(-x * self.omega[0])
+        return np.multiply.accumulate(ratios)
+
+    def dense(self) -> Vector:
+        if self.even_x:
+            return geometric(self._scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))
+        if self.even_omega:
+            first, ratio = (
+                self.arithmetic.exp(self.x * -omega) for omega in (self.omega[0], _step(self.omega))
+            )
+            return self._scaled(geometric(first, ratio, len(self.omega)).T)
+        return self._entries
+
+    @cached_property
+    def _entries(self) -> Array:
+        with self.arithmetic as arithmetic:
+            return np.asarray(arithmetic.exp((self.origin - self.x[:, None]) * self.omega) * self.factor)
+
+    def gram(self) -> Array | None:
+        return self.overlaps(self)
+
+    def overlaps(self, other: "Exponentials") -> Array | None:
+        """E Fᵀ without the entries, if a grid is even. F differs from E at most in having β − x for x."""
+        if (
+            self.even_omega
+            and self._column_factor is None
+            and (sums := self._geometric_sums(other)) is not None
+        ):
+            return sums
+        if not self.even_x:
+            return None
+        # Entry (i, j) depends on i + j alone, or on i − j, so two columns hold them all.
+        first, last = (self.apply(self._scaled(self._row(x))) for x in other.x[[0, -1]])
+        index = np.arange(len(self.x))
+        if other is self:
+            return np.asarray(np.concatenate([first, last[1:]])[index[:, None] + index])
+        return np.asarray(np.concatenate([last, first[1:]])[index[:, None] + index[::-1]])
+
+    def _geometric_sums(self, other: "Exponentials") -> Array | None:
+        """Σ_l exp(−ω_l (x_i + x′_j)), unless some x_i + x′_j is near zero without being zero."""
+        step, one = _step(self.omega), self.arithmetic.number(1)
+        first, past, ratio = (
+            self.arithmetic.exp(self.x * -omega)[:, None] * self.arithmetic.exp(other.x * -omega)
+            for omega in (self.omega[0], self.omega[-1] + step, step)
+        )
+        flat = (self.x == 0)[:, None] & (other.x == 0)
+        denominator = np.where(flat, one, -ratio + one)
+        if not (abs(denominator) > _LEAST_DENOMINATOR).all():
+            return None
+        return np.asarray(np.where(flat, one * len(self.omega), (first - past) / denominator))
+
+    def _halves(self, origin: Array) -> Iterator[tuple[Array, Scalar, int]]:
+        """The ω of each origin, that origin, and the direction in which they run away from ω = 0."""
+        turn = int(np.count_nonzero(origin != self.arithmetic.number(0)))
+        for part, order in ((slice(0, turn), -1), (slice(turn, None), 1)):
+            if len(origin[part]):
+                yield self.omega[part], origin[part][0], order
+
+    def _factored(self, factor: Array | None, origins: Array, convert: Convert, store: Store) -> Operator:
+        """As powers along an even grid, which run away from ω = 0 and from x = origin."""
+        exp, x = self.arithmetic.exp, self.x
+        halves: list[tuple[Operator, int]] = []
+        for omega, origin, order in self._halves(origins):
+            if self.even_omega:
+                first, ratio = (
+                    exp((origin - x) * rate) for rate in (omega[::order][0], _step(self.omega) * order)
+                )
+                halves.append((Powers(first, ratio, len(omega), order, convert, store), len(omega)))
+            else:
+                forward = order if x[-1] > x[0] else -order
+                first, ratio = (exp(omega * time) for time in (origin - x[::forward][0], -_step(x) * forward))
+                halves.append((Transposed(Powers(first, ratio, len(x), forward, convert, store)), len(omega)))
+        bare = Transposed(
+            Stack(halves[0][0], halves[1][0], halves[0][1]) if len(halves) > 1 else halves[0][0]
+        )
+        return bare if factor is None else Product(bare, Diagonal(convert(factor)))
+
+    def for_limbs(self) -> Operator | None:
+        """With its origin, no power outgrows the entries, which would waste bits."""
+        if self.even_omega or self.even_x:
+            return self._factored(None if self._is_bare else self.factor, self.origin, from_balls, LimbMatrix)
+        halves = []
+        for omega, origin, order in self._halves(self.origin):
+            if (half := decaying(omega[::order] * order, (self.x - origin) * order)) is None:
+                return None
+            halves.append(half[::order])
+        bare = LimbMatrix(concatenate(halves).T)
+        return bare if self._is_bare else Product(bare, Diagonal(from_balls(self.factor)))
+
+    @cached_property
+    def _kept(self) -> Operator:
+        """It is formed at the full precision, even if the first product is not."""
+        with self.arithmetic as arithmetic:
+            if not self.even_omega:
+                return arithmetic.matrix(self.dense())
+            return self._factored(
+                self._column_factor, arithmetic.full(len(self.omega), 0), np.asarray, arithmetic.matrix
+            )
+
+    def apply(self, vector: Array) -> Vector:
+        return self._kept.apply(vector)
+
+    def adjoint(self, vector: Array) -> Vector:
+        return self._kept.adjoint(vector)
+
+
+class Mirrored(Sum):
+    """The sum of the exponentials at x and at β − x."""
+
+    first: Exponentials
+    second: Exponentials
+
+    def gram(self) -> Array | None:
+        if (cross := self.first.overlaps(self.second)) is None:
+            return None
+        first, second = self.first.gram(), self.second.gram()
+        return None if first is None or second is None else np.asarray(first + second + cross + cross.T)

@@ -1,0 +1,47 @@
+"""A kernel as an operator, in the fastest way that its form allows."""
+
+from typing import Any
+
+import numpy as np
+
+from refmem.arithmetic import Arithmetic, Balls, Operator
+from refmem.problem.checks import check_finite
+from refmem.problem.kernel import Kernel, beta_in
+from refmem.problem.kernels.base import Arguments, Decays, Resolvent
+from refmem.problem.numbers import Numbers, evaluate, is_even, value_of
+from refmem.problem.problem import Problem
+
+from .exponentials import Exponentials, Mirrored
+from .resolvent import resolvent_operator
+
+
+def operator_at(kernel: Kernel, arithmetic: Arithmetic, points: Numbers, grid: Numbers) -> Operator:
+    """K, with a row for each real datum and a column for each ω."""
+    x, omega, beta = evaluate(points, arithmetic), evaluate(grid, arithmetic), beta_in(kernel, arithmetic)
+    at = Arguments(arithmetic, x, omega, beta, kernel.formula or kernel.matrix)
+    form, scale = kernel.kind.form(at), value_of(kernel.scale, arithmetic)
+    if isinstance(form, Resolvent):
+        return resolvent_operator(arithmetic, x, omega, form, scale)
+    if isinstance(form, Decays):
+        origin: Any = np.where(at.is_negative & form.is_bounded, beta, arithmetic.number(0))
+        shared = (omega, form.factor * scale, origin, is_even(points), is_even(grid))
+        forward = Exponentials(arithmetic, x, *shared)
+        return (
+            Mirrored(forward, Exponentials(arithmetic, -x + beta, *shared)) if form.is_mirrored else forward
+        )
+    return arithmetic.matrix(form if kernel.scale == 1 else form * scale)
+
+
+def kernel_operator(problem: Problem, arithmetic: Arithmetic) -> Operator:
+    """The problem's bare kernel; without data it has no rows."""
+    if problem.kernel is None or problem.data is None:
+        return arithmetic.matrix(arithmetic.full((0, len(problem.omega)), 0))
+    return operator_at(problem.kernel, arithmetic, problem.x, problem.omega.values)
+
+
+def checked_kernel(problem: Problem, arithmetic: Arithmetic) -> Operator:
+    """Only a user's formula can fail to be finite; balls tell."""
+    kernel = kernel_operator(problem, arithmetic)
+    if isinstance(arithmetic, Balls) and problem.kernel is not None and problem.kernel.formula is not None:
+        check_finite(problem.omega, kernel.dense(), "kernel")
+    return kernel

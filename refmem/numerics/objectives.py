@@ -1,0 +1,137 @@
+"""Functions that are not convex, of which a local minimum is wanted."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from refmem.arithmetic import Arithmetic, Array, Matrix, Scalar
+
+from .dual import Dual
+
+
+class Objective(ABC):
+    """The last `constraints` variables, if any, are multipliers, in which the wanted point is a saddle."""
+
+    arithmetic: Arithmetic
+    constraints = 0
+
+    def signs(self, size: int) -> Array:
+        return self.arithmetic.array(np.where(np.arange(size) < size - self.constraints, 1, -1))
+
+    @abstractmethod
+    def gradient(self, point: Array) -> Array: ...
+
+    @abstractmethod
+    def hessian(self, point: Array) -> Array: ...
+
+
+class LogisticFit(Objective):
+    """Half the sum of squares of a + b σ(d(x − c)) − y, with σ(t) = 1/(1 + e^−t), over (a, b, c, d)."""
+
+    def __init__(self, arithmetic: Arithmetic, x: Array, y: Array) -> None:
+        self.arithmetic, self.x, self.y = arithmetic, x, y
+
+    def residuals(self, point: Array) -> Array:
+        return self._parts(point)[0]
+
+    def _parts(self, point: Array) -> tuple[Array, Array, Array]:
+        """The residuals, and their first and second derivatives."""
+        a, b, c, d = point
+        offset = self.x - c
+        step = 1 / (self.arithmetic.exp(offset * -d) + 1)
+        slope = step * (1 - step)
+        bend = slope * (1 - 2 * step) * b
+        zero = offset * 0
+        first = np.array([zero + 1, step, slope * -(b * d), slope * offset * b])
+        mixed = -slope * b - bend * offset * d
+        second = np.array(
+            [
+                [zero, zero, zero, zero],
+                [zero, zero, slope * -d, slope * offset],
+                [zero, slope * -d, bend * d * d, mixed],
+                [zero, slope * offset, mixed, bend * offset * offset],
+            ]
+        )
+        return step * b + a - self.y, first, second
+
+    def gradient(self, point: Array) -> Array:
+        residuals, first, _ = self._parts(point)
+        return np.asarray(first @ residuals)
+
+    def hessian(self, point: Array) -> Array:
+        residuals, first, second = self._parts(point)
+        return np.asarray(first @ first.T + second @ residuals)
+
+
+@dataclass(frozen=True)
+class SpanPoint:
+    """The Shannon spectrum of some coefficients: a = Φb, x = μ exp(a), r = Ax − t, and −Q."""
+
+    coefficients: Array
+    field: Array
+    ratio: Array
+    masses: Array
+    residuals: Array
+    cost: Scalar
+
+
+class Span(Objective):
+    """−Q as a function of the coefficients of ln(ρ/m); `functions` is Φ, a column for each.
+
+    Constraints enter as in an augmented Lagrangian: as data, times `stiffness`, whose residuals are moved by
+    `shift`. Where they are met, the shift is their multiplier.
+    """
+
+    def __init__(
+        self, dual: Dual, functions: Matrix, alpha: Scalar, stiffness: Sequence[Scalar] = ()
+    ) -> None:
+        self.arithmetic, self.dual, self.functions, self.alpha = dual.arithmetic, dual, functions, alpha
+        self.constraints, rows = len(stiffness), dual.data_rows
+        self.stiffness = self.arithmetic.array(stiffness)
+        self.shift = self.arithmetic.full(self.constraints, 0)
+        self.kernel = self.arithmetic.matrix(
+            np.vstack([dual.entries[:rows], dual.entries[rows:] * self.stiffness[:, None]])
+        )
+        self.target = np.concatenate([dual.target[:rows], dual.target[rows:] * self.stiffness])
+
+    def shifted(self, shift: Array) -> "Span":
+        other = copy.copy(self)
+        other.shift = shift
+        return other
+
+    def at(self, variables: Array) -> SpanPoint:
+        """The coefficients, followed by the shift unless it is `self.shift`."""
+        coefficients, shift = np.split(variables, [self.functions.entries.shape[1]])
+        field = self.functions.apply(coefficients)
+        ratio = self.dual.entropy.ratio(field)
+        masses = self.dual.measure * ratio
+        residuals = self.kernel.apply(masses) - self.target
+        residuals[self.dual.data_rows :] += shift if len(shift) else self.shift
+        cost = self.arithmetic.dot(residuals, residuals) / 2 - self.alpha * self.dual.entropy_at(field, ratio)
+        return SpanPoint(coefficients, field, ratio, masses, residuals, cost)
+
+    def force(self, point: SpanPoint) -> Array:
+        """d(−Q)/da."""
+        return np.asarray(point.masses * (self.kernel.adjoint(point.residuals) + point.field * self.alpha))
+
+    def jacobian(self, point: SpanPoint) -> Array:
+        """dr/db."""
+        return self.kernel.apply(self.functions.entries * point.masses[:, None])
+
+    def weighted_gram(self, masses: Array) -> Array:
+        return self.functions.adjoint(self.functions.entries * masses[:, None])
+
+    def gradient(self, point: Array) -> Array:
+        state = self.at(point)
+        misses = state.residuals[self.dual.data_rows :] - point[len(state.coefficients) :]
+        return np.concatenate([self.functions.adjoint(self.force(state)), misses])
+
+    def hessian(self, point: Array) -> Array:
+        state = self.at(point)
+        jacobian = self.jacobian(state)
+        border, corner = jacobian[self.dual.data_rows :], self.arithmetic.full((self.constraints,) * 2, 0)
+        entropic = self.weighted_gram(self.force(state) + state.masses * self.alpha)
+        return np.block([[self.arithmetic.matrix(jacobian.T).gram() + entropic, border.T], [border, corner]])

@@ -1,0 +1,94 @@
+"""Operators that are made of others. They act on the arrays of any arithmetic, and on limbs."""
+
+import numpy as np
+
+from refmem.arithmetic import Operator, Vector
+from refmem.arithmetic.limbs.convert import from_balls, in_limbs
+
+
+class Diagonal(Operator):
+    def __init__(self, factors: Vector) -> None:
+        self.factors = factors
+
+    def apply(self, vector: Vector) -> Vector:
+        return (vector.T * self.factors).T
+
+    adjoint = apply
+
+    def dense(self) -> Vector:
+        return np.diag(self.factors)
+
+    def for_limbs(self) -> Operator:
+        return Diagonal(from_balls(self.factors))
+
+
+class Product(Operator):
+    """left · right, where `right` is diagonal or `left` maps 2-D arrays."""
+
+    def __init__(self, left: Operator, right: Operator) -> None:
+        self.left, self.right = left, right
+
+    def apply(self, vector: Vector) -> Vector:
+        return self.left.apply(self.right.apply(vector))
+
+    def adjoint(self, vector: Vector) -> Vector:
+        return self.right.adjoint(self.left.adjoint(vector))
+
+    def dense(self) -> Vector:
+        if isinstance(self.right, Diagonal):
+            return self.left.dense() * self.right.factors
+        return self.left.apply(self.right.dense())
+
+    def for_limbs(self) -> Operator:
+        return Product(in_limbs(self.left), in_limbs(self.right))
+
+
+class Sum(Operator):
+    def __init__(self, first: Operator, second: Operator) -> None:
+        self.first, self.second = first, second
+
+    def apply(self, vector: Vector) -> Vector:
+        return self.first.apply(vector) + self.second.apply(vector)
+
+    def adjoint(self, vector: Vector) -> Vector:
+        return self.first.adjoint(vector) + self.second.adjoint(vector)
+
+    def dense(self) -> Vector:
+        return self.first.dense() + self.second.dense()
+
+    def for_limbs(self) -> Operator:
+        return Sum(in_limbs(self.first), in_limbs(self.second))
+
+
+class Stack(Operator):
+    """The `rows` rows of `top` over those of `bottom`."""
+
+    def __init__(self, top: Operator, bottom: Operator, rows: int) -> None:
+        self.top, self.bottom, self.rows = top, bottom, rows
+
+    def apply(self, vector: Vector) -> Vector:
+        return np.concatenate([self.top.apply(vector), self.bottom.apply(vector)])
+
+    def adjoint(self, vector: Vector) -> Vector:
+        return self.top.adjoint(vector[: self.rows]) + self.bottom.adjoint(vector[self.rows :])
+
+    def dense(self) -> Vector:
+        return np.concatenate([self.top.dense(), self.bottom.dense()])
+
+    def for_limbs(self) -> Operator:
+        bottom = in_limbs(self.bottom)
+        return Stack(in_limbs(self.top), bottom, self.rows) if self.rows else bottom
+
+
+class Transposed(Operator):
+    def __init__(self, operator: Operator) -> None:
+        self.operator = operator
+
+    def apply(self, vector: Vector) -> Vector:
+        return self.operator.adjoint(vector)
+
+    def adjoint(self, vector: Vector) -> Vector:
+        return self.operator.apply(vector)
+
+    def dense(self) -> Vector:
+        return self.operator.dense().T

@@ -1,0 +1,110 @@
+"""The matrices of the Matsubara kernels."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from flint import arb, ctx
+
+from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
+from refmem.arithmetic.limbs.array import concatenate
+from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls
+from refmem.arithmetic.limbs.functions import reciprocal
+from refmem.problem.kernels.base import Resolvent
+
+from .operators import Diagonal, Product, Stack
+
+_BLOCK_ENTRIES = 4000  # a long division of this many stays in the cache
+
+
+class Lorentzian(Operator):
+    """L_il = 1/(x_i² + ω_l²)."""
+
+    def __init__(self, arithmetic: Arithmetic, x: Array, omega: Array) -> None:
+        self.arithmetic, self.rows, self.columns = arithmetic, x * x, omega * omega
+
+    @cached_property
+    def _matrix(self) -> Operator:
+        with self.arithmetic as arithmetic:
+            return arithmetic.matrix(arithmetic.number(1) / (self.rows[:, None] + self.columns))
+
+    def apply(self, vector: Array) -> Vector:
+        return self._matrix.apply(vector)
+
+    def adjoint(self, vector: Array) -> Vector:
+        return self._matrix.adjoint(vector)
+
+    def dense(self) -> Vector:
+        return self._matrix.dense()
+
+    def levelled(self) -> tuple[Array, Operator]:
+        """L in limbs, as each row's largest entry and a matrix of ratios, which wastes no bits on small rows."""
+        least = min(self.arithmetic.midpoints(self.columns))
+        peaks, height = 1 / (self.rows + least), _BLOCK_ENTRIES // len(self.columns) + 1
+        rows, columns, one = from_balls(peaks)[:, None], from_balls(self.columns - least), from_balls(arb(1))
+        blocks = [
+            reciprocal(rows[start : start + height] * columns + one, ctx.prec)
+            for start in range(0, len(rows), height)
+        ]
+        return peaks, LimbMatrix(concatenate(blocks))
+
+    def for_limbs(self) -> Operator:
+        peaks, ratios = self.levelled()
+        return Product(Diagonal(from_balls(peaks)), ratios)
+
+
+class BothParts(Operator):
+    """diag(factors) times L diag(ω) over L: real parts over imaginary parts, from one real matrix."""
+
+    def __init__(self, lorentzian: Operator, factors: Vector, omega: Vector) -> None:
+        self.lorentzian, self.factors, self.omega = lorentzian, factors, omega
+
+    def apply(self, vector: Vector) -> Vector:
+        rows = vector.reshape(len(vector), -1).T
+        both = self.lorentzian.apply(np.concatenate([rows * self.omega, rows]).T).T
+        image = np.concatenate([both[: len(rows)], both[len(rows) :]], axis=1) * self.factors
+        return image.T.reshape(-1, *vector.shape[1:])
+
+    def adjoint(self, vector: Vector) -> Vector:
+        rows, half = vector.reshape(len(vector), -1).T * self.factors, len(vector) // 2
+        both = self.lorentzian.adjoint(np.concatenate([rows[:, :half], rows[:, half:]]).T).T
+        return (both[: len(rows)] * self.omega + both[len(rows) :]).T.reshape(-1, *vector.shape[1:])
+
+    def dense(self) -> Vector:
+        entries, half = self.lorentzian.dense(), len(self.factors) // 2
+        return np.concatenate(
+            [entries * self.omega * self.factors[:half, None], entries * self.factors[half:, None]]
+        )
+
+    def for_limbs(self) -> Operator:
+        assert isinstance(self.lorentzian, Lorentzian)
+        peaks, ratios = self.lorentzian.levelled()
+        return BothParts(ratios, from_balls(self.factors * np.tile(peaks, 2)), from_balls(self.omega))
+
+
+def resolvent_operator(
+    arithmetic: Arithmetic, x: Array, omega: Array, form: Resolvent, scale: Scalar
+) -> Operator:
+    """scale · factor/(ix − ω) = −scale · factor (ω + ix)/(x² + ω²)."""
+
+    def part(name: Literal["real", "imaginary"], rows: slice) -> Operator:
+        return resolvent_operator(arithmetic, x[rows], omega, replace(form, part=name), scale)
+
+    is_zero = (x == 0) & (form.at_zero is not None)
+    if is_zero.any():
+        if form.part == "both":
+            return Stack(part("real", slice(None)), part("imaginary", slice(None)), len(x))
+        if is_zero.all():
+            return arithmetic.matrix(np.tile(form.at_zero * (scale * int(form.part == "real")), (len(x), 1)))
+        changes = np.flatnonzero(np.diff(is_zero)) + 1
+        cut = int(changes[len(changes) // 2])
+        return Stack(part(form.part, slice(cut)), part(form.part, slice(cut, None)), cut)
+    operator: Operator = Lorentzian(arithmetic, x, omega)
+    if form.part == "real":
+        return Product(operator, Diagonal(omega * -scale * (1 if form.factor is None else form.factor)))
+    if form.part == "imaginary":
+        operator = Product(Diagonal(x * -scale), operator)
+    else:
+        operator = BothParts(operator, np.concatenate([np.full(len(x), -scale), x * -scale]), omega)
+    return operator if form.factor is None else Product(operator, Diagonal(form.factor))

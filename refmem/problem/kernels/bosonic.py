@@ -1,0 +1,24 @@
+import numpy as np
+
+from refmem.arithmetic import Array
+
+from .base import Arguments, Decays, KernelKind
+
+
+class Bosonic(KernelKind):
+    """K = ω cosh(ω(x − β/2))/sinh(βω/2), which is 2/β at ω = 0"""
+
+    name = "bosonic"
+    axis = "tau"
+    is_one_sided = True
+
+    def form(self, at: Arguments) -> Decays:
+        return Decays(bose_factor(at), is_bounded=True, is_mirrored=True)
+
+
+def bose_factor(at: Arguments) -> Array:
+    """|ω|/(1 − exp(−β|ω|)). For a ball around ω = 0, t/(1 − exp(−t)) is within |t| of 1."""
+    exponent, is_away = at.exponent, at.is_negative | (at.omega > at.arithmetic.number(0))
+    factor = at.arithmetic.give_or_take(at.ones, exponent)
+    factor[is_away] = exponent[is_away] / at.arithmetic.expm1(exponent[is_away])
+    return np.asarray(factor / at.beta)

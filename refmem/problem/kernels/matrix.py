@@ -1,0 +1,16 @@
+import numpy as np
+
+from refmem.arithmetic import Array
+
+from ..numbers import evaluate
+from .base import Arguments, KernelKind
+
+
+class Tabulated(KernelKind):
+    """K is the user's table, with a row for each datum and a column for each ω."""
+
+    name = given_as = "matrix"
+    axis = "any"
+
+    def form(self, at: Arguments) -> Array:
+        return np.array([evaluate(row, at.arithmetic) for row in at.given])

@@ -1,1 +1,0 @@
-"""The proved answers: find, prove, raise the precision, repeat."""

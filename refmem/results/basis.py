@@ -1,0 +1,15 @@
+from .result import Field, Result, array, value
+
+
+class BasisResult(Result):
+    """The decomposition Kᵀ = U diag(s) Vᵀ of the bare kernel, as `svd` gives it."""
+
+    kind = "basis"
+
+    singular_values = array("s, from the largest down to `floor` times that")
+    basis = array("U, with a row for each ω and a column for each function")
+    data_basis = array("V, with a row for each real datum")
+    sign_changes = array("how often each function changes sign")
+    last_zero = array("the ω of each function's last change of sign, or ω_min if it has none")
+    rest_bound = value("a bound on the singular values that are left out")
+    repeated = Field[list[list[int]]]("details", "the groups of equal singular values, counted from 1")

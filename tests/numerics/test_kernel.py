@@ -1,0 +1,126 @@
+import mpmath as mp
+import numpy as np
+import pytest
+import textbook
+
+import refmem
+from refmem.arithmetic import DOUBLE, Balls, Mpmath
+from refmem.arithmetic.convert import to_ball
+from refmem.arithmetic.limbs.convert import from_floats, in_limbs, to_balls
+from refmem.methods.inputs import float_inputs
+from refmem.numerics.kernel import kernel_operator
+
+GRIDS = {
+    "even": (refmem.Range(-4, 4, 9), refmem.Range(0, 3, 4)),
+    "irrational": (refmem.Range("-pi", "pi", 5), refmem.Range(0, "e", 3)),
+    "listed": ([-2, "-0.3", 0, "1e-40", 5], [0, "0.1", 3]),
+    "log": (refmem.Range("1e-3", 10, 6, "log"), refmem.Range(0, 3, 4)),
+}
+
+
+def build(name, omega, x, beta=3):
+    if name == "thermal":
+        omega = refmem.Range(-4, 4, 8) if isinstance(omega, refmem.Range) else [-2, "1e-40", 5]
+    data = refmem.Data(n=range(len(x))) if "matsubara" in name else refmem.Data(x)
+    return refmem.Problem(refmem.Kernel(name, beta, scale="-1/3"), omega, data)
+
+
+def assert_matches(problem, arithmetic, tolerance):
+    with mp.workdps(120), arithmetic:
+        expected = np.array(textbook.kernel(problem))
+        right, left = np.arange(1, expected.shape[1] + 1), np.arange(1, len(expected) + 1)
+        kernel = kernel_operator(problem, arithmetic)
+        pairs = [
+            (kernel.dense(), expected, abs(expected)),
+            (kernel.apply(arithmetic.array(right)), expected @ right, abs(expected) @ right),
+            (kernel.adjoint(arithmetic.array(left)), left @ expected, left @ abs(expected)),
+            (
+                kernel.adjoint(arithmetic.array(np.array([left, left]).T))[:, 1],
+                left @ expected,
+                left @ abs(expected),
+            ),
+        ]
+        if (gram := kernel.gram()) is not None:
+            pairs.append((gram, expected @ expected.T, abs(expected) @ abs(expected).T))
+        for found, truth, size in pairs:
+            assert (abs(Mpmath(400).array(found) - truth) <= size * tolerance + 1e-300).all()
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+@pytest.mark.parametrize("name", textbook.KERNELS)
+@pytest.mark.parametrize(
+    ("arithmetic", "tolerance"), [(DOUBLE, 1e-13), (Balls(200), 1e-55), (Mpmath(200), 1e-55)]
+)
+def test_kernels_match_the_naive_formulas(name, grid, arithmetic, tolerance):
+    problem = build(name, *GRIDS[grid])
+    if grid == "irrational" and "matsubara" in name:
+        problem = problem.replace(omega=refmem.Range("-pi", "pi", 4))
+    assert_matches(problem, arithmetic, tolerance)
+
+
+@pytest.mark.parametrize("name", ["thermal", "bosonic", "fermionic"])
+@pytest.mark.parametrize(("arithmetic", "tolerance"), [(DOUBLE, 1e-11), (Balls(200), 1e-52)])
+def test_nothing_overflows_at_a_large_beta_omega(name, arithmetic, tolerance):
+    problem = build(name, refmem.Range(-4, 4, 9), refmem.Range(0, 2500, 5), beta=2500)
+    assert_matches(problem, arithmetic, tolerance)
+
+
+@pytest.mark.parametrize("name", ["laplace", "cosh"])
+@pytest.mark.parametrize(
+    "x", [refmem.Range(0, 3, 4), [0, "0.1", 3], ["1e-9", 1]], ids=["even", "listed", "near zero"]
+)
+def test_geometric_sums(name, x):
+    problem = refmem.Problem(refmem.Kernel(name, 3), refmem.Range(-4, 4, 9), refmem.Data(x))
+    assert_matches(problem, Balls(200), 1e-55)
+
+
+@pytest.mark.parametrize("grid", [*GRIDS, "long", "long in x", "uneven"])
+@pytest.mark.parametrize("name", textbook.KERNELS)
+def test_the_limbs_form_encloses_the_naive_kernel(name, grid):
+    longer = {
+        "long": (refmem.Range(-4, 5, 150), [3, "0.1", 0, 2]),
+        "uneven": ([f"{5 * np.sinh(t):.9f}" for t in np.linspace(-0.9, 1, 90)], [3, "0.1", 0, "e"]),
+        "long in x": (["-3", "-0.3", "0.2", 50], refmem.Range(3, 0, 50)),
+    }
+    problem = build(name, *(GRIDS | longer)[grid])
+    if grid == "irrational" and "matsubara" in name:
+        problem = problem.replace(omega=refmem.Range("-pi", "pi", 4))
+    with mp.workdps(150), Balls(450) as fine:
+        truth = fine.array(textbook.kernel(problem))
+        rng = np.random.default_rng(0)
+        right, left = rng.normal(size=(truth.shape[1], 3)), rng.normal(size=(len(truth), 3))
+        truths = [truth, *(fine.matmul(truth, fine.array(v)) for v in (right, right[:, 0]))]
+        truths += [fine.matmul(truth.T, fine.array(v)) for v in (left, left[:, 0])]
+    with Balls(250) as balls:
+        kernel = in_limbs(kernel_operator(problem, balls))
+        found = [kernel.dense(), *(kernel.apply(from_floats(v, 0)) for v in (right, right[:, 0]))]
+        found += [kernel.adjoint(from_floats(v, 0)) for v in (left, left[:, 0])]
+        for fixed, values in zip(found, truths, strict=True):
+            assert fixed.shape == values.shape
+            assert fixed.radius < fixed.size - 200
+            assert all(
+                ball.contains(value) for ball, value in zip(to_balls(fixed).flat, values.flat, strict=True)
+            )
+
+
+def test_zero_frequencies_may_stand_anywhere():
+    problem = refmem.Problem(
+        refmem.Kernel("bosonic-matsubara", 3), [-1, 0, 2], refmem.Data(n=[1, 0, -1, 0, 0, 2] * 500)
+    )
+    assert_matches(problem, DOUBLE, 1e-13)
+
+
+def test_float_inputs_are_correctly_rounded():
+    problem = build("bosonic", refmem.Range(-7, 7, 15), refmem.Range(0, 100, 9), beta=100)
+    with mp.workdps(60):
+        expected = [[float(to_ball(entry)) for entry in row] for row in textbook.kernel(problem)]
+    assert float_inputs(problem).kernel.tolist() == expected
+
+
+def test_a_formula_with_a_pole_is_named():
+    problem = refmem.Problem(
+        refmem.Kernel("formula", formula="x/omega"), [-1, 0, 1], refmem.Data([1], [1], 1), alpha=1
+    )
+    for call in (refmem.svd, refmem.solve):
+        with pytest.raises(refmem.InputError, match=r"kernel: is not a finite .* ω = 0"):
+            call(problem)
