@@ -16,6 +16,10 @@ from refmem.problem import kernels
 
 TOOLS = Path(__file__).parent
 DIGITS = 34
+BASES = (
+    *("cosh", "thermal", "bosonic", "fermionic", "formula"),
+    *("bosonic-matsubara", "fermionic-matsubara", "fermionic-matsubara-im"),
+)
 
 
 def bases():
@@ -24,8 +28,8 @@ def bases():
             description="Figure 1 with 32 times: rounding the kernel to doubles loses half the functions"
         )
     }
-    for name in set(kernels.KERNELS) - {"laplace", "matrix"}:
-        problem = workloads.two_peaks(6 if name == "fermionic-matsubara" else 12, 151, name)
+    for name in BASES:
+        problem = workloads.two_peaks(6 if kernels.KERNELS[name].is_complex else 12, 151, name)
         points = Data(problem.data.x, n=problem.data.n)
         description = f"The basis of the {name} kernel"
         cases[f"svd-{name}"] = problem.replace(

@@ -6,6 +6,7 @@ import numpy as np
 import refmem
 from refmem.arithmetic import Mpmath
 from refmem.numerics.kernel import kernel_operator
+from refmem.problem.kernels import KERNELS
 
 
 def laplace(rows, count, digits=50):
@@ -18,8 +19,10 @@ def laplace(rows, count, digits=50):
 
 def two_peaks(rows, count, kernel="fermionic", **fields):
     """A mild problem that double precision gets right to about nine digits."""
-    points = refmem.Data(n=range(rows)) if "matsubara" in kernel else refmem.Data(refmem.Range(0, 10, rows))
-    signed = kernel.startswith("fermionic")
+    kind = KERNELS[kernel]
+    x = refmem.Range(0, rows - 1 if kind.axis == "order" else 10, rows)
+    points = refmem.Data(n=range(rows)) if kind.axis == "matsubara" else refmem.Data(x)
+    signed = not (kind.is_one_sided or kind.given_as)
     omega = refmem.Range(-5 if signed else "0.01", 5, count)
     given = refmem.Kernel(kernel, 10, formula="exp(-(x - 2*omega)^2)" if kernel == "formula" else None)
     peaks = [refmem.Gaussian(-1 if signed else 3, "0.5", "0.45"), refmem.Gaussian("1.5", "0.4", "0.55")]

@@ -48,17 +48,40 @@ _FUNCTIONS: dict[str, Callable[[arb], arb]] = {"abs": abs, "ln": arb.log, "sqrt"
     for name in ("exp", "expm1", "log", "log1p", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "gamma")
 }  # fmt: skip
 
+
+def _sinhc(t: arb) -> arb:
+    """sinh(t)/t = sinc(it), which is 1 at t = 0."""
+    return acb(0, t).sinc().real
+
+
+def _legendre(x: arb, z: arb) -> arb:
+    """√(2l + 1) ∫₋₁¹ P_l(t) exp(−zt) dt/2 = √(2l + 1) i_l(−z), by the series of that Bessel function. l is x."""
+    series = (z * z / 4).hypgeom_0f1(x + 1.5, regularized=True)
+    return ((2 * x + 1) * arb.pi()).sqrt() / 2 * _power(-z / 2, fmpq(x.unique_fmpz())) * series
+
+
 # K(x, ω, β). Of a complex kernel, the real parts come first and the imaginary parts below them.
 KERNELS: dict[str, Callable[[arb, arb, arb], Any]] = {
     "laplace": lambda x, w, b: (-w * x).exp(),
     "cosh": lambda x, w, b: (-w * x).exp() + (-w * (b - x)).exp(),
     "thermal": lambda x, w, b: (w * (x - b / 2)).cosh() / (b * w / 2).sinh(),
-    # sinc(it) = sinh(t)/t, which is 1 at t = 0.
-    "bosonic": lambda x, w, b: 2 / b * (w * (x - b / 2)).cosh() / acb(0, b * w / 2).sinc().real,
+    "bosonic": lambda x, w, b: 2 / b * (w * (x - b / 2)).cosh() / _sinhc(b * w / 2),
+    "bosonic-full": lambda x, w, b: (w * (b / 2 - x)).exp() / b / _sinhc(b * w / 2),
+    "laplace-omega2": lambda x, w, b: w * w * KERNELS["laplace"](x, w, b),
+    "cosh-omega2": lambda x, w, b: w * w * KERNELS["cosh"](x, w, b),
+    "thermal-omega2": lambda x, w, b: w * KERNELS["bosonic"](x, w, b),
     "fermionic": lambda x, w, b: (-w * x).exp() / (1 + (-b * w).exp()),
+    "fermionic-symmetric": lambda x, w, b: (w * (x - b / 2)).cosh() / (b * w / 2).cosh(),
+    "legendre": lambda x, w, b: b / 2 * _legendre(x, b * w / 2) / (b * w / 2).cosh(),
+    "legendre-bosonic": lambda x, w, b: _legendre(x, b * w / 2) / _sinhc(b * w / 2),
     "fermionic-matsubara": lambda x, w, b: 1 / acb(-w, x),
     "fermionic-matsubara-im": lambda x, w, b: (1 / acb(-w, x)).imag,
+    "fermionic-matsubara-symmetric": lambda x, w, b: -2 * x / (x * x + w * w),
     "bosonic-matsubara": lambda x, w, b: arb(1) if x == 0 else w * w / (w * w + x * x),
+    "bosonic-matsubara-full": lambda x, w, b: acb(-1) if x == 0 else w / acb(-w, x),
+    "bosonic-matsubara-plus": lambda x, w, b: acb(1) if x == 0 else w / acb(w, x),
+    "anomalous-matsubara": lambda x, w, b: acb(1) if x == 0 else -w / acb(-w, x),
+    "anomalous-matsubara-symmetric": lambda x, w, b: KERNELS["bosonic-matsubara"](x, w, b),
 }
 
 

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from flint import arb, arb_mat, fmpq, fmpq_mat
+from flint import acb, arb, arb_mat, fmpq, fmpq_mat
 
 from .balls import Vector, dot, require, tabulate
 from .formulas import KERNELS, number, numbers
@@ -81,7 +81,7 @@ class Problem:
         if name == "matrix":
             return arb_mat([numbers(row) for row in table["matrix"]]) * scale
         if "n" in self.data:
-            odd = name.startswith("fermionic")
+            odd = name.startswith(("fermionic", "anomalous"))
             x = [(2 * n + odd) * arb.pi() / self.beta for n in numbers(self.data["n"])]
         else:
             x = numbers(self.data["x"])
@@ -92,7 +92,8 @@ class Problem:
             value = KERNELS[name](arb(x[i % len(x)]), self.omega[j], arb(self.beta))
             return value.real if i < len(x) else value.imag
 
-        return tabulate(len(x) * (2 if name == "fermionic-matsubara" else 1), len(self.omega), entry) * scale
+        is_complex = name != "formula" and isinstance(KERNELS[name](arb(1), arb(1), arb(1)), acb)
+        return tabulate(len(x) * (1 + is_complex), len(self.omega), entry) * scale
 
     @property
     def rational_kernel(self) -> fmpq_mat | None:

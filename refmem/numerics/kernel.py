@@ -21,7 +21,7 @@ def operator_at(kernel: Kernel, arithmetic: Arithmetic, points: Numbers, grid: N
     at = Arguments(arithmetic, x, omega, beta, kernel.formula or kernel.matrix)
     form, scale = kernel.kind.form(at), value_of(kernel.scale, arithmetic)
     if isinstance(form, Resolvent):
-        return resolvent_operator(arithmetic, x, omega, form, scale)
+        return resolvent_operator(arithmetic, -x if form.is_conjugate else x, omega, form, scale)
     if isinstance(form, Decays):
         origin: Any = np.where(at.is_negative & form.is_bounded, beta, arithmetic.number(0))
         shared = (omega, form.factor * scale, origin, is_even(points), is_even(grid))

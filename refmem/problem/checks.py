@@ -18,6 +18,7 @@ from .expression import Expression
 from .function import check_precision
 from .grid import Grid
 from .kernel import Kernel, beta_in
+from .kernels import KERNELS
 from .model import Constraint, Model
 from .numbers import (
     CHECK_BITS,
@@ -30,10 +31,12 @@ from .numbers import (
     combine,
     compare,
     evaluate,
+    spell,
 )
 
 # A last τ that was printed from doubles may overshoot β by its rounding.
 _TAU_TOLERANCE = Fraction(1, 10**6)
+_HIGHEST_ORDER = 2_000
 
 
 def check_model(model: Model, where: str, kernel: Kernel | None, grid: Grid, digits: int) -> None:
@@ -78,15 +81,22 @@ def check_data(data: Data, x: Numbers, kernel: Kernel, grid: Grid, digits: int) 
         )
     if data.value is not None and data.is_complex != kernel.is_complex:
         if kernel.is_complex:
-            raise InputError(f'data: the "{kernel.type}" kernel needs complex data; give re and im')
+            other = f', or fit real parts alone with "{kernel.kind.real_part}"' * bool(kernel.kind.real_part)
+            raise InputError(f'data: the "{kernel.type}" kernel needs complex data; give re and im{other}')
+        fitting = [name for name, kind in KERNELS.items() if kind.real_part == kernel.type]
         raise InputError(
             f'data: there are complex data, or two values a point, but the "{kernel.type}" kernel is real; '
-            'give one real value a point, or use "fermionic-matsubara"'
+            f'give one real value a point, or use "{next(iter(fitting), "fermionic-matsubara")}"'
         )
     if kernel.matrix is not None:
         check_length(kernel.matrix, len(data), "kernel.matrix", "data.x")
         check_length(kernel.matrix[0], len(grid), "kernel.matrix, row 1", "the grid")
     check_points(kernel, x)
+    if kernel.kind.axis == "order" and max(map(approximate, x)) * len(grid) > limits.KERNEL_ENTRIES:
+        raise InputError(
+            f"data: the highest order times {len(grid)} grid points is past the limit of {limits.KERNEL_ENTRIES}; "
+            "use fewer grid points or lower orders"
+        )
     if kernel.kind.grows:
         ends = [approximate(grid.values[end]) for end in (0, -1)]
         times = [*_extremes(x).values(), *([kernel.beta] if kernel.kind.needs_beta and kernel.beta else [])]
@@ -107,6 +117,14 @@ def _extremes(x: Numbers) -> dict[int, Exact]:
 
 
 def check_points(kernel: Kernel, x: Numbers) -> None:
+    for row, order in enumerate(x if kernel.kind.axis == "order" else ()):
+        if not (isinstance(order, Fraction) and order.denominator == 1 and 0 <= order <= _HIGHEST_ORDER):
+            raise RowError(
+                "x",
+                row,
+                f'{spell(order)[:40]} is not an order; for the "{kernel.type}" kernel x is the order l, '
+                f"a whole number from 0 to {_HIGHEST_ORDER}",
+            )
     if kernel.kind.axis == "tau" and kernel.beta is not None:
         low, high = (
             combine(kernel.beta, "*", end, "kernel.beta") for end in (-_TAU_TOLERANCE, 1 + _TAU_TOLERANCE)

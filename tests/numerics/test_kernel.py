@@ -9,6 +9,7 @@ from refmem.arithmetic.convert import to_ball
 from refmem.arithmetic.limbs.convert import from_floats, in_limbs, to_balls
 from refmem.methods.inputs import float_inputs
 from refmem.numerics.kernel import kernel_operator
+from refmem.problem.kernels import KERNELS
 
 GRIDS = {
     "even": (refmem.Range(-4, 4, 9), refmem.Range(0, 3, 4)),
@@ -21,7 +22,8 @@ GRIDS = {
 def build(name, omega, x, beta=3):
     if name == "thermal":
         omega = refmem.Range(-4, 4, 8) if isinstance(omega, refmem.Range) else [-2, "1e-40", 5]
-    data = refmem.Data(n=range(len(x))) if "matsubara" in name else refmem.Data(x)
+    x = range(len(x))[::-1] if KERNELS[name].axis == "order" else x
+    data = refmem.Data(n=range(len(x))) if KERNELS[name].axis == "matsubara" else refmem.Data(x)
     return refmem.Problem(refmem.Kernel(name, beta, scale="-1/3"), omega, data)
 
 
@@ -58,7 +60,9 @@ def test_kernels_match_the_naive_formulas(name, grid, arithmetic, tolerance):
     assert_matches(problem, arithmetic, tolerance)
 
 
-@pytest.mark.parametrize("name", ["thermal", "bosonic", "fermionic"])
+@pytest.mark.parametrize(
+    "name", [name for name, kind in KERNELS.items() if not (kind.grows or kind.given_as)]
+)
 @pytest.mark.parametrize(("arithmetic", "tolerance"), [(DOUBLE, 1e-11), (Balls(200), 1e-52)])
 def test_nothing_overflows_at_a_large_beta_omega(name, arithmetic, tolerance):
     problem = build(name, refmem.Range(-4, 4, 9), refmem.Range(0, 2500, 5), beta=2500)

@@ -51,11 +51,15 @@ class Decays:
 
 @dataclass(frozen=True)
 class Resolvent:
-    """K = factor(ω)/(ix − ω), or one `part` of it. Where x = 0, K is the real `at_zero`(ω) if that is given."""
+    """K = factor(ω)/(ix − ω), or one `part` of it. Where x = 0, K is the real `at_zero`(ω) if that is given.
+
+    If it `is_conjugate`, K = factor(ω)/(−ix − ω).
+    """
 
     factor: Array | None = None
     part: Literal["real", "imaginary", "both"] = "both"
     at_zero: Array | None = None
+    is_conjugate: bool = False
 
 
 Form: TypeAlias = Decays | Resolvent | Array
@@ -74,6 +78,7 @@ class KernelKind(ABC):
     grows = False  # exponentially, towards negative ω
     given_as: ClassVar[str] = ""  # the key under which a user gives it
     imaginary_part: ClassVar[str] = ""  # the kernel that fits imaginary parts alone
+    real_part: ClassVar[str] = ""  # the kernel that fits real parts alone, up to a sign
 
     @abstractmethod
     def form(self, at: Arguments) -> Form: ...
