@@ -32,6 +32,7 @@ from .problem.kernel import Kernel as Kernel
 from .problem.model import Constraint as Constraint
 from .problem.model import Model as Model
 from .problem.numbers import Range as Range
+from .problem.preblur import Preblur as Preblur
 from .problem.problem import Problem as Problem
 from .problem.sampling import Sampling as Sampling
 from .problem.settings import Alpha as Alpha

@@ -13,8 +13,8 @@ from refmem.arithmetic import DOUBLE, Array, Operator
 from refmem.errors import InputError
 from refmem.methods.inputs import Inputs
 from refmem.methods.spaces.fourier import modes
+from refmem.numerics.discretised import dual_of, hidden_of
 from refmem.numerics.dual import Dual, Point
-from refmem.numerics.entropy import Formulas
 from refmem.numerics.objectives import Span
 from refmem.numerics.operators import Diagonal
 from refmem.problem.problem import Problem
@@ -68,18 +68,16 @@ def whitener(p: Inputs) -> Operator:
 
 
 def _dual(p: Inputs) -> Dual:
-    whiten = whitener(p)
-    data = whiten.apply(p.data)
-    rows = np.concatenate([whiten.apply(p.kernel), p.constraints])
-    gain = p.entropy.kind.gain(p.model)
-    return Dual(
-        DOUBLE,
-        DOUBLE.matrix(rows if gain is None else rows * gain),
-        np.concatenate([data, p.constraint_values]),
-        len(data),
-        p.entropy.kind.measure(p.weights, p.model),
-        Formulas(p.entropy.eta, DOUBLE),
-    )
+    whiten, kernel, constraints = whitener(p), p.kernel, p.constraints
+    if p.blur is not None:
+        kernel, constraints = p.hidden_kernel, (constraints * p.weights) @ p.blur / p.weights  # type: ignore[assignment]
+    rows = DOUBLE.matrix(np.concatenate([whiten.apply(kernel), constraints]))
+    return dual_of(DOUBLE, rows, whiten.apply(p.data), p.constraint_values, p.entropy, p.weights, p.model)
+
+
+def _spectrum(p: Inputs, unknowns: Array) -> Array:
+    hidden = hidden_of(p.entropy, p.model, unknowns)
+    return hidden if p.blur is None else np.asarray(p.blur @ hidden)
 
 
 def bryan(p: Inputs) -> Array:
@@ -88,13 +86,13 @@ def bryan(p: Inputs) -> Array:
         alpha, dual = _alpha(p, plain=True), _dual(p)
         search = Bryan(DOUBLE, dual.entries, dual.target, dual.measure, gejsv(dual.entries))
         search.search(alpha)
-        return np.asarray(search.x / p.weights)
+        return _spectrum(p, search.x / dual.measure)
 
 
 def _in_full_space(p: Inputs, ratio: Callable[[Reduced, float], Array]) -> Array:
     with DOUBLE:
         alpha, dual = _alpha(p), _dual(p)
-        return p.model * ratio(Reduced(dual), alpha) if len(dual.target) else p.model
+        return _spectrum(p, ratio(Reduced(dual), alpha) if len(dual.target) else np.ones(len(dual.measure)))
 
 
 def _finished(reduced: Reduced, point: Point, alpha: float) -> Array:
@@ -180,4 +178,4 @@ def _in_span(p: Inputs, functions: Array) -> Array:
     point = descend(
         Span(_dual(p), DOUBLE.matrix(functions), alpha), np.zeros(functions.shape[1]), _SPAN_STEPS
     )
-    return np.asarray(p.model * point.ratio)
+    return _spectrum(p, point.ratio)

@@ -4,6 +4,6 @@ A folder holds a problem, the digits that are claimed for its answer, and a cert
 said to lie near the answer. Nothing is assumed about the certificate. From it the lemmas here enclose the exact
 answer in balls, and each printed number is then compared with its ball. A wrong certificate only gives wide balls.
 
-Read the files in this order: balls, formulas, problem, entropy, eigen, basis, optimum, minimum, rules, spaces,
-answers, folder.
+Read the files in this order: balls, formulas, problem, entropy, preblur, eigen, basis, optimum, minimum, rules,
+spaces, answers, folder.
 """

@@ -7,9 +7,9 @@ from typing import Any
 
 from flint import arb
 
-from .balls import Vector, apply, minus, require, times
+from .balls import apply, minus, require, times
 from .basis import Basis
-from .optimum import Dual, Errors, Spectrum
+from .optimum import Dual, Errors
 from .problem import Problem, Table
 from .rules import RULES, along_grid, curve
 from .spaces import restricted
@@ -45,10 +45,6 @@ def basis(problem: Problem, certificate: Table) -> Answer:
     return Answer(arrays, {"rest_bound": arb(0) if is_whole else rest}, {"repeated": found.repeated})
 
 
-def _rho(problem: Problem, found: Spectrum) -> Vector:
-    return times(problem.model, (value.exp() for value in found.log_ratio))
-
-
 def spectrum(problem: Problem, certificate: Table) -> Answer:
     dual, settings = Dual(problem, certificate), problem.document.get("alpha", {})
     rule = settings.get("rule", "fixed") if problem.data else "fixed"
@@ -56,29 +52,37 @@ def spectrum(problem: Problem, certificate: Table) -> Answer:
     if search.get("space", "full") != "full":
         require(rule != "bryan", "a restricted space needs one α")
         found = restricted(dual, found, search, certificate)
-    z, rho, scales = found.multipliers, _rho(problem, found), dual.noise.inverse_deviations
+    z, hidden, scales = (
+        found.multipliers,
+        dual.entropy.spectrum(found.log_ratio),
+        dual.noise.inverse_deviations,
+    )
+    halves = [found.log_ratio[: len(hidden)], found.log_ratio[len(hidden) :]]
     arrays = found.arrays | {
         "omega": problem.omega,
-        "rho": rho,
-        "log_ratio": found.log_ratio,
+        "rho": dual.blur.spectrum(hidden),
+        "log_ratio": halves if dual.entropy.is_signed else found.log_ratio,
         "model": problem.model,
         "multipliers": dual.noise.multipliers(z[: dual.rows]) + z[dual.rows :],
     }
+    if dual.blur.form:
+        arrays["hidden"] = hidden
     if problem.data and isinstance(dual.noise, Errors):
         arrays["residuals"] = found.residuals
         arrays["fit"] = [d + r / s for d, r, s in zip(dual.data, found.residuals, scales, strict=True)]
     elif problem.data:
-        arrays["fit"] = apply(problem.kernel, times(problem.weights, rho))
+        arrays["fit"] = apply(dual.blur.kernel, times(problem.weights, hidden))
         arrays["residuals"] = times(minus(arrays["fit"], dual.data), scales)
     values = {"alpha": found.alpha, "chi2": found.chi2, "entropy": found.entropy, "q": found.q}
     return Answer(arrays, values | found.values, status=found.status)
 
 
 def scan(problem: Problem, certificate: Table) -> Answer:
-    optima = along_grid(Dual(problem, certificate), problem.document["alpha"], certificate["multipliers"])
+    dual = Dual(problem, certificate)
+    optima = along_grid(dual, problem.document["alpha"], certificate["multipliers"])
     arrays = {
         "omega": problem.omega,
-        "rho": [_rho(problem, optimum) for optimum in optima],
+        "rho": [dual.blur.spectrum(dual.entropy.spectrum(optimum.log_ratio)) for optimum in optima],
         "entropy_curve": [optimum.entropy for optimum in optima],
         "q_curve": [optimum.q for optimum in optima],
     }
@@ -86,7 +90,7 @@ def scan(problem: Problem, certificate: Table) -> Answer:
 
 
 def models(problem: Problem, certificate: Table) -> Answer:
-    """A spectrum for each model, and spread = (max ρ − min ρ)/(max ρ + peak/100) at each ω."""
+    """A spectrum for each model, and spread = (max ρ − min ρ)/(max |ρ| + peak/100) at each ω."""
     parts = []
     for model, part in zip(problem.document["models"], certificate["models"], strict=True):
         document = problem.document | {"model": model}
@@ -98,8 +102,9 @@ def models(problem: Problem, certificate: Table) -> Answer:
         parts.append(spectrum(Problem(document), part))
     rho = [part.arrays["rho"] for part in parts]
     high, low = ([reduce(pick, row) for row in zip(*rho, strict=True)] for pick in (arb.max, arb.min))
-    background = reduce(arb.max, high) / 100
-    spread = [(top - bottom) / (top + background) for top, bottom in zip(high, low, strict=True)]
+    sizes = [top.max(-bottom) for top, bottom in zip(high, low, strict=True)]
+    background = reduce(arb.max, sizes) / 100
+    spread = times(minus(high, low), (1 / (size + background) for size in sizes))
     tolerance, stable = certificate["tolerance"], []
     require(
         all(value < tolerance or value >= tolerance for value in spread), "the spread lies at the tolerance"

@@ -30,6 +30,7 @@ from .balls import (
 from .eigen import clusters, require_kept
 from .entropy import Entropy
 from .formulas import number, numbers
+from .preblur import Blur
 from .problem import Problem, Table, rational_matrix
 
 
@@ -113,12 +114,12 @@ class Dual:
         self.problem, self.entropy, count = problem, Entropy(problem), len(problem.omega)
         self.noise = Covariance(problem, certificate) if "covariance" in problem.data else Errors(problem)
         self.data = problem.column("value", "re", "im")
-        self.kernel = self.noise.whiten(problem.kernel)
+        self.blur = Blur(problem)
+        self.kernel = self.entropy.doubled(self.noise.whiten(self.blur.kernel))
         self.rows = self.kernel.nrows()
         constraints = problem.document.get("constraint", [])
-        self.constraints = arb_mat(
-            len(constraints), count, [c for t in constraints for c in problem.on_grid(t)]
-        )
+        rows = arb_mat(len(constraints), count, [c for table in constraints for c in problem.on_grid(table)])
+        self.constraints = self.entropy.doubled(self.blur.on_hidden(rows))
         self.target = self.noise.whiten(arb_mat(len(self.data), 1, self.data)).entries()
         self.target += [arb(number(table["value"])) for table in constraints]
 

@@ -19,6 +19,7 @@ _KEYS = {
     "models": "formula values norm",
     "constraint": "formula values value",
     "entropy": "type order",
+    "preblur": "width form",
     "alpha": "value rule target grid prior measure offset",
     "search": "space size period tolerance coefficients",
 }

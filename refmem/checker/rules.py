@@ -81,7 +81,7 @@ def bryan(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
     def mean(vectors: list[Vector]) -> Vector:
         return adjoint(arb_mat(vectors), weights)
 
-    ratio = mean([[value.exp() for value in optimum.log_ratio] for optimum in optima])
+    ratio = dual.entropy.balanced(mean([[value.exp() for value in optimum.log_ratio] for optimum in optima]))
     require(all(u > 0 or u == 0 for u in ratio), "the mean spectrum is not resolved")
     log_ratio = [arb.neg_inf() if u == 0 else u.log() for u in ratio]
     multipliers, residuals = mean([o.multipliers for o in optima]), mean([o.residuals for o in optima])

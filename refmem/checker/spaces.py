@@ -36,7 +36,8 @@ def svd(problem: Problem, search: Table, size: int, certificate: Table) -> list[
 
 def restricted(dual: Dual, full: Spectrum, search: Table, certificate: Table) -> Spectrum:
     problem, space = dual.problem, {"fourier": fourier, "svd": svd}[search["space"]]
-    require(dual.entropy.order == 1, "a restricted space needs the Shannon entropy")
+    is_plain = dual.entropy.order == 1 and not (dual.entropy.is_signed or dual.blur.form)
+    require(is_plain, "a restricted space needs the Shannon entropy and no preblur")
     size = search["size"] if isinstance(search.get("size"), int) else 0
     most, constraints = min(len(dual.data), len(problem.omega)), dual.constraints.nrows()
     if space is svd and "coefficients" not in search and not constraints and not 0 < size < most:

@@ -12,6 +12,7 @@ from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
 from refmem.problem.model import Constraint, Model
 from refmem.problem.numbers import approximate
+from refmem.problem.preblur import Preblur
 from refmem.problem.problem import Problem
 from refmem.problem.sampling import Sampling
 from refmem.problem.settings import Alpha, Search
@@ -25,7 +26,13 @@ from .sheet import Sheet
 from .sum_rule import keep_sum_rule
 from .tables import read_table
 
-_PLAIN_TABLES = {"entropy": Entropy, "alpha": Alpha, "search": Search, "sampling": Sampling}
+_PLAIN_TABLES = {
+    "entropy": Entropy,
+    "alpha": Alpha,
+    "search": Search,
+    "sampling": Sampling,
+    "preblur": Preblur,
+}
 _TOP_KEYS = ("digits", "floor", "description", "difficulty")
 _ENDLESS_KEY = re.compile(r"""(?:\. *+[\w"'-]++ *+){100}""")  # tomllib takes quadratic time over one
 _LIST_KEYS = (*FILE_KEYS, "column")

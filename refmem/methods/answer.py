@@ -91,20 +91,24 @@ def finish(answer: Answer) -> SpectrumResult:
     arrays, problem, digits = answer.arrays, answer.problem, answer.problem.digits
     rows = arrays.dual.data_rows
     with arrays.arithmetic as balls:
-        rho = arrays.model * answer.ratio
+        hidden, log_ratio = arrays.hidden(answer.ratio), answer.log_ratio
+        if problem.entropy.kind.is_signed:
+            log_ratio = log_ratio.reshape(2, -1).T
         tables = {
             "omega": Enclosure(arrays.omega, "column"),
-            "rho": Enclosure(rho),
-            "log_ratio": Enclosure(answer.log_ratio, "column"),
+            "rho": Enclosure(arrays.blur.spectrum(hidden)),
+            "log_ratio": Enclosure(log_ratio, "column"),
             "multipliers": Enclosure(arrays.unwhitened(answer.multipliers), "column"),
             "model": Enclosure(arrays.model),
         }
+        if problem.preblur is not None:
+            tables["hidden"] = Enclosure(hidden)
         if problem.data is not None:
             scales, residuals = problem.data.inverse_deviations(balls), answer.residuals
             if problem.data.covariance is None:
                 fit = arrays.data + residuals / scales
             else:
-                fit = arrays.kernel.apply(arrays.weights * rho)
+                fit = arrays.kernel.apply(arrays.weights * hidden)
                 residuals = (fit - arrays.data) * scales
             tables["fit"] = Enclosure(fit, "column")
             tables["residuals"] = Enclosure(residuals, "column")
@@ -125,7 +129,7 @@ def finish(answer: Answer) -> SpectrumResult:
         notes.append(f"data.eigenvalue_cut keeps {rows} of the covariance's {problem.rows} eigenvalues.")
     if rows:
         spectrum, model, fitted = (tables[name].floats() for name in ("rho", "model", "fit"))
-        notes += fit_notes(problem, spectrum, model, fitted, float(texts["chi2"]), rows)
+        notes += fit_notes(problem, abs(spectrum), model, fitted, float(texts["chi2"]), rows)
     return SpectrumResult(
         status="estimated" if problem.is_estimated else answer.status,
         problem=problem,

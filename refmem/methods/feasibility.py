@@ -18,6 +18,7 @@ from refmem.numerics.discretised import Discretised
 from refmem.numerics.dual import Dual
 from refmem.numerics.entropy import Formulas
 from refmem.numerics.operators import Diagonal, Product
+from refmem.numerics.preblur import blur_of
 from refmem.problem.expression import Expression
 from refmem.problem.identities import expand
 from refmem.problem.numbers import Exact, combine, compare, evaluate
@@ -56,7 +57,7 @@ def _names(problem: Problem, indices: list[int]) -> str:
 
 def _constraint_arrays(problem: Problem, arithmetic: Arithmetic) -> tuple[Array, Array]:
     """The constraints' rows and values, scaled to rows of unit length."""
-    rows = problem.constraint_rows(arithmetic)
+    rows = blur_of(problem, arithmetic).constraints()
     lengths = arithmetic.sqrt((rows * rows).sum(axis=1))
     return rows / lengths[:, None], evaluate(
         tuple(c.value for c in problem.constraints), arithmetic

@@ -1,15 +1,17 @@
 """A problem as a double-precision code receives it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from refmem.arithmetic import Array, Balls
+from refmem.arithmetic import DOUBLE, Array, Balls
 from refmem.arithmetic.ball import each
 from refmem.arithmetic.convert import to_floats
 from refmem.numerics.kernel import checked_kernel
+from refmem.numerics.preblur import blur_of
 from refmem.problem.entropy import Entropy
 from refmem.problem.numbers import Exact, approximate, evaluate
+from refmem.problem.preblur import Preblur
 from refmem.problem.problem import Problem
 from refmem.proof import require
 
@@ -24,6 +26,9 @@ class Inputs:
     """Correctly rounded doubles. Complex data are real parts over imaginary parts, in the kernel's rows too.
 
     The kernel is bare: data ≈ kernel @ (weights * rho). With a covariance, `error` is the root of its diagonal.
+
+    Under `preblur`, data ≈ hidden_kernel @ (weights * hidden) and rho = blur @ hidden. Those two matrices are
+    computed in doubles, and the constraints hold for rho.
     """
 
     kernel: Array
@@ -40,6 +45,9 @@ class Inputs:
     beta: float | None
     entropy: Entropy
     eigenvalue_cut: float | None
+    preblur: Preblur | None = None
+    hidden_kernel: Array | None = None
+    blur: Array | None = None
 
 
 def _round(balls: Array, bits: int) -> Array:
@@ -82,4 +90,10 @@ def float_inputs(problem: Problem) -> Inputs:
                 eigenvalue_cut=_optional(data.eigenvalue_cut if data else None),
             )
 
-    return until_proved(attempt, 192)
+    inputs = until_proved(attempt, 192)
+    if problem.preblur is None:
+        return inputs
+    with DOUBLE:
+        blur = blur_of(problem, DOUBLE)
+        matrix = blur.spectrum(np.eye(len(problem.omega)))
+        return replace(inputs, preblur=problem.preblur, hidden_kernel=blur.kernel().dense(), blur=matrix)

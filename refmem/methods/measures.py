@@ -64,8 +64,11 @@ def _total(formulas: Formulas, measure: Array, ratio: Array) -> arb:
 
 
 def assess(problem: Problem, rho: Any, alpha: Any = None) -> dict[str, Any]:
-    """`chi2`, `entropy` and `q` of any non-negative spectrum, at the problem's α or the given one."""
-    spectrum = _spectrum(rho)
+    """`chi2`, `entropy` and `q` of any spectrum, at the problem's α or the given one.
+
+    Only a signed entropy takes negative values. Under preblur, give the hidden spectrum.
+    """
+    spectrum = numbers(rho, "rho") if problem.entropy.kind.is_signed else _spectrum(rho)
     check_length(spectrum, len(problem.omega), "rho", "the grid")
     if alpha is None:
         alpha = (problem.alpha and problem.alpha.value) or (1 if problem.data is None else None)
@@ -77,7 +80,7 @@ def assess(problem: Problem, rho: Any, alpha: Any = None) -> dict[str, Any]:
         arrays, values = workspace.arrays(balls), evaluate(spectrum, balls)
         residuals = arrays.whitener.apply(arrays.kernel.apply(arrays.weights * values) - arrays.data)
         chi2 = balls.dot(residuals, residuals)
-        entropy = _total(arrays.dual.entropy, arrays.dual.measure, values / arrays.model)
+        entropy = _total(arrays.dual.entropy, arrays.dual.measure, arrays.unknowns(values / arrays.model))
         return [
             chi2,
             entropy,

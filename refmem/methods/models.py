@@ -39,7 +39,7 @@ def compare_models(
 ) -> ModelsResult:
     """Solve under each of `models` (by default `problem.models`).
 
-    spread = (max ρ − min ρ)/(max ρ + peak/100) at each ω, and `stable` lists the ranges where it is below
+    spread = (max ρ − min ρ)/(max |ρ| + peak/100) at each ω, and `stable` lists the ranges where it is below
     `tolerance`.
     """
     problem = problem if models is None else problem.replace(models=tuple(models))
@@ -68,7 +68,8 @@ def compare_models(
             )
             blurred = rho + np.where(rho == 0, arb(0, 10.0**ZERO_EXPONENT), arb(0))
             high, low = (np.array([reduce(pick, row) for row in blurred]) for pick in (arb.max, arb.min))
-            spread = (high - low) / (high + reduce(arb.max, high) / _BACKGROUND)
+            size = np.array(list(map(arb.max, high, -low)))
+            spread = (high - low) / (size + reduce(arb.max, size) / _BACKGROUND)
             tables = {
                 "omega": Enclosure(problem.omega.points(balls), "column"),
                 "rho": Enclosure(rho),

@@ -120,7 +120,7 @@ def _part(workspace: Workspace, grid: Numbers, certify: bool) -> _Part:
 
     def column(optimum: Optimum) -> tuple[Array, list[str], bool]:
         with optimum.dual.arithmetic as balls:
-            rho = workspace.arrays(balls).model * optimum.ratio
+            rho = workspace.arrays(balls).rho(optimum.ratio)
             numbers = np.concatenate([[optimum.chi2, optimum.entropy, optimum.q], rho])
         require_digits({"the spectrum": Enclosure(numbers)}, digits)
         return numbers, list(optimum.certificate), touches_edge(optimum, digits)

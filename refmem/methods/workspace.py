@@ -49,13 +49,16 @@ class Workspace:
         self._whitening = Whitening(data, self.finder, target_bits(problem.digits) + _USUAL_LOSS_BITS)
         self._arrays: dict[tuple[type, int], Discretised] = {}
         self._prover: Prover | None = None
-        self._suspicious = bool(problem.constraints)
+        is_signed = (
+            problem.entropy.kind.is_signed
+        )  # such a spectrum meets any constraints, and data of any sign
+        self._suspicious = bool(problem.constraints) and not is_signed
         self.optimiser = Optimiser(self.dual, self._check_constraints, _limbs_from(problem, self.finder))
         if problem.kernel is not None and problem.kernel.formula is not None and data is not None:
             with Balls(256) as balls:
                 checked_kernel(problem, balls)
         check_independent(problem)
-        if data is not None and not data.opposite_sign:
+        if data is not None and not (data.opposite_sign or is_signed):
             check_sign(problem, self.arrays(DOUBLE))
 
     def arrays(self, arithmetic: Arithmetic) -> Discretised:

@@ -5,17 +5,22 @@ from functools import cached_property
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Operator
+from refmem.problem.entropy import Entropy
 from refmem.problem.numbers import evaluate
 from refmem.problem.problem import Problem
 
 from .dual import Dual
 from .entropy import Formulas
-from .kernel import kernel_operator
-from .operators import Diagonal, Product, Stack
+from .operators import Diagonal, Difference, Mapped, Product, Stack
+from .preblur import blur_of
 
 
 class Discretised:
-    """`whitener` is a W with WᵀW = C⁻¹."""
+    """`whitener` is a W with WᵀW = C⁻¹.
+
+    `kernel` and `constraints` act on w h, where h is the hidden spectrum; without preblur that is ρ. The dual's
+    unknowns are u = h/m, or for a signed spectrum u₊ followed by u₋.
+    """
 
     def __init__(self, problem: Problem, arithmetic: Arithmetic, whitener: Operator) -> None:
         self.arithmetic = arithmetic
@@ -23,26 +28,37 @@ class Discretised:
         self.omega = problem.omega.points(arithmetic)
         self.weights = problem.omega.quadrature(arithmetic)
         self.model = problem.model_values(arithmetic)
-        self.kernel = kernel_operator(problem, arithmetic)
+        self.blur = blur_of(problem, arithmetic)
+        self.kernel, self.constraints = self.blur.kernel(), self.blur.constraints()
         self.data = evaluate((problem.data and problem.data.value) or (), arithmetic)
-        self.constraints = problem.constraint_rows(arithmetic)
         whitened = whitener.apply(self.data)
         operator: Operator = Product(whitener, self.kernel)
         if problem.constraints:
             operator = Stack(operator, arithmetic.matrix(self.constraints), len(whitened))
-        if (gain := problem.entropy.kind.gain(self.model)) is not None:
-            operator = Product(operator, Diagonal(gain))
         values = evaluate(tuple(constraint.value for constraint in problem.constraints), arithmetic)
-        self.dual = Dual(
-            arithmetic,
-            operator,
-            np.concatenate([whitened, values]),
-            len(whitened),
-            problem.entropy.kind.measure(self.weights, self.model),
-            Formulas(problem.entropy.eta, arithmetic),
-        )
+        self.dual = dual_of(arithmetic, operator, whitened, values, problem.entropy, self.weights, self.model)
         for array in (self.omega, self.weights, self.model, self.data, self.dual.target, self.dual.measure):
             array.flags.writeable = False  # solvers and proofs both read them
+
+    def hidden(self, unknowns: Array) -> Array:
+        return hidden_of(self.problem.entropy, self.model, unknowns)
+
+    def rho(self, unknowns: Array) -> Array:
+        return self.blur.spectrum(self.hidden(unknowns))
+
+    def unknowns(self, ratio: Array) -> Array:
+        """Those of greatest entropy that give this h/m."""
+        kind = self.problem.entropy.kind
+        if not kind.is_signed:
+            return ratio
+        total = kind.total(self.arithmetic, ratio)
+        return np.asarray(np.concatenate([total + ratio, total - ratio]) / 2)
+
+    def balanced(self, unknowns: Array) -> Array:
+        """Those of greatest entropy that give the same spectrum. A mean of signed optima is not among them."""
+        return (
+            self.unknowns(Difference().apply(unknowns)) if self.problem.entropy.kind.is_signed else unknowns
+        )
 
     def unwhitened(self, multipliers: Array) -> Array:
         """y = Wᵀz for the data's rows, followed by the constraints' multipliers."""
@@ -62,3 +78,26 @@ class Discretised:
     def _covariance(self) -> Operator:
         assert self.problem.data is not None
         return self.arithmetic.matrix(self.problem.data.covariance_matrix(self.arithmetic))
+
+
+def dual_of(
+    arithmetic: Arithmetic,
+    rows: Operator,
+    data: Array,
+    values: Array,
+    entropy: Entropy,
+    weights: Array,
+    model: Array,
+) -> Dual:
+    """`rows` turns w h into the whitened `data`, followed by the constraints' `values`."""
+    measure = entropy.kind.measure(weights, model)
+    if (gain := entropy.kind.gain(model)) is not None:
+        rows = Product(rows, Diagonal(gain))
+    if entropy.kind.is_signed:
+        rows, measure = Mapped(rows, Difference()), np.tile(measure, 2)
+    target = np.concatenate([data, values])
+    return Dual(arithmetic, rows, target, len(data), measure, Formulas(entropy.eta, arithmetic))
+
+
+def hidden_of(entropy: Entropy, model: Array, unknowns: Array) -> Array:
+    return np.asarray(model * (Difference().apply(unknowns) if entropy.kind.is_signed else unknowns))

@@ -40,7 +40,30 @@ class Product(Operator):
         return self.left.apply(self.right.dense())
 
     def for_limbs(self) -> Operator:
-        return Product(in_limbs(self.left), in_limbs(self.right))
+        return type(self)(in_limbs(self.left), in_limbs(self.right))
+
+
+class Mapped(Product):
+    """left · right, where `right` is large, and its adjoint maps 2-D arrays."""
+
+    def dense(self) -> Vector:
+        return self.right.adjoint(self.left.dense().T).T
+
+
+class Difference(Operator):
+    """[1, −1]: the first half of a vector less the second."""
+
+    def apply(self, vector: Vector) -> Vector:
+        return vector[: len(vector) // 2] - vector[len(vector) // 2 :]
+
+    def adjoint(self, vector: Vector) -> Vector:
+        return np.concatenate([vector, -vector])
+
+    def dense(self) -> Vector:
+        raise NotImplementedError("it has any size")
+
+    def for_limbs(self) -> Operator:
+        return self
 
 
 class Sum(Operator):

@@ -40,4 +40,4 @@ class Entropy:
 
     @property
     def is_shannon(self) -> bool:
-        return self.eta == 1
+        return self.eta == 1 and not self.kind.is_signed

@@ -33,6 +33,7 @@ from .numbers import (
     spell,
     whole,
 )
+from .preblur import Preblur
 from .sampling import Sampling
 from .settings import Alpha, Search
 
@@ -46,7 +47,8 @@ class Problem:
     """The fields are the tables of the problem file. `models` are the alternatives that `compare_models` tries.
 
     Plain values stand for the obvious object: a kernel's name, matrix or mpmath function; an array of ω; a
-    model's formula, function or array; an entropy's name; α or a rule's name; (formula, value) constraints.
+    model's formula, function or array; an entropy's name; α or a rule's name; (formula, value) constraints;
+    the width of a preblur.
     """
 
     kernel: Kernel | None
@@ -63,6 +65,7 @@ class Problem:
     description: str
     difficulty: str
     models: tuple[Model, ...]
+    preblur: Preblur | None
 
     def __init__(
         self,
@@ -80,6 +83,7 @@ class Problem:
         description: str = "",
         difficulty: str = "",
         models: Iterable[ModelLike] = (),
+        preblur: Preblur | Number | None = None,
     ) -> None:
         if omega is None:
             raise InputError("omega: a problem needs a frequency grid, with min, max and count")
@@ -105,6 +109,7 @@ class Problem:
             description=description,
             difficulty=difficulty,
             models=tuple(map(_model, models)),
+            preblur=preblur if preblur is None or isinstance(preblur, Preblur) else Preblur(preblur),
         )
         self._check()
 
@@ -128,6 +133,8 @@ class Problem:
         for index, model in enumerate([self.model, *self.models]):
             check_model(model, f"model {index}" if index else "model", kernel, grid, digits)
         check_constraints(self.constraints, kernel, grid, digits)
+        if self.preblur is not None:
+            self.preblur.check(kernel, grid, bool(self.constraints))
 
     def replace(self, **changes: Any) -> Self:
         """The same problem with some fields changed."""

@@ -131,6 +131,12 @@ def _spectrum(result: SpectrumResult) -> Figure:
     panels = figure.subplot_mosaic(layout)
     omega = _drawable(result.omega)
     panels["rho"].plot(omega, _drawable(result.rho), color=BLUE, label="spectrum")
+    if "hidden" in result.arrays:
+        panels["rho"].plot(
+            omega, _drawable(result.hidden), color=ORANGE, linewidth=0.8, label="before the blur"
+        )
+    if result.problem.entropy.kind.is_signed:
+        panels["rho"].axhline(0, color=GREY, linewidth=0.5)
     panels["rho"].plot(omega, _drawable(result.model), "--", color=GREY, label="model")
     shown = {"α": "alpha", "χ²": "chi2"}
     title = [

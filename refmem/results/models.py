@@ -10,6 +10,6 @@ class ModelsResult(Result):
     model = array("the models, in the same layout")
     alphas = array("α under each model")
     chi2_curve = array("χ² under each model")
-    spread = array("(max ρ − min ρ)/(max ρ + peak/100) at each ω")
+    spread = array("(max ρ − min ρ)/(max |ρ| + peak/100) at each ω")
     stable = Field[list[list[float]]]("details", "the ranges of ω in which the spread is below the tolerance")
     tolerance = Field[float]("details", "that tolerance")

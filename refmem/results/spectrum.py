@@ -9,12 +9,15 @@ class SpectrumResult(Result):
     kind = "spectrum"
 
     rho = array("the spectrum ρ")
+    hidden = array("under preblur: the spectrum before it is blurred, which the entropy sees")
     alpha = value("α, as given or as the rule chose it")
     chi2 = value("χ²")
     entropy = value("the entropy S")
     q = value("Q")
     model = array("the default model m")
-    log_ratio = array("ln(ρ/m), which is `-inf` outside a compact support")
+    log_ratio = array(
+        "ln(ρ/m), which is `-inf` outside a compact support; if ρ is signed, columns for ρ₊ and ρ₋"
+    )
     multipliers = array("y = −C⁻¹(fit − data)/α, then one number for each constraint")
     fit = array("the data that ρ gives")
     residuals = array("fit − data, in standard deviations")

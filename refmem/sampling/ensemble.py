@@ -47,6 +47,10 @@ class Ensemble:
     def __init__(self, problem: Problem) -> None:
         if problem.search.is_restricted:
             raise InputError("search.space: sampling has no restricted spaces; remove [search]")
+        if problem.preblur is not None or problem.entropy.kind.is_signed:
+            raise InputError(
+                "sampling: averages positive spectra as they are; remove [preblur] or the signed entropy"
+            )
         if len(problem.omega) < 2:
             raise InputError("omega: there is nothing to sample on one grid point; give more")
         arrays = Workspace(problem).arrays(DOUBLE)

@@ -117,8 +117,11 @@ class LimbArray:
         total.height = self.height + other.height
         return total
 
+    def __neg__(self) -> "LimbArray":
+        return self.signed(-1)
+
     def __sub__(self, other: "LimbArray") -> "LimbArray":
-        return self + other.signed(-1)
+        return self + -other
 
     def sum(self, axis: int) -> "LimbArray":
         count = self.shape[axis]

@@ -67,7 +67,7 @@ class Bryan(Rule):
             )
             weights = weights / weights.sum()
             alphas = evaluate(self.grid, balls)
-            ratio = weights @ np.array([optimum.ratio for optimum in found])
+            ratio = self.workspace.arrays(balls).balanced(weights @ np.array([each.ratio for each in found]))
             require(is_assumed or ((ratio > 0) | (ratio == 0)).all(), "the mean spectrum is not resolved")
             multipliers = np.array([optimum.multipliers for optimum in found])
             is_cut_off = max(weights[0], weights[-1]) > 1e-3

@@ -58,6 +58,8 @@ class Restricted(Space):
         problem, search = self.problem, self.problem.search
         if not problem.entropy.is_shannon:
             raise InputError("search.space: restricted spaces are defined for the Shannon entropy only")
+        if problem.preblur is not None:
+            raise InputError("search.space: preblur takes the full space; remove [search] or [preblur]")
         if problem.constraints and (search.coefficients is not None or search.size == "grow"):
             raise InputError('search: under constraints, give a number as size; not coefficients or "grow"')
         if rule.is_average:

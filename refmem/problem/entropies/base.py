@@ -7,12 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from refmem.arithmetic import Array
+from refmem.arithmetic import Arithmetic, Array
 
 
 class EntropyKind:
     name: ClassVar[str]
     order: ClassVar[int | None] = None  # η, unless the user gives it
+    is_signed: ClassVar[bool] = False  # ρ = ρ₊ − ρ₋, and S is the sum of the entropies of both
 
     def gain(self, model: Array) -> Array | None:
         """w m/μ, unless that is 1. The optimum has −s′(ρ/m) = gain · Kᵀy."""
@@ -21,3 +22,7 @@ class EntropyKind:
     def measure(self, weights: Array, model: Array) -> Array:
         """μ."""
         return np.asarray(weights * model)
+
+    def total(self, arithmetic: Arithmetic, ratio: Array) -> Array:
+        """(ρ₊ + ρ₋)/m for the split of ρ/m that has the greatest entropy."""
+        return ratio

@@ -1,0 +1,200 @@
+"""Preblur as two linear maps: from the hidden spectrum h to ρ, and from its masses w h to the data.
+
+g is the Gaussian whose standard deviation b is the preblur's width.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import cached_property, reduce
+from operator import add
+
+import numpy as np
+
+from refmem.arithmetic import Arithmetic, Array, Balls, Double, Operator, Scalar, Vector
+from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, in_limbs
+from refmem.problem.numbers import Exact, Numbers, Range, combine, compare, is_even, value_of
+from refmem.problem.problem import Problem
+from refmem.progress import report
+
+from .kernel import kernel_operator, operator_at
+from .operators import Diagonal, Mapped, Product
+from .spline import Spline
+from .toeplitz import Toeplitz, distances
+
+_SHIFTS = [Fraction(k, 20) for k in range(-100, 101)]  # in units of the width
+_SMALLEST_DOUBLE = 1e-150  # below this, products would be subnormal, which is slow
+
+
+class Unblurred:
+    """ρ = h."""
+
+    def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
+        self.problem, self.arithmetic = problem, arithmetic
+
+    def spectrum(self, hidden: Array) -> Array:
+        """ρ. There may be several h, as columns."""
+        return hidden
+
+    def kernel(self) -> Operator:
+        """From w h to the data."""
+        return kernel_operator(self.problem, self.arithmetic)
+
+    def constraints(self) -> Array:
+        """From w h to the constraints' sums."""
+        return self.problem.constraint_rows(self.arithmetic)
+
+    @property
+    def width(self) -> Exact:
+        assert self.problem.preblur is not None
+        return self.problem.preblur.width
+
+
+class OnGrid(Unblurred):
+    """TRIQS: ρ_j = Σ_l g(ω_j − ω_l) w_l h_l / Σ_l g(ω_j − ω_l) w_l, and the data see ρ."""
+
+    def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
+        super().__init__(problem, arithmetic)
+        omega = problem.omega.points(arithmetic) / value_of(self.width, arithmetic)
+        has_one_step = is_even(problem.omega.values)
+        offsets = omega - (omega[0] if has_one_step else omega[:, None])
+        entries = arithmetic.exp(offsets * offsets / -2)
+        if isinstance(arithmetic, Double):
+            entries[entries < _SMALLEST_DOUBLE] = 0
+        if has_one_step and isinstance(arithmetic, Balls):
+            self.gaussian: Operator = Toeplitz(entries)
+        else:
+            self.gaussian = arithmetic.matrix(entries[distances(len(omega))] if has_one_step else entries)
+        self.weights = problem.omega.quadrature(arithmetic)
+        self.sums = self.gaussian.apply(self.weights)
+
+    def spectrum(self, hidden: Array) -> Array:
+        return np.asarray((self.gaussian.apply((hidden.T * self.weights).T).T / self.sums).T)
+
+    def kernel(self) -> Operator:
+        bare = super().kernel()
+        return (
+            Mapped(Product(bare, Diagonal(self.weights / self.sums)), self.gaussian)
+            if self.problem.rows
+            else bare
+        )
+
+    def constraints(self) -> Array:
+        rows = super().constraints()
+        return np.asarray(self.gaussian.apply((rows * self.weights / self.sums).T).T) if len(rows) else rows
+
+
+class BySpline(Unblurred):
+    """ana_cont: the kernel is Σ c_k K(x, ω + t_k), and ρ = Σ c_k H(ω + t_k).
+
+    The 201 shifts t_k run from −5b to 5b, and c_k is g(t_k) times Simpson's weight. H is the not-a-knot spline
+    through h, and zero outside the grid. A grid without negative ω is first mirrored, all but its first point.
+    """
+
+    def ends(self, first: Scalar, second: Scalar) -> tuple[Scalar, Scalar]:
+        return 1 + first / second, -first / second
+
+    def covered(self, shift: Exact, is_mirrored: bool) -> slice:
+        """The grid's points at which H(ω + shift) counts."""
+        grid = self.problem.omega.values
+        first = combine(Fraction(-1), "*", grid[-1], "omega") if is_mirrored else grid[0]
+
+        def side_of(end: Exact) -> Callable[[int], int]:
+            return lambda point: compare(_shifted(grid[point], shift), end)
+
+        points = range(len(grid))
+        return slice(
+            bisect_left(points, 0, key=side_of(first)), bisect_right(points, 0, key=side_of(grid[-1]))
+        )
+
+    def _terms(self) -> Iterator[tuple[Exact, Scalar]]:
+        """t_k and c_k."""
+        arithmetic = self.arithmetic
+        for k, shift in enumerate(_SHIFTS):
+            simpson = Fraction(1 if k in (0, len(_SHIFTS) - 1) else 2 + 2 * (k % 2), 60)
+            height = arithmetic.exp(arithmetic.number(-shift * shift / 2)) / arithmetic.sqrt(
+                2 * arithmetic.pi
+            )
+            yield combine(shift, "*", self.width, "preblur.width"), height * arithmetic.number(simpson)
+
+    def spectrum(self, hidden: Array) -> Array:
+        arithmetic, total = self.arithmetic, self.arithmetic.full(hidden.shape, 0)
+        knots = omega = self.problem.omega.points(arithmetic)
+        if is_mirrored := compare(self.problem.omega.values[0]) >= 0:
+            knots, hidden = np.concatenate([-omega[:0:-1], omega]), np.concatenate([hidden[:0:-1], hidden])
+        spline = Spline(arithmetic, knots, hidden, self.ends)
+        for shift, weight in self._terms():
+            part = self.covered(shift, is_mirrored)
+            if len(omega[part]):
+                total[part] += spline(omega[part] + value_of(shift, arithmetic)) * weight
+        return total
+
+    def kernel(self) -> Operator:
+        if not self.problem.rows:
+            return super().kernel()
+        return _ShiftedSum(self.problem, self.arithmetic, list(self._terms()))
+
+
+class ByOpenSpline(BySpline):
+    """ACFlow: as ana_cont, but H″ at each end is −1/2 of its neighbour's, and H goes on past the grid."""
+
+    def ends(self, first: Scalar, second: Scalar) -> tuple[Scalar, Scalar]:
+        return self.arithmetic.number(-0.5), self.arithmetic.number(0)
+
+    def covered(self, shift: Exact, is_mirrored: bool) -> slice:
+        return slice(None)
+
+
+class _ShiftedSum(Operator):
+    """Σ c_k K(x, ω + t_k), whose entries are summed when they are first needed."""
+
+    def __init__(self, problem: Problem, arithmetic: Arithmetic, terms: list[tuple[Exact, Scalar]]) -> None:
+        self.problem, self.arithmetic, self.terms = problem, arithmetic, terms
+
+    def _kernels(self) -> Iterator[tuple[Operator, Scalar]]:
+        problem, grid = self.problem, self.problem.omega.values
+        assert problem.kernel is not None
+        for k, (shift, weight) in enumerate(self.terms, 1):
+            report(f"blurring the kernel at {self.arithmetic.bits} bits: {k} of {len(self.terms)}")
+            points: Numbers
+            if is_even(grid):
+                points = Range(_shifted(grid[0], shift), _shifted(grid[-1], shift), len(grid))
+            else:
+                points = tuple(_shifted(point, shift) for point in grid)
+            yield operator_at(problem.kernel, self.arithmetic, problem.x, points), weight
+
+    @cached_property
+    def _limbs(self) -> Operator:
+        with self.arithmetic:
+            terms = (in_limbs(kernel).dense() * from_balls(weight) for kernel, weight in self._kernels())
+            return LimbMatrix(reduce(add, terms))
+
+    @cached_property
+    def _matrix(self) -> Operator:
+        with self.arithmetic as arithmetic:
+            return arithmetic.matrix(
+                reduce(add, (kernel.dense() * weight for kernel, weight in self._kernels()))
+            )
+
+    def apply(self, vector: Array) -> Vector:
+        return self._matrix.apply(vector)
+
+    def adjoint(self, vector: Array) -> Vector:
+        return self._matrix.adjoint(vector)
+
+    def dense(self) -> Vector:
+        return self._matrix.dense()
+
+    def for_limbs(self) -> Operator:
+        return self._limbs
+
+
+def _shifted(point: Exact, shift: Exact) -> Exact:
+    return combine(point, "+", shift, "preblur.width") if shift else point
+
+
+_FORMS = {"triqs": OnGrid, "ana_cont": BySpline, "acflow": ByOpenSpline}
+
+
+def blur_of(problem: Problem, arithmetic: Arithmetic) -> Unblurred:
+    return (Unblurred if problem.preblur is None else _FORMS[problem.preblur.form])(problem, arithmetic)
