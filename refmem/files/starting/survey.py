@@ -7,6 +7,7 @@ import bisect
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from refmem.problem.numbers import Range, approximate, evaluate
 from refmem.problem.problem import Problem
 
 _NODES = 80  # on each side of zero, from which a fit starts
-_REFINEMENTS = 8
+_REFINEMENTS, _RESTARTS = 16, 12
 _ROUND_NUMBERS = ("1", "1.5", "2", "2.5", "3", "4", "5", "6", "8")
 _INTERVALS = (400, 800, 1600, 3200)
 _CONSTRAINT_WEIGHT = 1e3  # times that of the best datum
@@ -101,19 +102,29 @@ class Survey:
         """The best poles with |ω| ≤ reach, at multiples of `step` if there is one."""
         top = math.asinh(reach / self.low)
         bottom = 0 if self.is_one_sided else -top
-        places, spacing = np.linspace(bottom, top, _NODES * (2 - self.is_one_sided) + 1), top / _NODES
-        found: list[Poles] = []
-        for _ in range(_REFINEMENTS):
-            omega = self.low * np.sinh(places.clip(bottom, top))
+        nodes = np.linspace(bottom, top, _NODES * (2 - self.is_one_sided) + 1)
+        least = (step or self.low / 10) if self.has_pole else self.low * math.sinh(bottom)
+
+        def improved(poles: Poles, spacing: float, more: Any = ()) -> Poles:
+            """With new places at this spacing around the poles."""
+            places = np.arcsinh(poles.omega / self.low) + spacing * np.arange(-2, 3)[:, None]
+            omega = self.low * np.sinh(np.append(places, more).clip(bottom, top))
             if step:
-                omega = (np.round(omega / step) + np.array([[-1], [0], [1]]) * bool(found)) * step
-            least = (step or self.low / 10) if self.has_pole else self.low * math.sinh(bottom)
-            found.append(self._solve(np.unique(omega.clip(least, reach)), sign, has_constant))
-            if not len(found[-1].omega) or (len(found) > 1 and found[-2].chi2 - found[-1].chi2 < 0.1):
+                omega = (np.round(omega / step) + np.array([[-1], [0], [1]]) * bool(spacing)) * step
+            found = self._solve(np.unique(omega.clip(least, reach)), sign, has_constant)
+            return min(found, poles, key=lambda fit: fit.chi2)
+
+        # Refining cannot carry a pole far, so a poor fit is offered all the nodes again, until that gains little.
+        best = Poles(np.zeros(0), np.zeros(0), 0, math.inf)
+        for _ in range(_RESTARTS):
+            start, best = best.chi2, improved(best, 0, nodes)
+            for halvings in range(1, _REFINEMENTS * bool(len(best.omega))):
+                last, best = best.chi2, improved(best, top / _NODES / 2**halvings)
+                if last - best.chi2 < 0.1 and (start == math.inf or best.chi2 < self.rows or step):
+                    break
+            if best.chi2 < 2 * self.rows or best.chi2 > 0.9 * start:
                 break
-            spacing /= 2
-            places = (np.arcsinh(found[-1].omega / self.low) + spacing * np.arange(-2, 3)[:, None]).ravel()
-        return min(found, key=lambda poles: poles.chi2)
+        return best
 
     def tolerated(self, best: Poles) -> float:
         """The χ² of a fit that is about as good. Far from N, the errors do not measure the noise, so allow more."""
