@@ -9,9 +9,11 @@ from scipy.interpolate import CubicSpline
 
 import refmem
 from refmem.arithmetic import Balls
+from refmem.arithmetic.limbs.convert import from_floats, to_balls
 from refmem.backends.spectrum import dual_newton
 from refmem.methods.inputs import float_inputs
 from refmem.numerics.spline import Spline
+from refmem.numerics.toeplitz import Toeplitz
 
 WIDTH = 0.3131  # so that no shifted point falls on an end of the grid, where doubles could not decide
 SHIFTS = np.linspace(-5 * WIDTH, 5 * WIDTH, 201)
@@ -115,3 +117,18 @@ def test_constraints_hold_for_the_blurred_spectrum(mild, tmp_path):
 def test_bad_combinations(mild, changes, message):
     with pytest.raises(refmem.InputError, match=message):
         refmem.solve(mild.replace(**changes))
+
+
+@pytest.mark.parametrize("width", [0.5, 4, 400])
+def test_the_band_and_what_it_leaves_out_enclose_the_product(width):
+    vectors = np.random.default_rng(1).normal(size=(70, 2)) * np.logspace(0, -40, 70)[:, None]
+    with Balls(1000) as fine:
+        row = fine.exp(-fine.array(np.arange(70) ** 2) / width)
+        truth = fine.matmul(Toeplitz(row).dense(), fine.array(vectors))
+    with Balls(100) as balls:
+        product = Toeplitz(row).apply(balls.array(vectors))
+        limbs = Toeplitz(row).for_limbs().apply(from_floats(vectors, 0))
+        assert limbs.radius < -80 and min(ball.rel_accuracy_bits() for ball in product.flat) > 80
+    with fine:
+        for found in (product, to_balls(limbs)):
+            assert all(ball.contains(value) for ball, value in zip(found.flat, truth.flat, strict=True))
