@@ -1,9 +1,11 @@
 """The rules that choose α. Each takes the [alpha] table and the certificate, and encloses the spectrum."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from flint import arb, arb_mat
 
+from . import mesh
 from .balls import Vector, adjoint, apply, diagonal, dot, require, scaled, times
 from .formulas import number, numbers
 from .minimum import local_minimum
@@ -11,18 +13,24 @@ from .optimum import Dual, Spectrum
 from .problem import Table, trapezoid
 
 
-def information(dual: Dual, optimum: Spectrum) -> tuple[arb, arb]:
+def information(dual: Dual, optimum: Spectrum, alpha: arb) -> tuple[arb, arb]:
     """Σ λ/(α + λ) and Σ ln(1 + λ/α) over the eigenvalues λ of A diag(h) Aᵀ, for the data's rows of A.
 
     Both rise with each h_l/α, so they lie between their values at its lower and at its upper bounds.
     """
-    ratios, ends = [h / optimum.alpha for h in dual.entropy.curvature(optimum.log_ratio)], []
+    ratios, ends = [h / alpha for h in dual.entropy.curvature(optimum.log_ratio)], []
     for end in (arb.abs_lower, arb.abs_upper):
         root = scaled(dual.kernel, [end(ratio).sqrt() for ratio in ratios])
         gram = root * root.transpose() if dual.rows < len(ratios) else root.transpose() * root
         matrix = gram + diagonal([1] * gram.nrows())
         ends.append((gram.nrows() - matrix.inv(nonstop=True).trace(), matrix.det().log()))
     return ends[0][0].union(ends[1][0]), ends[0][1].union(ends[1][1])
+
+
+def evidence(dual: Dual, settings: Table, optimum: Spectrum) -> arb:
+    """L = αS − χ²/2 − ½ Σ ln(1 + λ/α). ALPS puts 2α/N for α here, where the spectrum is still that of α."""
+    alpha = 2 * optimum.alpha / dual.rows if settings["rule"].startswith("alps") else optimum.alpha
+    return alpha * optimum.entropy - optimum.chi2 / 2 - information(dual, optimum, alpha)[1] / 2
 
 
 def along_grid(dual: Dual, settings: Table, multipliers: list[list[str]]) -> list[Spectrum]:
@@ -63,18 +71,18 @@ def historic(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
 
 def classic(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
     """−2αS = Σ λ/(α + λ). There may be other roots."""
-    return _root(dual, certificate, lambda o: 2 * o.alpha * o.entropy + information(dual, o)[0])
+    return _root(dual, certificate, lambda o: 2 * o.alpha * o.entropy + information(dual, o, o.alpha)[0])
 
 
 def bryan(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
-    """The mean over the grid with weights prior(α) exp(L) Δα, where L = Q − ½ Σ ln(1 + λ/α)."""
+    """The mean over the grid with weights prior(α) exp(L) Δα."""
     optima = along_grid(dual, settings, certificate["multipliers"])
     alphas = [optimum.alpha for optimum in optima]
     widths = {"trapezoid": trapezoid(alphas), "sum": [arb(1)] * len(alphas)}[settings["measure"]]
-    evidence = [optimum.q - information(dual, optimum)[1] / 2 for optimum in optima]
-    top = max(value.mid() for value in evidence)
+    levels = [evidence(dual, settings, optimum) for optimum in optima]
+    top = max(value.mid() for value in levels)
     weights = times(widths, (number(settings["prior"], alpha=alpha) for alpha in alphas))
-    weights = times(weights, ((value - top).exp() for value in evidence))
+    weights = times(weights, ((value - top).exp() for value in levels))
     total = sum(weights)
     weights = [weight / total for weight in weights]
 
@@ -123,4 +131,33 @@ def chi2kink(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
     return spectrum
 
 
-RULES = {rule.__name__: rule for rule in (fixed, historic, classic, bryan, chi2kink)}
+def on_mesh(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
+    """The optimum at the one α of the grid that the rule picks."""
+    optima = along_grid(dual, settings, certificate["multipliers"])
+    falling = optima if optima[0].alpha > optima[-1].alpha else optima[::-1]
+    steps = pairwise(optimum.alpha for optimum in falling)
+    require(all(high > low for high, low in steps), "the grid of α is not sorted")
+    x, y = ([value.log_base(10) for value in values] for values in curve(falling).values())
+
+    def posterior(optimum: Spectrum) -> arb:
+        return arb(number(settings["prior"], alpha=optimum.alpha)).log() + evidence(dual, settings, optimum)
+
+    winners: dict[str, Callable[[], int]] = {
+        "linefit": lambda: mesh.line_fit(x, y),
+        "curvature": lambda: mesh.most_curved(x, y),
+        "entropy": lambda: mesh.flattest(x, [optimum.entropy for optimum in falling]),
+        "omegamaxent": lambda: mesh.tightest_circle(x, y),
+        "likeliest": lambda: mesh.greatest(enumerate(map(posterior, falling))),
+        "alps_likeliest": lambda: mesh.greatest(enumerate(map(posterior, falling))),
+        "alps_chi2": lambda: mesh.nearest([o.chi2 for o in falling], arb(number(settings["target"]))),
+    }
+    spectrum = falling[winners[settings["rule"]]()]
+    spectrum.arrays = curve(optima)
+    return spectrum
+
+
+RULES = {rule.__name__: rule for rule in (fixed, historic, classic, bryan, chi2kink)} | {
+    "alps_average": bryan
+}
+RULES |= dict.fromkeys(["linefit", "curvature", "entropy", "omegamaxent", "likeliest"], on_mesh)
+RULES |= dict.fromkeys(["alps_likeliest", "alps_chi2"], on_mesh)

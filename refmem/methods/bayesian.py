@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -26,18 +27,22 @@ _SERIES_BITS = 700
 
 
 class Bayesian:
-    """The optima share one reduced kernel."""
+    """The optima share one reduced kernel. In the formulas, α stands for `scale` times that of the optimum."""
 
-    def __init__(self, finder: Callable[[int], Arithmetic]) -> None:
-        self._finder = finder
+    def __init__(self, finder: Callable[[int], Arithmetic], scale: Fraction = Fraction(1)) -> None:
+        self._finder, self._scale = finder, scale
         self._information: Information | None = None
         self._scales: Array | None = None
 
-    def evidence(self, optimum: Optimum) -> arb:
-        """L = Q − ½ Σ ln(1 + λ/α), the logarithm of the probability of the data given α."""
-        return optimum.q - self.sums(optimum)[1] / 2
+    def evidence(self, optimum: Optimum, bits: int | None = None) -> arb:
+        """L = αS − χ²/2 − ½ Σ ln(1 + λ/α), the logarithm of the probability of the data given α."""
+        return self._alpha(optimum) * optimum.entropy - (optimum.chi2 + self.sums(optimum, bits)[1]) / 2
 
-    def sums(self, optimum: Optimum) -> tuple[arb, arb]:
+    def _alpha(self, optimum: Optimum) -> arb:
+        return optimum.alpha * self._scale.numerator / self._scale.denominator
+
+    def sums(self, optimum: Optimum, bits: int | None = None) -> tuple[arb, arb]:
+        """Σ λ/(α + λ) and Σ ln(1 + λ/α). They are quicker to find if only so many `bits` of each λ are asked for."""
         dual, balls = optimum.dual, optimum.dual.arithmetic
         assert isinstance(balls, Balls)
         try:
@@ -47,7 +52,11 @@ class Bayesian:
             curvature = dual.curvature(optimum.field, dual.measure * optimum.ratio)
             if self._scales is not None:
                 curvature = curvature * self._scales * self._scales
-            return self._information.sums(curvature, optimum.alpha, partial(whiten, finder=self._finder))
+            if bits is not None:
+                curvature = curvature * arb(1, 2.0**-bits)
+            return self._information.sums(
+                curvature, self._alpha(optimum), partial(whiten, finder=self._finder)
+            )
         except Unproved:
             raise
         except ArithmeticError as failure:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Matrix, Scalar
+from refmem.arithmetic.convert import to_floats
 
 from .dual import Dual
 
@@ -64,6 +65,45 @@ class LogisticFit(Objective):
     def hessian(self, point: Array) -> Array:
         residuals, first, second = self._parts(point)
         return np.asarray(first @ first.T + second @ residuals)
+
+
+class CircleFit(Objective):
+    """Half the sum of squared distances of the points from the circle y = a(x² + y²) + bx + c, over (a, b, c).
+
+    Unlike a centre and a radius, these stay finite as the circle becomes a line. With n² = 1 + b² − 4ac the curvature
+    is 2a/n, and a point's signed distance d solves a d² + n d = a(x² + y²) + bx + c − y.
+    """
+
+    def __init__(self, arithmetic: Arithmetic, x: Array, y: Array) -> None:
+        self.arithmetic, self.y, self.terms = arithmetic, y, np.array([x * x + y * y, x, x * 0 + 1])
+
+    def start(self) -> Array:
+        """In doubles, the least squares of the equation's right-hand side."""
+        return np.asarray(np.linalg.lstsq(to_floats(self.terms).T, to_floats(self.y), rcond=None)[0])
+
+    def _parts(self, point: Array) -> tuple[Array, Array, Array, Scalar, Array]:
+        """d, its gradient, s = 2ad + n, n and its gradient."""
+        a, b, c = point
+        norm, miss = self.arithmetic.sqrt(1 + b * b - 4 * a * c), point @ self.terms - self.y
+        root = self.arithmetic.sqrt(miss * (4 * a) + norm * norm)
+        distance, norm_slope = 2 * miss / (root + norm), np.array([-2 * c, b, -2 * a]) / norm
+        first = self.terms - np.outer(norm_slope, distance)
+        first[0] -= distance * distance
+        return distance, first / root, root, norm, norm_slope
+
+    def gradient(self, point: Array) -> Array:
+        distance, first, *_ = self._parts(point)
+        return np.asarray(first @ distance)
+
+    def hessian(self, point: Array) -> Array:
+        """From d's equation, −s d_ij = p_i d_j + p_j d_i + 2a d_i d_j + n_ij d, where p = ∇n + (2d, 0, 0)."""
+        distance, first, root, norm, norm_slope = self._parts(point)
+        share = distance / root
+        mixed = np.outer(norm_slope, first @ share)
+        mixed[0] += first @ (2 * share * distance)
+        norm_bend = (np.array([[0, 0, -2], [0, 1, 0], [-2, 0, 0]]) - np.outer(norm_slope, norm_slope)) / norm
+        squares = (first * (1 - share * (2 * point[0]))) @ first.T
+        return np.asarray(squares - mixed - mixed.T - norm_bend * (share @ distance))
 
 
 @dataclass(frozen=True)

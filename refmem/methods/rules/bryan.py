@@ -1,13 +1,13 @@
 """Bryan's average over α."""
 
 from fractions import Fraction
+from typing import ClassVar
 
 import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.decimals import Enclosure
-from refmem.errors import InputError
 from refmem.problem.grid import trapezoid
 from refmem.problem.numbers import Numbers, Range, evaluate
 from refmem.proof import require
@@ -16,7 +16,7 @@ from ..answer import EDGE_NOTE, Answer, touches_edge
 from ..bayesian import Bayesian
 from ..scan import along_grid
 from ..workspace import Workspace
-from .base import Rule, curve
+from .base import Rule, curve, prior_on
 from .classic import Classic
 from .root import DECADE
 
@@ -30,23 +30,22 @@ class Bryan(Rule):
     keys = ("prior", "measure")
     least_points = 2
     is_average = True
+    default_prior: ClassVar[str] = "1/alpha"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.bayesian = Bayesian(workspace.finder)
-        grid = self.problem.alpha.grid if self.problem.alpha else None
-        if grid is None:
-            decade = round(Classic(workspace).search() / DECADE)
-            grid = Range(Fraction(10) ** (decade - 2), Fraction(10) ** (decade + 2), 41, "log")
-        self.grid: Numbers = grid
-        self.settings = self.record(grid=grid, prior="1/alpha", measure="trapezoid")
+        self.bayesian = Bayesian(workspace.finder, self.evidence_scale)
+        self.settings = self.record(prior=self.default_prior, measure="trapezoid")
+        self.grid = self.given_grid or self.default_grid()
+        self.record(grid=self.grid)
+
+    def default_grid(self) -> Numbers:
+        decade = round(Classic(self.workspace).search() / DECADE)
+        return Range(Fraction(10) ** (decade - 2), Fraction(10) ** (decade + 2), 41, "log")
 
     def _prior_weights(self, balls: Balls) -> Array:
-        assert self.settings.prior is not None
         alphas = evaluate(self.grid, balls)
-        prior = alphas * 0 + self.settings.prior.evaluate(balls, alpha=alphas)
-        if not (balls.finite(prior) & (prior > 0)).all():
-            raise InputError("alpha.prior: must be positive and finite on the whole of alpha.grid")
+        prior = prior_on(self.settings, alphas, balls)
         widths = abs(trapezoid(alphas, balls)) if self.settings.measure == "trapezoid" else 1
         return np.asarray(prior * widths)
 

@@ -4,11 +4,10 @@ import dataclasses
 import math
 from functools import cached_property, partial
 
-import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Balls
-from refmem.arithmetic.convert import magnitude, to_float, to_floats
+from refmem.arithmetic.convert import magnitude, to_float
 from refmem.errors import NoAnswer
 from refmem.proof import Unproved
 from refmem.proof.optimum import Optimum
@@ -18,6 +17,7 @@ from ..answer import Answer
 from ..bayesian import Bayesian
 from ..precision import until_proved
 from ..workspace import Workspace
+from .knee import least_chi2, short_decimal
 from .root import DECADE, RootRule
 
 _LINEAR = 1e-5
@@ -107,7 +107,7 @@ class Classic(RootRule):
     def _survey(self) -> tuple[list[float], tuple[float, float]]:
         """ln α at each root that a walk down and up from the model's own scale meets, and at the walk's ends."""
         start = (1 + self.workspace.natural_decade) * DECADE
-        least_chi2, roots, ends, best = _least_chi2(self.visit(start)[0]), [], [], -math.inf
+        least, roots, ends, best = least_chi2(self.visit(start)[0]), [], [], -math.inf
         for direction in (-1, 1):
             place, here = start, self._sample_at(start)
             for _ in range(_MOST_STEPS):
@@ -120,7 +120,7 @@ class Classic(RootRule):
                     if abs(root.value) < _JUMP:
                         roots.append(root.log_alpha)
                         best = max(best, root.q - root.volume)
-                if self._is_top(here, best) if direction > 0 else _is_bottom(here, before, best, least_chi2):
+                if self._is_top(here, best) if direction > 0 else _is_bottom(here, before, best, least):
                     break
             ends.append(place)
         return roots, (ends[0], ends[1])
@@ -171,34 +171,13 @@ class Classic(RootRule):
         return level.mid()
 
 
-def _is_bottom(here: _Sample, before: _Sample, best: float, least_chi2: float) -> bool:
+def _is_bottom(here: _Sample, before: _Sample, best: float, least: float) -> bool:
     """At any lower α, −2αS is at most its present value plus what χ² can still gain, and Q at most −least χ²/2."""
-    gain = max(here.chi2 * (1 - 1e-9) - least_chi2, 0)
-    if gain + here.structure < here.good / 2 or -least_chi2 / 2 - here.volume < best - _HOPELESS_BELOW:
+    gain = max(here.chi2 * (1 - 1e-9) - least, 0)
+    if gain + here.structure < here.good / 2 or -least / 2 - here.volume < best - _HOPELESS_BELOW:
         return True
     return gain < 1e-6 and here.good <= min(before.good, 1e-6)  # the spectrum is vanishing
 
 
-def _least_chi2(rough: RoughOptimum) -> float:
-    """An estimate in doubles, with the constraints as very precise data."""
-    from scipy.optimize import nnls
-
-    reduced, rows = rough.reduced, rough.reduced.dual.data_rows
-    with reduced.arithmetic as arithmetic:
-        entries, target = reduced.matrix.entries.copy(), reduced.dual.target.copy()
-        sizes = abs(entries[rows:]) @ (rough.point.masses)
-        weights = (arithmetic.norm(target[:rows]) + 1) * 1000 / sizes
-        entries[rows:], target[rows:] = entries[rows:] * weights[:, None], target[rows:] * weights
-        lengths = abs(entries).sum(axis=0)
-        entries = to_floats(entries / np.where(lengths > 0, lengths, arithmetic.number(1)))
-        outside, target = to_float(arithmetic.dot(reduced.outside, reduced.outside)), to_floats(target)
-    try:
-        return float(nnls(entries, target, maxiter=30 * len(lengths))[1]) ** 2 + outside
-    except (RuntimeError, ValueError, OverflowError):
-        return 0
-
-
 def _spell(log_alpha: float) -> str:
-    """Four digits of α, which may lie past the range of doubles."""
-    exponent = math.floor(log_alpha / DECADE + 1e-6)
-    return f"{math.exp(log_alpha - exponent * DECADE):.3f}e{exponent}"
+    return short_decimal(log_alpha / DECADE, 4)
