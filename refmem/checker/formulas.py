@@ -9,9 +9,12 @@ import operator
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from flint import acb, arb, fmpq, fmpz
+
+from .spacings import PARAMETERS, SPACINGS
 
 _DECIMAL = re.compile(r"([+-]?[0-9]*)\.?([0-9]*)(?:[eE]([+-]?[0-9]{1,6}))?")
 _RATIO = re.compile(r"(-?[0-9]+)/([0-9]+)")
@@ -91,14 +94,32 @@ def number(text: str | int, **variables: Any) -> Any:
 
 
 def numbers(given: Any) -> list[Any]:
-    """A list, or a range `{ min, max, count, spacing }`."""
+    """A list, or a range `{ min, max, count, spacing }`, or the midpoints of its cells."""
     if isinstance(given, list):
         return [number(entry) for entry in given]
-    low, high = number(given["min"]), number(given["max"])
-    shares = [fmpq(k, max(given["count"] - 1, 1)) for k in range(given["count"])]
-    if given.get("spacing") == "log":
-        return [low * _power(high / low, share) for share in shares]
-    return [low * (1 - share) + high * share for share in shares]
+    low, high, count = number(given["min"]), number(given["max"]), given["count"]
+    spacing = given.get("spacing", "uniform")
+    if given.get("cells"):
+        points = [(left + right) / 2 for left, right in pairwise(edges(given))]
+    elif spacing in ("uniform", "log"):
+        shares = [fmpq(k, max(count - 1, 1)) for k in range(count)]
+        points = [
+            low * _power(high / low, s) if spacing == "log" else low * (1 - s) + high * s for s in shares
+        ]
+    else:
+        shape = SPACINGS[spacing](count, *(number(given[key]) for key in PARAMETERS if key in given))
+        points = [
+            low,
+            *(low + (high - low) * (s - shape[0]) / (shape[-1] - shape[0]) for s in shape[1:-1]),
+            high,
+        ]
+    if count % 2 and spacing not in ("log", "half-lorentzian", "half-tangent"):
+        points[count // 2] = (low + high) / 2  # by symmetry; this keeps a zero exact
+    return points
+
+
+def edges(cells: dict[str, Any]) -> list[Any]:
+    return numbers(cells | {"cells": False, "count": cells["count"] + 1})
 
 
 @lru_cache(maxsize=256)

@@ -1,19 +1,20 @@
 """The tables of problem.toml as balls: the grid, the kernel, the data and the model."""
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from flint import acb, arb, arb_mat, fmpq, fmpq_mat
 
 from .balls import Vector, dot, require, tabulate
-from .formulas import KERNELS, number, numbers
+from .formulas import KERNELS, edges, number, numbers
 
 Table = dict[str, Any]
 
 # A key that is not known here might change the problem, so it is refused.
 _KEYS = {
     "kernel": "type beta scale formula matrix",
-    "omega": "min max count spacing values weights",
+    "omega": "min max count spacing cells cut spread innermost values weights",
     "data": "x n value re im error re_error im_error covariance eigenvalue_cut opposite_sign",
     "model": "formula values norm",
     "models": "formula values norm",
@@ -54,7 +55,10 @@ class Problem:
         rule, count = self.document["omega"]["weights"], len(self.omega)
         if rule == "rectangle":
             return [(self.omega[-1] - self.omega[0]) / (count - 1)] * count
-        weights = trapezoid(self.omega) if rule == "trapezoid" else [arb(w) for w in numbers(rule)]
+        if rule == "widths":
+            weights = [arb(right - left) for left, right in pairwise(edges(self.document["omega"]))]
+        else:
+            weights = trapezoid(self.omega) if rule == "trapezoid" else [arb(w) for w in numbers(rule)]
         require(all(w > 0 for w in weights), "a weight is not positive")
         return weights
 

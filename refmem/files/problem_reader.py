@@ -5,13 +5,15 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from refmem.arithmetic import Balls
 from refmem.errors import InputError, check_choice
 from refmem.methods.spectrum import check_methods
 from refmem.problem.entropy import Entropy
 from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
 from refmem.problem.model import Constraint, Model
-from refmem.problem.numbers import approximate
+from refmem.problem.numbers import CHECK_BITS, approximate
+from refmem.problem.peaks import PEAK_KEYS
 from refmem.problem.preblur import Preblur
 from refmem.problem.problem import Problem
 from refmem.problem.sampling import Sampling
@@ -152,7 +154,7 @@ def _grid(table: Any, folder: Path | None) -> Grid:
 
 
 def _model(name: str, table: Any, grid: Grid, folder: Path | None) -> Model:
-    section = Section(name, table, [*field_names(Model), *_LIST_KEYS], folder)
+    section = Section(name, table, [*field_names(Model), *PEAK_KEYS, *_LIST_KEYS], folder)
     _take_function(section, grid)
     return Model(**section.remaining("column"))
 
@@ -169,7 +171,7 @@ def _constraint(table: Any, grid: Grid, folder: Path | None) -> Constraint:
 
 
 def _take_function(section: Section, grid: Grid) -> None:
-    _one_of(section, "formula", "values", "file")
+    _one_of(section, "formula", "values", "file", "type")
     if "file" in section.keys:
         section.keys["values"] = _on_grid(section, section.take_sheet(), grid)
 
@@ -190,7 +192,8 @@ def _on_grid(section: Section, sheet: Sheet, grid: Grid) -> Any:
         )
     axis = sheet.column(0)
     order = sorted(range(len(sheet)), key=axis.__getitem__)
-    omega = [approximate(value) for value in grid.values]
+    with Balls(CHECK_BITS) as balls:
+        omega = grid.points(balls).astype(float).tolist()
     for point, row in enumerate(order):
         step = abs(omega[point] - omega[point - 1 if point else 1])
         if abs(approximate(axis[row]) - omega[point]) > _AXIS_TOLERANCE * step:

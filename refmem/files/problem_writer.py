@@ -68,7 +68,7 @@ def _changed(part: Any) -> dict[str, Any]:
 def _keys(part: Any) -> dict[str, Any]:
     keys = _changed(part)
     if isinstance(part, Grid):
-        points = _range_keys(part.values) if isinstance(part.values, Range) else {"values": part.values}
+        points = _changed(part.values) if isinstance(part.values, Range) else {"values": part.values}
         return {**points, "weights": part.weights}
     if isinstance(part, Constraint) and isinstance(part.formula, tuple):
         return {"values": part.formula, "value": part.value}
@@ -89,11 +89,6 @@ def _data_keys(data: Data, keys: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield key, value
 
 
-def _range_keys(values: Range) -> dict[str, Any]:
-    spacing = {} if values.spacing == "uniform" else {"spacing": values.spacing}
-    return {"min": values.min, "max": values.max, "count": values.count, **spacing}
-
-
 def _table(header: str, keys: Mapping[str, Any]) -> str:
     return "".join([f"{header}\n", *_lines(keys)])
 
@@ -109,7 +104,7 @@ def toml_value(value: Any) -> str:
         text = value if isinstance(value, str) else value.text
         return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
     if isinstance(value, Range):
-        return "{ " + ", ".join(line.rstrip() for line in _lines(_range_keys(value))) + " }"
+        return "{ " + ", ".join(line.rstrip() for line in _lines(_changed(value))) + " }"
     if isinstance(value, tuple | list):
         return _list([toml_value(entry) for entry in value])
     number = Fraction(value)

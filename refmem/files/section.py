@@ -13,7 +13,7 @@ from refmem.problem.numbers import Range, whole
 from .sheet import Sheet
 from .tables import read_table
 
-RANGE_KEYS = ("min", "max", "count", "spacing")
+RANGE_KEYS = tuple(field.name for field in dataclasses.fields(Range))
 TABLE_KEYS = ("skip", "dataset", "component")  # each file of a section has its own, after a prefix
 FILE_KEYS = ("file", "decimal", "transpose", *TABLE_KEYS)
 

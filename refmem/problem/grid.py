@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypeGuard
 
 import numpy as np
 
@@ -30,12 +31,17 @@ _STEP_TOLERANCE = 1e-3
 
 @dataclass(frozen=True, init=False)
 class Grid:
-    """Increasing frequencies (a Range or a list), with "trapezoid", "rectangle" or listed weights."""
+    """Increasing frequencies (a Range or a list), with "trapezoid", "rectangle" or listed weights.
+
+    The default is "trapezoid", but for a Range of cells it is their "widths".
+    """
 
     values: Numbers
     weights: str | Numbers
 
-    def __init__(self, values: Iterable[Number], weights: str | Iterable[Number] = "trapezoid") -> None:
+    def __init__(self, values: Iterable[Number], weights: str | Iterable[Number] | None = None) -> None:
+        if weights is None:
+            weights = "widths" if _has_cells(values) else "trapezoid"
         assign(self, values=numbers(values, "omega.values", limits.GRID_POINTS), weights=weights)
         if not 1 <= len(self) <= limits.GRID_POINTS:
             raise InputError(f"omega: a grid has 1 to {limits.GRID_POINTS} points, not {len(self)}")
@@ -51,7 +57,7 @@ class Grid:
 
     def _check_order(self) -> None:
         if isinstance(self.values, Range):
-            if len(self) > 1 and compare(self.values.min, self.values.max) >= 0:
+            if len(self) + self.values.cells > 1 and compare(self.values.min, self.values.max) >= 0:
                 raise InputError("omega.min: must be below omega.max")
             return
         for row, (left, right) in enumerate(pairwise(self.values), 2):
@@ -62,8 +68,12 @@ class Grid:
                 )
 
     def _check_rule(self, rule: str) -> None:
-        check_choice(rule, ("trapezoid", "rectangle"), "omega.weights")
-        if len(self) == 1:
+        check_choice(rule, ("trapezoid", "rectangle", "widths"), "omega.weights")
+        if rule == "widths" and not _has_cells(self.values):
+            raise InputError(
+                'omega.weights: "widths" are those of cells; give min, max, count and cells = true'
+            )
+        if len(self) == 1 and rule != "widths":
             raise InputError(
                 "omega.weights: a grid of one point has no step; give more points or list the weight"
             )
@@ -87,6 +97,8 @@ class Grid:
         """The weights w."""
         if not isinstance(self.weights, str):
             return evaluate(self.weights, arithmetic)
+        if self.weights == "widths" and _has_cells(self.values):
+            return np.diff(self.values.edges.evaluate(arithmetic))
         if self.weights == "rectangle" or (
             isinstance(self.values, Range) and self.values.spacing == "uniform"
         ):
@@ -96,6 +108,10 @@ class Grid:
                 weights[[0, -1]] /= 2
             return weights
         return trapezoid(self.points(arithmetic), arithmetic)
+
+
+def _has_cells(values: object) -> TypeGuard[Range]:
+    return isinstance(values, Range) and values.cells
 
 
 def trapezoid(points: Array, arithmetic: Arithmetic) -> Array:

@@ -12,6 +12,7 @@ from refmem.errors import InputError
 from .function import Function, FunctionLike, function, tabulate
 from .grid import Grid
 from .numbers import Exact, Number, Numbers, assign, evaluate, exact, is_list, numbers, positive, value_of
+from .peaks import peaks_formula
 
 VARIABLES = ("omega", "beta")
 
@@ -21,6 +22,9 @@ class Model:
     """Flat, a formula or function of omega, or listed values.
 
     `norm` rescales it to Σ w m = norm. A flat model has norm 1 unless told otherwise.
+
+    The `type` "gaussian" or "lorentzian" stands for the formula of peaks with a `position`, a `width` and a `weight`:
+    each is one number, or a list with one for each peak. The norm is then by default the sum of the weights.
     """
 
     formula: Function | None
@@ -32,7 +36,17 @@ class Model:
         formula: FunctionLike | None = None,
         values: Iterable[Number] | None = None,
         norm: Number | None = None,
+        *,
+        type: str | None = None,
+        position: Number | Iterable[Number] | None = None,
+        width: Number | Iterable[Number] | None = None,
+        weight: Number | Iterable[Number] | None = None,
     ) -> None:
+        if any(given is not None for given in (type, position, width, weight)):
+            if formula is not None or values is not None:
+                raise InputError("model: type, position, width and weight go without a formula or values")
+            formula, total = peaks_formula(type, position, width, weight)
+            norm = total if norm is None else norm
         if formula is not None and values is not None:
             raise InputError("model: give a formula or values, not both")
         if formula is None and values is None and norm is None:

@@ -3,10 +3,13 @@
 import math
 import operator
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sized
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from itertools import pairwise
 from numbers import Rational
 from typing import Any, SupportsFloat, TypeAlias
@@ -25,6 +28,7 @@ from refmem.errors import InputError, check_choice
 
 from .expression import Expression, parse, parse_decimal
 from .identities import expand
+from .spacings import SPACINGS, Spacing
 
 Exact: TypeAlias = Fraction | Expression
 Rows: TypeAlias = tuple[tuple[Exact, ...], ...]
@@ -188,27 +192,58 @@ def combine(left: Exact, operation: str, right: Exact, where: str) -> Exact:
 
 @dataclass(frozen=True, init=False)
 class Range:
-    """`count` numbers from `min` to `max`, both included, evenly spaced or evenly in the logarithm."""
+    """`count` numbers from `min` to `max`, both included: "uniform", "log", or one of the spacings that have a name.
+
+    Those take a `cut`, a `spread` or an `innermost`. With `cells`, it is count + 1 edges that are spaced so, and the
+    numbers are the midpoints between them.
+    """
 
     min: Exact
     max: Exact
     count: int
     spacing: str
+    cells: bool
+    cut: Exact | None
+    spread: Exact | None
+    innermost: Exact | None
 
     def __init__(
-        self, min: Number, max: Number, count: Number, spacing: str = "uniform", *, where: str = "range"
+        self,
+        min: Number,
+        max: Number,
+        count: Number,
+        spacing: str = "uniform",
+        *,
+        cells: bool = False,
+        cut: Number | None = None,
+        spread: Number | None = None,
+        innermost: Number | None = None,
+        where: str = "range",
     ) -> None:
-        check_choice(spacing, ("uniform", "log"), f"{where}.spacing")
+        check_choice(spacing, ("uniform", "log", *SPACINGS), f"{where}.spacing")
+        if not isinstance(cells, bool):
+            raise InputError(f"{where}.cells: must be true or false; the number of cells is {where}.count")
         read = positive if spacing == "log" else exact
         assign(
             self,
             min=read(min, f"{where}.min"),
             max=read(max, f"{where}.max"),
-            count=whole(count, f"{where}.count", 1, limits.GRID_POINTS),
+            count=whole(count, f"{where}.count", 1, limits.GRID_POINTS - cells),
             spacing=spacing,
+            cells=cells,
         )
-        if self.count == 1 and compare(self.min, self.max):
+        if self.count == 1 and not cells and compare(self.min, self.max):
             raise InputError(f"{where}.count: one point cannot include both min and max; raise the count")
+        kind = SPACINGS.get(spacing)
+        if kind is not None and self.count < kind.fewest - cells:
+            raise InputError(f'{where}.count: the "{spacing}" spacing needs at least {kind.fewest - cells}')
+        for key, given in (("cut", cut), ("spread", spread), ("innermost", innermost)):
+            if kind is not None and key == kind.key:
+                given = _parameter(kind, given, self.count + cells, f"{where}.{key}")
+            elif given is not None:
+                names = " or ".join(f'"{name}"' for name, other in SPACINGS.items() if other.key == key)
+                raise InputError(f"{where}.{key}: goes with spacing = {names}; set that, or remove it")
+            assign(self, **{key: given})
 
     def __len__(self) -> int:
         return self.count
@@ -218,33 +253,96 @@ class Range:
 
     def __getitem__(self, index: int) -> Exact:
         index = range(self.count)[index]
+        return Fraction(0) if not self._is_plain and index == self._zero else self._point(index)
+
+    @cached_property
+    def edges(self) -> "Range":
+        """Of the cells."""
+        return replace(self, count=self.count + 1, cells=False)
+
+    @property
+    def _is_plain(self) -> bool:
+        is_rational = isinstance(self.min, Fraction) and isinstance(self.max, Fraction)
+        return self.spacing == "uniform" and is_rational and not self.cells
+
+    @cached_property
+    def _spelled(self) -> tuple[str, str, str]:
+        """min, max and the spacing's parameter."""
+        return (
+            spell(self.min),
+            spell(self.max),
+            spell(self.cut or self.spread or self.innermost or Fraction(0)),
+        )
+
+    @cached_property
+    def _zero(self) -> int | None:
+        """Where algebra shows an inner point to be zero, which rounding would miss."""
+        rising = compare(self.max)
+        if compare(self.min) * rising < 0:
+            with suppress(InputError):  # it could be told neither from zero nor to be zero
+                index = bisect_left(range(self.count - 1), 0, key=lambda k: rising * compare(self._point(k)))
+                return index if compare(self._point(index)) == 0 else None
+        return None
+
+    def _point(self, index: int) -> Exact:
+        if self.cells:
+            both = combine(self.edges[index], "+", self.edges[index + 1], "range")
+            return combine(both, "*", Fraction(1, 2), "range")
         if index in (0, self.count - 1):
             return self.max if index else self.min
+        if self.spacing in SPACINGS:
+            return exact(SPACINGS[self.spacing].point(index, self.count, *self._spelled), "range")
         part = Fraction(index, self.count - 1)
         if self.spacing == "uniform" and isinstance(self.min, Fraction) and isinstance(self.max, Fraction):
             return self.min + part * (self.max - self.min)
-        low, high = spell(self.min), spell(self.max)
+        low, high, _ = self._spelled
         if self.spacing == "log":
             return exact(f"({low})*(({high})/({low}))^({part})", "range")
         return exact(f"({low})*({1 - part}) + ({high})*({part})", "range")
 
     def evaluate(self, arithmetic: Arithmetic) -> Array:
-        steps = max(self.count - 1, 1)
-        if self.spacing == "uniform" and isinstance(self.min, Fraction) and isinstance(self.max, Fraction):
-            # Whole numerators keep a point at zero exactly zero.
-            step = (self.max - self.min) / steps
-            scale = math.lcm(self.min.denominator, step.denominator)
-            first, stride = int(self.min * scale), int(step * scale)
-            small = abs(first) + abs(stride) * self.count < 2**53
-            numerators = arithmetic.array(
-                np.arange(self.count, dtype=int if small else object) * stride + first
-            )
-            return np.asarray(numerators / arithmetic.number(scale))
-        low, high = value_of(self.min, arithmetic), value_of(self.max, arithmetic)
-        index = arithmetic.array(np.arange(self.count))
+        if self._is_plain:
+            return self._even_rationals(arithmetic)
+        if self.cells:
+            edges = self.edges.evaluate(arithmetic)
+            points = np.asarray((edges[:-1] + edges[1:]) / 2)
+        else:
+            low, high = value_of(self.min, arithmetic), value_of(self.max, arithmetic)
+            points = self._between(low, high, arithmetic)
+            points[0], points[-1] = low, high
+        if self._zero is not None:
+            points[self._zero] = arithmetic.number(0)
+        return points
+
+    def _between(self, low: Scalar, high: Scalar, arithmetic: Arithmetic) -> Array:
+        if self.spacing in SPACINGS:
+            return SPACINGS[self.spacing].points(arithmetic, self.count, *self._spelled)
+        index, steps = arithmetic.array(np.arange(self.count)), max(self.count - 1, 1)
         if self.spacing == "log":
             return np.asarray(arithmetic.exp(index * (arithmetic.log(high / low) / steps)) * low)
-        return np.asarray((index[::-1] * low + index * high) / steps if self.count > 1 else index + low)
+        return np.asarray((index[::-1] * low + index * high) / steps)
+
+    def _even_rationals(self, arithmetic: Arithmetic) -> Array:
+        """Whole numerators keep a point at zero exactly zero."""
+        assert isinstance(self.min, Fraction) and isinstance(self.max, Fraction)
+        step = (self.max - self.min) / max(self.count - 1, 1)
+        scale = math.lcm(self.min.denominator, step.denominator)
+        first, stride = int(self.min * scale), int(step * scale)
+        small = abs(first) + abs(stride) * self.count < 2**53
+        numerators = arithmetic.array(np.arange(self.count, dtype=int if small else object) * stride + first)
+        return np.asarray(numerators / arithmetic.number(scale))
+
+
+def _parameter(kind: Spacing, given: Number | None, points: int, where: str) -> Exact:
+    value = kind.default if given is None else positive(given, where)
+    if kind.below is not None and compare(value, kind.below) >= 0:
+        raise InputError(f"{where}: must be below {kind.below}, not {approximate(value):g}")
+    if compare(value, kind.least(points)) <= 0:
+        raise InputError(
+            f'{where}: with this count the "{kind.name}" spacing needs more than {kind.least(points)}, '
+            f"not {approximate(value):g}; raise it or the count"
+        )
+    return value
 
 
 Numbers: TypeAlias = Range | tuple[Exact, ...]

@@ -55,8 +55,6 @@ def assert_matches(problem, arithmetic, tolerance):
 )
 def test_kernels_match_the_naive_formulas(name, grid, arithmetic, tolerance):
     problem = build(name, *GRIDS[grid])
-    if grid == "irrational" and "matsubara" in name:
-        problem = problem.replace(omega=refmem.Range("-pi", "pi", 4))
     assert_matches(problem, arithmetic, tolerance)
 
 
@@ -87,8 +85,6 @@ def test_the_limbs_form_encloses_the_naive_kernel(name, grid):
         "long in x": (["-3", "-0.3", "0.2", 50], refmem.Range(3, 0, 50)),
     }
     problem = build(name, *(GRIDS | longer)[grid])
-    if grid == "irrational" and "matsubara" in name:
-        problem = problem.replace(omega=refmem.Range("-pi", "pi", 4))
     with mp.workdps(150), Balls(450) as fine:
         truth = fine.array(textbook.kernel(problem))
         rng = np.random.default_rng(0)
@@ -105,6 +101,16 @@ def test_the_limbs_form_encloses_the_naive_kernel(name, grid):
             assert all(
                 ball.contains(value) for ball, value in zip(to_balls(fixed).flat, values.flat, strict=True)
             )
+
+
+@pytest.mark.parametrize("name", sorted(set(textbook.KERNELS) - {"thermal"}))
+def test_a_ball_around_zero_encloses_the_column_at_zero(name):
+    with Balls(200) as balls:
+        vague, sharp = (
+            kernel_operator(build(name, [-1, zero, 2], [0, 1, 2]), balls).dense()[:, 1]
+            for zero in ("sin(pi)", 0)
+        )
+        assert all(a.overlaps(b) and a.rad() < 1e-55 for a, b in zip(vague, sharp, strict=True))
 
 
 def test_zero_frequencies_may_stand_anywhere():
