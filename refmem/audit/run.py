@@ -1,0 +1,156 @@
+"""The audit of another code's run: its spectrum at its own α, that α under its own rule, and what else it did."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from refmem.arithmetic import DOUBLE, Array
+from refmem.backends.codes import code_of
+from refmem.backends.codes.base import Code, Run, Source, distance
+from refmem.errors import InputError, NoAnswer, RefmemError
+from refmem.methods.scan import scan
+from refmem.methods.spectrum import solve
+from refmem.problem.problem import Problem
+from refmem.problem.settings import Alpha
+from refmem.progress import report
+from refmem.results.spectrum import SpectrumResult
+
+from .spectrum import SpectrumErrors
+from .truth import DIGITS, true_spectrum
+
+_DOUBLE_DIGITS = 17
+_SAME_CHI2 = 0.01
+_BORNE_OUT = 0.02  # of the peak
+_FIT_STEPS, _FIT_WIDTH = 8, 1e-6
+
+
+@dataclass(frozen=True)
+class RuleError:
+    """`exact` is the answer under the code's rule. `effect` is how far the code's α moves ρ from it."""
+
+    exact: SpectrumResult
+    error: float
+    effect: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunErrors(SpectrumErrors):
+    """`truth` is the answer to the problem that the code solved. `others` has the errors of its further spectra."""
+
+    code: Code
+    run: Run
+    rule: RuleError | None
+    others: dict[str, float]
+    findings: list[str]
+
+    @classmethod
+    def of_run(
+        cls,
+        *source: Any,
+        code: str | None = None,
+        select: str | None = None,
+        error: Any = None,
+        model: Any = None,
+    ) -> Self:
+        """Judge a run from its folder or file, or from the objects of a Python code.
+
+        `code` and `select` choose where there are several codes or runs. `error` and `model` supply what
+        the files of TRIQS maxent do not record.
+        """
+        reader = code_of(Source(*_place(source), select, error, model), code)
+        report(f"reading the run of {reader.title}")
+        with DOUBLE:
+            run = reader.read()
+        findings = list(run.findings)
+        problem = run.problem.replace(description=f"The problem that {reader.title} solved for {run.output}")
+        exact = _under(problem, run.rule, findings) if run.rule else None
+        if run.is_alpha_lost:
+            problem = problem.replace(alpha=_nearest_alpha(problem, run.rho, exact))
+            findings.append(
+                "Not recorded: its α. The audit takes the α whose exact spectrum is nearest to its own."
+            )
+        spectrum = SpectrumErrors.measure(true_spectrum(problem, DIGITS), {reader.name: run.rho})
+        truth, found = spectrum.truth, spectrum.backends.get(reader.name)
+        if found and run.chi2 is not None and problem.preblur is None:
+            findings += _check_chi2(reader, run.chi2, found.chi2, float(truth.chi2))
+        if found and found.error < _BORNE_OUT:
+            findings += run.if_borne_out
+        rule = None
+        if exact:
+            alpha_error = float(abs(truth.alpha / exact.alpha - 1))
+            rule = RuleError(exact, alpha_error, distance(truth.rho.float64, exact.rho.float64))
+            if run.curve is not None:
+                findings += _check_curve(run.curve, exact)
+        others = {
+            name: distance(rho, answer.rho.float64)
+            for name, (other, rho) in run.others.items()
+            if (answer := _under(problem, other, findings))
+        }
+        return cls(**vars(spectrum), code=reader, run=run, rule=rule, others=others, findings=findings)
+
+    @property
+    def problem(self) -> Problem:
+        """The rebuilt problem, at the code's own α."""
+        return self.truth.problem
+
+
+def _place(source: tuple[Any, ...]) -> tuple[Path | None, tuple[Any, ...]]:
+    if len(source) != 1 or not isinstance(source[0], str | os.PathLike):
+        return None, source
+    if not os.path.exists(source[0]):
+        raise InputError(f"{source[0]}: there is no such folder or file")
+    return Path(source[0]), ()
+
+
+def _under(problem: Problem, rule: Alpha, findings: list[str]) -> SpectrumResult | None:
+    report(f"applying the {rule.rule} rule")
+    try:
+        return solve(problem.replace(alpha=rule, digits=_DOUBLE_DIGITS))
+    except RefmemError as failure:
+        findings.append(
+            f"Not judged: the {rule.rule} rule, for which refmem has no exact answer ({failure})."
+        )
+        return None
+
+
+def _nearest_alpha(problem: Problem, rho: Array, start: SpectrumResult | None) -> float:
+    """By Gauss–Newton steps in ln α, from the α of the code's rule."""
+    if start is None:
+        raise NoAnswer("the run does not record α and its rule gives none; keep the code's log in the folder")
+    alpha, problem = float(start.alpha), problem.replace(digits=_DOUBLE_DIGITS)
+    for _ in range(_FIT_STEPS):
+        here, above = scan(problem, [alpha, alpha * (1 + _FIT_WIDTH)]).rho.float64.T
+        with DOUBLE:
+            slope = (above - here) / _FIT_WIDTH
+            step = float(np.clip(np.nan_to_num(slope @ (rho - here) / (slope @ slope)), -2, 2))
+        alpha *= float(np.exp(step))
+        if abs(step) < _FIT_WIDTH / 10:
+            break
+    return alpha
+
+
+def _check_chi2(reader: Code, recorded: float, own: float, exact: float) -> list[str]:
+    """The problem is the code's if the χ² that it recorded is that of its spectrum, or else that of the optimum."""
+    if distance(own, recorded) <= _SAME_CHI2:
+        return []
+    reader.confirm(f"its χ² of {recorded:.6g}", recorded, exact, _SAME_CHI2)
+    return [
+        f"Inconsistent: it recorded χ² = {recorded:.6g}, as the exact spectrum has, but the spectrum in its output "
+        f"has {own:.6g}. That is not the spectrum that it found."
+    ]
+
+
+def _check_curve(curve: Array, exact: SpectrumResult) -> list[str]:
+    true = exact.chi2_curve.float64
+    with DOUBLE:
+        misses = np.nan_to_num(abs(np.log(curve / true)), nan=np.inf)
+    if not (count := np.count_nonzero(misses > _SAME_CHI2)):
+        return []
+    worst = misses.argmax()
+    return [
+        f"Off the optimum: at {count} of the {len(true)} α that it compares, its χ² is more than 1% from the exact "
+        f"one. At α = {exact.alphas.float64[worst]:.6g} it has {curve[worst]:.6g} for {true[worst]:.6g}."
+    ]
