@@ -39,13 +39,15 @@ class Target:
     """The true spectrum, with the rows that turn a spectrum into whitened data and the constraints' sums."""
 
     def __init__(self, truth: SpectrumResult) -> None:
-        self.rho = truth.rho.float64
+        self.rho, problem = truth.rho.float64, truth.problem
+        # A blur by splines can take a spectrum below zero too.
+        self._may_be_negative = problem.entropy.kind.is_signed or self.rho.min() < 0
         with DOUBLE:
-            arrays = Workspace(truth.problem).arrays(DOUBLE)
+            arrays = Workspace(problem.replace(preblur=None)).arrays(DOUBLE)
             self._data = arrays.whitener.apply(arrays.data)
             kernel = arrays.whitener.apply(arrays.kernel.dense())
             self._rows = np.concatenate([kernel, arrays.constraints]) * arrays.weights
-            self._sizes = _sums(abs(self._rows), self.rho)
+            self._sizes = _sums(abs(self._rows), abs(self.rho))
 
     def accuracy(self, rho: Array, deviation: Array | None = None) -> Accuracy:
         """`deviation` is ρ minus the truth, where that is known better than doubles give it."""
@@ -55,7 +57,7 @@ class Target:
             unseen = np.where(np.arange(len(changes)) < len(self._data), _UNSEEN, 0)
             shares = np.where(changes <= unseen, 0, changes / self._sizes)
             fit_error = np.nan_to_num(shares, nan=np.inf, posinf=np.inf).max(initial=0)
-        is_negative = bool(rho.min() < -_ROUNDING * self.rho.max())
+        is_negative = not self._may_be_negative and bool(rho.min() < -_ROUNDING * self.rho.max())
         return Accuracy(over_peak(deviation, self.rho), float(fit_error), is_negative)
 
     def chi2(self, rho: Array) -> float:

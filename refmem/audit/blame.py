@@ -229,11 +229,12 @@ class NearbySolutions:
             exact = p is self.inputs and search != self.problem.search
             alpha = self.problem.alpha if p.alpha is None else p.alpha
             try:
-                changes = {} if exact else _stated(p)
+                changes = {} if exact else _stated(p.for_hidden())
                 problem = self.problem.replace(
                     **changes, alpha=alpha, search=search, digits=_DIGITS, models=()
                 )
-                self._solved[key] = solve(problem).rho.float64
+                rho = solve(problem).rho.float64
+                self._solved[key] = rho if exact or p.blur is None else p.blur @ rho
             except RefmemError:
                 self._solved[key] = None
         return self._solved[key]
@@ -244,6 +245,7 @@ def _stated(p: Inputs) -> dict[str, Any]:
     fields = {
         "kernel": None,
         "data": None,
+        "preblur": None,
         "omega": Grid(numbers(p.omega, "omega"), numbers(p.weights, "weights")),
         "model": p.model,
         "constraints": tuple(zip(p.constraints, p.constraint_values, strict=True)),

@@ -51,6 +51,9 @@ def known_conventions(p: Inputs) -> Iterator[Convention]:
     if p.beta is not None:
         yield other("the model times β", f"its model is β·m, with β = {p.beta:g}", model=p.model * p.beta)
         yield other("the model over β", f"its model is m/β, with β = {p.beta:g}", model=p.model / p.beta)
+    if p.blur is not None:
+        yield Convention("returns the hidden spectrum", "it does not blur its answer", p.for_hidden())
+        yield other("ignores the blur", "it solves the problem without preblur", blur=None)
     if len(p.constraints):
         none = {"constraints": p.constraints[:0], "constraint_values": p.constraint_values[:0]}
         yield other("constraints ignored", "it solves the problem without its constraints", **none)

@@ -11,7 +11,8 @@ from refmem.files.locations import expand
 
 ANY = "*"
 # What kernel, omega, weights, data, error, model and alpha define. Other spectra must be asked for.
-PLAIN = {"entropy": "shannon", "alpha": "fixed", "space": "full", "covariance": False, "constraints": False}
+_SWITCHES = ("covariance", "constraints", "preblur")
+PLAIN = {"entropy": "shannon", "alpha": "fixed", "space": "full", **dict.fromkeys(_SWITCHES, False)}
 _FILTERS = ("kind", "name", "kernel", "difficulty", *PLAIN)
 
 
@@ -52,4 +53,4 @@ def _patterns(value: Any) -> list[str]:
 
 def _spelled(case: Case, key: str) -> str:
     value = getattr(case, key)
-    return str(bool(value)) if key in ("covariance", "constraints") else str(value)
+    return str(bool(value)) if key in _SWITCHES else str(value)

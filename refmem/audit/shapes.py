@@ -29,9 +29,9 @@ def checked_spectrum(answer: Any, omega: Array, what: str = "a spectrum") -> Arr
 
 
 def over_peak(deviation: Array, true: Array) -> float:
-    """The largest deviation over the true peak's height."""
+    """The largest deviation over the true peak's height, which is the largest |ρ|."""
     with DOUBLE:
-        return float(abs(deviation).max() / true.max()) if deviation.any() else 0.0
+        return float(abs(deviation).max() / abs(true).max()) if deviation.any() else 0.0
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,20 @@ class Peak:
     height: float
 
 
-def peaks(omega: Array, rho: Array) -> list[Peak]:
-    """Those that rise by 2% of the highest above their surroundings, from left to right."""
+def peaks(omega: Array, rho: Array, is_signed: bool = False) -> list[Peak]:
+    """Those that rise by 2% of the highest above their surroundings, from left to right.
+
+    A signed spectrum also has peaks that point down, with a negative height.
+    """
+    heights = rho / (abs(rho).max() or 1)
+    found = [peak for sign in (1, -1)[: 1 + is_signed] for peak in _peaks(omega, rho, sign * heights)]
+    return sorted(found, key=lambda peak: peak.position)
+
+
+def _peaks(omega: Array, rho: Array, heights: Array) -> list[Peak]:
     from scipy.signal import find_peaks
 
-    padded = np.pad(np.maximum(rho, 0) / (rho.max() or 1), 1)
+    padded = np.pad(np.maximum(heights, 0), 1)
     tops, shape = find_peaks(padded, prominence=_PROMINENCE, width=0)
     left, top, right = padded[tops - 1], padded[tops], padded[tops + 1]
     # The vertex of a parabola through three points; a plateau has none.
@@ -64,12 +73,12 @@ def matched(true: list[Peak], found: list[Peak]) -> list[Peak | None]:
     borders = [-np.inf, *((left.position + right.position) / 2 for left, right in pairwise(true)), np.inf]
     return [
         max(
-            (peak for peak in found if low <= peak.position < high),
-            key=lambda peak: peak.height,
+            (peak for peak in found if low <= peak.position < high and (peak.height > 0) == (own.height > 0)),
+            key=lambda peak: abs(peak.height),
             default=None,
         )
-        for low, high in pairwise(borders)
-    ][: len(true)]
+        for own, (low, high) in zip(true, pairwise(borders), strict=False)
+    ]
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,8 @@ from .truth import Source, true_spectrum
 class Judgement(Accuracy):
     """One spectrum against the truth. `l1` is the summed deviation over the true weight.
 
-    `gap` is the true Q minus its Q: NaN if a negative ρ leaves it without an entropy.
+    `gap` is the true Q minus its Q: NaN if a negative ρ leaves it without an entropy. Under preblur, χ² and Q
+    belong to the hidden spectrum, which the code does not return, so both are NaN.
     """
 
     rho: Array
@@ -64,8 +65,11 @@ def judge(
     is_own: bool = False,
 ) -> Judgement:
     truth, omega, weights = nearby.truth, nearby.inputs.omega, nearby.inputs.weights
+    is_signed = truth.problem.entropy.kind.is_signed
     with DOUBLE:
-        if rho.min() < 0:
+        if truth.problem.preblur is not None:
+            measures = {"q": math.nan, "chi2": math.nan}
+        elif rho.min() < 0 and not is_signed:
             measures = {"q": math.nan, "chi2": nearby.target.chi2(rho)}
         else:
             measures = assess(truth.problem, rho, truth.values["alpha"])
@@ -74,10 +78,10 @@ def judge(
             **vars(nearby.target.accuracy(rho)),
             rho=rho,
             worst_omega=float(omega[abs(deviation).argmax()]),
-            l1=float(weights @ abs(deviation) / (weights @ nearby.rho)),
+            l1=float(weights @ abs(deviation) / (weights @ abs(nearby.rho))),
             gap=float(truth.q - measures["q"]),
             chi2=float(measures["chi2"]),
-            peaks=peaks(omega, rho),
+            peaks=peaks(omega, rho, is_signed),
             errors=errors,
             error_bars=None if errors is None else judge_error_bars(omega, deviation, errors),
             blame=nearby.blame(rho, space, is_own),
@@ -143,7 +147,9 @@ class SpectrumErrors:
 
     @property
     def true_peaks(self) -> list[Peak]:
-        return peaks(self.truth.omega.float64, self.truth.rho.float64)
+        return peaks(
+            self.truth.omega.float64, self.truth.rho.float64, self.truth.problem.entropy.kind.is_signed
+        )
 
     def short_of(self, digits: float) -> list[str]:
         """The backends that do not have that many digits."""

@@ -154,8 +154,9 @@ def _bryan_run(truth: SpectrumResult, steps: int, bits: int) -> Run:
         search = Bryan(working, kernel, data, model, golub_kahan(working, kernel))
         converged = search.search(working.number(to_mpf(truth.values["alpha"])), steps)
         chi2 = to_float(((search.fit - data) ** 2).sum())
+        spectrum = exact.rho(balls.array(search.x) / exact.dual.measure)
     with Mpmath(bits + _GUARD_BITS) as fine:
-        rho, true = fine.array(search.x) / fine.array(exact.weights), fine.array(truth.rho.mpf)
+        rho, true = fine.array(spectrum), fine.array(truth.rho.mpf)
         rho, deviation = to_floats(rho), to_floats(rho - true)
     found = Target(truth).accuracy(rho, deviation)
     digits = correct_digits(found.worst, digits_in(bits))
@@ -183,10 +184,10 @@ class BryanPrecisions:
         levels, needed = _levels(bits)
         truth = true_spectrum(problem, needed)
         stated = truth.problem
-        is_plain = stated.entropy.is_shannon and stated.rows and not stated.constraints
+        is_plain = stated.entropy.eta == 1 and stated.rows and not stated.constraints
         if not is_plain or is_average(stated) or stated.search.is_restricted:
             raise InputError(
-                "Bryan's search needs data, one α, the Shannon entropy, no constraints and no [search]"
+                "Bryan's search needs data, one α, Shannon's or the plus-minus entropy, no constraints and no [search]"
             )
         return cls(truth, each(partial(_bryan_run, truth, steps), levels, executor), digits)
 

@@ -18,10 +18,13 @@ from refmem.results.result import Result
 _SIZES = "sizes.txt"
 _INPUTS = (
     *("kernel", "x", "omega", "weights", "data", "error", "covariance", "eigenvalue_cut", "model", "beta"),
-    *("constraints", "constraint_values"),
+    *("constraints", "constraint_values", "hidden_kernel", "blur"),
 )
-_ANSWERS = ("rho", "coefficients", "singular_values", "basis")
-_SETTINGS = ("alpha", "alphas", "probability", "entropy_order", "entropy_measure", "search_space")
+_ANSWERS = ("rho", "hidden", "coefficients", "singular_values", "basis")
+_SETTINGS = (
+    *("alpha", "alphas", "probability", "search_space", "preblur_width"),
+    *("entropy_order", "entropy_measure", "entropy_signed"),
+)
 _FILES = {_SIZES, PROBLEM, *(f"{name}.txt" for name in (*_INPUTS, *_ANSWERS, *_SETTINGS))}
 
 
@@ -48,13 +51,17 @@ def export(result: Result, folder: PathLike) -> None:
 
 
 def _settings(result: Result, inputs: Inputs) -> dict[str, Any]:
-    """The entropy, α and the search space of a spectrum."""
+    """The entropy, the preblur, α and the search space of a spectrum."""
     tables: dict[str, Any] = {
         "entropy_order": approximate(inputs.entropy.eta),
         "entropy_measure": inputs.entropy.kind.measure(inputs.weights, inputs.model),
+        "entropy_signed": 1 if inputs.entropy.kind.is_signed else None,
+        "preblur_width": inputs.preblur and approximate(inputs.preblur.width),
     }
     if is_average(result.problem):
-        tables |= {name: result.arrays[name].float64 for name in ("alphas", "probability")}
+        tables |= {
+            name: result.arrays[name].float64 for name in ("alphas", "probability") if name in result.arrays
+        }
     elif "alpha" in result.values:
         tables["alpha"] = float(result.values["alpha"])
     return tables | {"search_space": space_of(result.problem.search).functions(result.problem)}

@@ -68,10 +68,8 @@ def whitener(p: Inputs) -> Operator:
 
 
 def _dual(p: Inputs) -> Dual:
-    whiten, kernel, constraints = whitener(p), p.kernel, p.constraints
-    if p.blur is not None:
-        kernel, constraints = p.hidden_kernel, (constraints * p.weights) @ p.blur / p.weights  # type: ignore[assignment]
-    rows = DOUBLE.matrix(np.concatenate([whiten.apply(kernel), constraints]))
+    whiten, p = whitener(p), p.for_hidden()
+    rows = DOUBLE.matrix(np.concatenate([whiten.apply(p.kernel), p.constraints]))
     return dual_of(DOUBLE, rows, whiten.apply(p.data), p.constraint_values, p.entropy, p.weights, p.model)
 
 
@@ -156,7 +154,8 @@ def extended(p: Inputs, search: Search | None = None) -> Array:
         _alpha(p, plain=True)
         cosines = np.cos(np.pi * np.outer(np.arange(count) + 0.5, np.arange(size)) / count)
         return _in_span(
-            p, linalg.qr(np.hstack([gejsv(p.kernel)[2].T, cosines])[:, :size], mode="economic")[0]
+            p,
+            linalg.qr(np.hstack([gejsv(p.for_hidden().kernel)[2].T, cosines])[:, :size], mode="economic")[0],
         )
 
 

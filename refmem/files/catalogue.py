@@ -32,6 +32,7 @@ class Case:
     grid: int
     constraints: int
     covariance: bool
+    preblur: bool = False
 
     @classmethod
     def read(cls, folder: Path) -> "Case":

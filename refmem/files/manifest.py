@@ -33,10 +33,11 @@ def _each(kind: Any, test: Callable[[Any], bool]) -> Callable[[Any], bool]:
 
 
 def _record(**tests: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    """A field that is left out is tested as None."""
     return lambda fields: (
         isinstance(fields, dict)
-        and fields.keys() == tests.keys()
-        and all(test(fields[key]) for key, test in tests.items())
+        and fields.keys() <= tests.keys()
+        and all(test(fields.get(key)) for key, test in tests.items())
     )
 
 
@@ -54,6 +55,7 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
         **dict.fromkeys(("description", "difficulty", "kernel", "entropy", "alpha", "space"), _is_text),
         **dict.fromkeys(("data", "grid", "constraints"), _is_count),
         covariance=lambda value: isinstance(value, bool),
+        preblur=lambda value: value is None or value is True,
         sha256=_is_hash,
     ),
     "values": _each(dict, _matches(DECIMAL)),

@@ -95,7 +95,7 @@ def _summary(problem: Problem) -> dict[str, Any]:
         "grid": len(problem.omega),
         "constraints": len(problem.constraints),
         "covariance": problem.data is not None and problem.data.covariance is not None,
-    }
+    } | ({} if problem.preblur is None else {"preblur": True})
 
 
 def load_result(source: PathLike) -> Result:

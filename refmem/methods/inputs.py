@@ -49,6 +49,20 @@ class Inputs:
     hidden_kernel: Array | None = None
     blur: Array | None = None
 
+    def for_hidden(self) -> "Inputs":
+        """The problem without preblur whose answer is the hidden spectrum."""
+        if self.blur is None or self.hidden_kernel is None:
+            return self
+        constraints = (self.constraints * self.weights) @ self.blur / self.weights
+        return replace(
+            self,
+            kernel=self.hidden_kernel,
+            constraints=constraints,
+            preblur=None,
+            hidden_kernel=None,
+            blur=None,
+        )
+
 
 def _round(balls: Array, bits: int) -> Array:
     require(each("is_finite")(balls).all(), "an input is not finite")

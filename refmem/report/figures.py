@@ -138,7 +138,7 @@ def _spectra(audit: SpectrumErrors) -> Figure:
     figure = new_figure(12, 7.5)
     panels = figure.subplot_mosaic("rr;eb", width_ratios=(3, 2))
     omega, true = audit.truth.omega.float64, audit.truth.rho.float64
-    height = true.max() or 1
+    height = abs(true).max() or 1
     lines = panels["r"].plot(omega, true, color="0.75", lw=5)
     for index, found in enumerate(audit.backends.values()):
         style: dict[str, Any] = {"color": f"C{index}", "lw": 1.2}
@@ -191,8 +191,9 @@ def _bryan_runs(sweep: BryanPrecisions) -> Figure:
     spectra, kept = figure.subplots(1, 2, width_ratios=(3, 2))
     omega, true = sweep.truth.omega.float64, sweep.truth.rho.float64
     spectra.plot(omega, true, color="0.75", lw=5, label="truth")
+    reach = 2 * abs(true).max()
     for run in sweep.runs:
-        spectra.plot(omega, np.minimum(run.rho, 2 * true.max()), lw=1.2, label=f"{run.bits} bits")
+        spectra.plot(omega, np.clip(run.rho, -reach, reach), lw=1.2, label=f"{run.bits} bits")
     spectrum_axes(spectra, sweep.truth.problem)
     spectra.legend()
     bits = [run.bits for run in sweep.runs]

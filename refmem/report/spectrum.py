@@ -62,10 +62,10 @@ def hidden_faults(found: Judgement, truth: SpectrumResult) -> list[str]:
         )
     if correct_digits(found.fit_error) < correct_digits(found.error):
         what = "the data or the constraints" if truth.problem.constraints else "the data"
+        chi2 = f": χ² is {found.chi2:.6g} where the truth has {float(truth.chi2):.6g}"
         sentences.append(
             f"Its fit to {what} is off by {found.fit_error:.1e}, which leaves "
-            f"{spell_digits(correct_digits(found.fit_error))}: χ² is {found.chi2:.6g} where the truth has "
-            f"{float(truth.chi2):.6g}."
+            f"{spell_digits(correct_digits(found.fit_error))}{chi2 * (not math.isnan(found.chi2))}."
         )
     return sentences
 
@@ -99,6 +99,13 @@ class SpectrumAudit(SpectrumErrors, Findings):
             )
         elif problem.search.is_restricted:
             lines.append(f"The truth is the {self.truth.status} optimum in the problem's own search space.")
+        if self.truth.status == "assumed":
+            lines.append(" ".join(["The truth's digits rest on an assumption.", *self.truth.notes]))
+        if problem.preblur is not None:
+            lines.append(
+                "The blurred spectra are compared. χ² and Q belong to the hidden spectrum, so they are not "
+                "given for the codes."
+            )
         return lines
 
     def _on(self, name: str, found: Judgement) -> str:
@@ -133,7 +140,12 @@ class SpectrumAudit(SpectrumErrors, Findings):
                 ["", "digits", "error", "fit", "L1", "gap", "χ²"],
                 [["truth", "", "", "", "", "", f"{float(self.truth.chi2):.8g}"]]
                 + [
-                    [name, str(j.digits), *map(cell, (j.error, j.fit_error, j.l1, j.gap)), f"{j.chi2:.8g}"]
+                    [
+                        name,
+                        str(j.digits),
+                        *map(cell, (j.error, j.fit_error, j.l1, j.gap)),
+                        cell(j.chi2, ".8g"),
+                    ]
                     for name, j in judged
                 ],
             ),

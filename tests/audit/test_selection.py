@@ -15,6 +15,7 @@ def test_by_default_seven_inputs_define_a_spectrum():
     for case in refmem.select_cases(kind="spectrum"):
         problem = case.problem()
         assert problem.entropy.is_shannon and not problem.constraints and problem.search.space == "full"
+        assert problem.preblur is None
         assert problem.alpha.value is not None and (problem.data is None or problem.data.covariance is None)
 
 
@@ -22,6 +23,8 @@ def test_filters_narrow_and_widen():
     assert "correlated" not in names(kind="spectrum")
     assert {"correlated", "cold"} <= names(covariance="*")
     assert "cold" not in names(kind="spectrum", covariance=True)
+    assert "preblur-triqs" in names(preblur=True) and "cold" not in names(preblur=True)
+    assert "entropy-plus-minus" in names(entropy="*plus-minus")
     assert names(name="correlated") == {"correlated"}
     assert names(name="mild-*", kernel=["laplace", "*-matsubara"]) == {"mild-laplace", "mild-matsubara"}
     assert names(difficulty="hard") & {"cold", "delta-pair"} == {"delta-pair"}
