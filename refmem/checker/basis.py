@@ -1,11 +1,12 @@
 """The decomposition Kᵀ = U diag(s) Vᵀ, from approximate eigenvectors of KKᵀ or KᵀK, whichever is smaller."""
 
 from itertools import pairwise
+from operator import mul
 from typing import Any
 
 from flint import arb, arb_mat, fmpq
 
-from .balls import Vector, adjoint, apply, diagonal, dot, minus, require, widen
+from .balls import Vector, adjoint, apply, column, diagonal, dot, minus, require, widen
 from .eigen import canonical_vectors, clusters, exact_vector, minimal_polynomial, require_kept
 from .formulas import number
 from .problem import Problem
@@ -39,18 +40,15 @@ class Basis:
             if count == 1:
                 short, pivots = [[widen(entry, cluster.error) for entry in guess]], [_largest(guess)]
                 error = cluster.error + 3 * cluster.value.rad() / cluster.value.mid()
-                long = [[widen(x / cluster.value.mid().sqrt(), error) for x in adjoint(kernel, guess)]]
-                long[0] = _sharper(long[0], [x / value for x in adjoint(kernel, short[0])])
+                in_norm = [widen(x, error) for x in _over(adjoint(kernel, guess), cluster.value.mid().sqrt())]
+                long = [_sharper(in_norm, _over(adjoint(kernel, short[0]), value))]
             else:
                 minimal_polynomial(self._gram, eigenvalue)
                 self.repeated.append([len(self.values) + k + 1 for k in range(count)])
                 short, pivots = canonical_vectors(cluster)
-                long = [[x / value for x in adjoint(kernel, vector)] for vector in short]
+                long = [_over(adjoint(kernel, vector), value) for vector in short]
             if self.is_tall:
-                short = [
-                    _sharper(u, [x / value for x in apply(kernel, v)])
-                    for u, v in zip(short, long, strict=True)
-                ]
+                short = [_sharper(short[k], _over(apply(kernel, long[k]), value)) for k in range(count)]
             self.values += [value] * count
             self.functions += short if self.is_tall else long
             self.data_vectors += long if self.is_tall else short
@@ -76,7 +74,7 @@ class Basis:
             new = 1 - dot(overlap.entries(), shift)
             if not new < least:
                 require(new > least, "a cosine mode is not resolved from the basis")
-                self.functions.append([x / new.sqrt() for x in minus(mode, adjoint(rest, shift))])
+                self.functions.append(_over(minus(mode, adjoint(rest, shift)), new.sqrt()))
                 rest, gamma = rest - overlap * arb_mat([mode]), gamma - overlap * overlap.transpose()
         self._orient()
 
@@ -109,13 +107,13 @@ class Basis:
             require(self._gram is not None and k < len(self.values), "the sign of an entry is not known")
             vector, modulus = exact_vector(self._gram, *self._exact[k])
             for row in doubtful:
-                entry = (
-                    vector[row]
-                    if self.is_tall
-                    else sum(v * self._table[i, row] for i, v in enumerate(vector))
-                )
-                require(entry % modulus == 0, "the sign of an entry is not known")
+                terms = [vector[row]] if self.is_tall else map(mul, vector, column(self._table, row))
+                require(sum(terms) % modulus == 0, "the sign of an entry is not known")
         return signs
+
+
+def _over(vector: Vector, divisor: arb) -> Vector:
+    return [entry / divisor for entry in vector]
 
 
 def _largest(vector: Vector) -> int:

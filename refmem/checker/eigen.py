@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import arb, arb_mat, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly
 
-from .balls import Undecided, Vector, apply, diagonal, dot, norm, require, scaled, whitener
+from .balls import Undecided, Vector, apply, diagonal, dot, norm, require, scaled, whitener, widen
 
 
 @dataclass
@@ -106,10 +106,8 @@ def canonical_vectors(cluster: Cluster) -> tuple[list[Vector], list[int]]:
     vectors: list[Vector] = []
     pivots = []
     for row in range(size):
-        new = [
-            projector[i, row] + arb(0, cluster.error) - sum(v[i] * v[row] for v in vectors)
-            for i in range(size)
-        ]
+        known = [sum(v[i] * v[row] for v in vectors) for i in range(size)]
+        new = [widen(projector[i, row], cluster.error) - known[i] for i in range(size)]
         if not new[row] < least:
             require(new[row] > least, "an eigenspace is not resolved")
             vectors.append([entry / new[row].sqrt() for entry in new])

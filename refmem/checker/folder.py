@@ -23,17 +23,9 @@ _VANISHING = "0e-300"  # stands for any number below 1e-300
 _BY_COLUMN = (
     "omega log_ratio multipliers fit residuals basis data_basis last_zero kink_fit coefficients spread"
 )
-_SEARCHED = {"other_roots", "searched"}  # what the classic rule's search saw, for which nothing is claimed
+_SEARCHED = ["other_roots", "searched"]  # what the classic rule's search saw, for which nothing is claimed
 _DOUBLINGS = 5  # of the working precision
-_MALFORMED = (
-    LookupError,
-    TypeError,
-    ValueError,
-    AttributeError,
-    ArithmeticError,
-    SyntaxError,
-    RecursionError,
-)
+_MALFORMED = LookupError, TypeError, ValueError, AttributeError, ArithmeticError, SyntaxError, RecursionError
 
 
 class Unchecked(Exception):
@@ -66,9 +58,7 @@ def check(read: Callable[[str], bytes]) -> str:
         if manifest["status"] not in ("proved", "local", "bounded"):
             raise Unchecked(f"its status is {manifest['status']}, so there is nothing to prove")
         if manifest["format"] != 2 or manifest["certificate"] is None:
-            raise Unchecked(
-                "it has no certificate of format 2; `refmem golden generate` computes it again with one"
-            )
+            raise Unchecked("it has no certificate of format 2; `refmem golden generate FOLDER` adds one")
         if document.get("estimated"):
             raise Rejected("its problem is only an estimate of the user's")
         check_keys(document)
@@ -94,9 +84,8 @@ def _check_numbers(read: Callable[[str], bytes], manifest: Table, document: Tabl
     for doubling in range(_DOUBLINGS + 1):
         try:
             with ctx.workprec(bits << doubling):
-                return _compare(
-                    read, manifest, KINDS[manifest["kind"]](Problem(document), certificate), document
-                )
+                answer = KINDS[manifest["kind"]](Problem(document), certificate)
+                return _compare(read, manifest, answer, document)
         except Undecided as failure:
             reason = str(failure)
     raise Rejected(f"the certificate does not prove it: {reason}")
@@ -105,9 +94,7 @@ def _check_numbers(read: Callable[[str], bytes], manifest: Table, document: Tabl
 def _compare(read: Callable[[str], bytes], manifest: Table, answer: Answer, document: Table) -> str:
     digits, count = document["digits"], len(answer.values)
     is_classic = document.get("alpha", {}).get("rule") == "classic"
-    details = {
-        key: value for key, value in manifest["details"].items() if not (is_classic and key in _SEARCHED)
-    }
+    details = {key: manifest["details"][key] for key in manifest["details"].keys() - _SEARCHED * is_classic}
     _same("the status", manifest["status"], answer.status)
     _same("the number of digits", manifest["digits"], digits)
     _same("the list of arrays", sorted(manifest["arrays"]), sorted(answer.arrays))
@@ -120,19 +107,14 @@ def _compare(read: Callable[[str], bytes], manifest: Table, answer: Answer, docu
         shape = [len(columns[0]), len(columns)][: 1 + is_matrix]
         rows = [line.split() for line in read(f"{name}.txt").decode().splitlines()]
         _same(f"the shape of {name}", manifest["arrays"][name]["shape"], shape)
-        _same(
-            f"the size of {name}.txt",
-            (len(rows), {*map(len, rows), len(columns)}),
-            (shape[0], {len(columns)}),
-        )
+        _same(f"the number of lines in {name}.txt", len(rows), shape[0])
+        _same(f"the number of columns in {name}.txt", {*map(len, rows), len(columns)}, {len(columns)})
         for index, balls in enumerate(columns):
             _compare_column(name, index, [row[index] for row in rows], balls, digits)
             count += len(balls)
     _same("the table of details", details, answer.details)
     verdict = f"all {count:,} numbers of this {answer.status} {manifest['kind']} are right to {digits} digits"
-    return (
-        f"{verdict}; that no other root of the rule is likelier rests on a search" if is_classic else verdict
-    )
+    return verdict + "; that no other root of the rule is likelier rests on a search" * is_classic
 
 
 def _same(what: str, stated: Any, true: Any) -> None:
@@ -141,13 +123,10 @@ def _same(what: str, stated: Any, true: Any) -> None:
 
 
 def _compare_column(name: str, index: int, texts: list[str], balls: list[Any], digits: int) -> None:
-    if name in _BY_COLUMN.split():
+    if name in _BY_COLUMN.split() and set(texts) - {_VANISHING, "-inf"}:
         # One entry has all the digits, and the others end at the same place.
-        parts = [_split(text) for text in texts if text != "-inf"]
-        is_empty = set(texts) <= {_VANISHING, "-inf"}
-        if not is_empty and (
-            len({e for _, e in parts}) > 1 or max(abs(n) for n, _ in parts) < 10 ** (digits - 1)
-        ):
+        mantissas, places = zip(*(_split(text) for text in texts if text != "-inf"), strict=True)
+        if len(set(places)) > 1 or max(map(abs, mantissas)) < 10 ** (digits - 1):
             raise Rejected(f"{name}.txt, column {index + 1} does not have {digits} digits")
         digits = 0
     for line, (text, ball) in enumerate(zip(texts, balls, strict=True), 1):
@@ -176,6 +155,7 @@ def _compare_number(where: str, text: str, ball: arb, digits: int) -> None:
         raise Rejected(f"{where} does not have {digits} digits")
     units = ball / arb(10) ** exponent
     miss = abs(units) if mantissa == 0 else (units - mantissa) * (1 if mantissa > 0 else -1)
-    if miss > 1 if text == _VANISHING else abs(miss + arb.pi() / 10**9) > 0.5:
+    is_wrong = miss > 1 if text == _VANISHING else abs(miss + arb.pi() / 10**9) > 0.5
+    if is_wrong:
         raise Rejected(f"{where} is {text}, but the problem gives {ball.str(len(text) + 2)}")
     require(abs(miss) < 1, f"{where} is not enclosed closely enough")

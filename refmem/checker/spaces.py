@@ -15,17 +15,12 @@ from .problem import Problem, Table
 def fourier(problem: Problem, search: Table, size: int, certificate: Table) -> list[Vector]:
     """1, then sin and cos of 2πj(ω − ω_min)/period for j = 1, 2, …"""
     phases = [2 * arb.pi() * (w - problem.omega[0]) / number(search["period"]) for w in problem.omega]
-    return [
-        [(arb.sin if k % 2 else arb.cos)(phase * ((k + 1) // 2)) for phase in phases] for k in range(size)
-    ]
+    return [[(arb.sin if k % 2 else arb.cos)(x * ((k + 1) // 2)) for x in phases] for k in range(size)]
 
 
 def svd(problem: Problem, search: Table, size: int, certificate: Table) -> list[Vector]:
     """The first `size` functions of the extended basis; for a size of 0, all down to a floor of at most 1e-100."""
-    floor, given = (
-        problem.floor if problem.floor < fmpq(1, 10**100) else fmpq(1, 10**100),
-        certificate["vectors"],
-    )
+    floor, given = min(fmpq(1, 10**100), problem.floor), certificate["vectors"]
     # The first few functions can be proved without the last.
     depth = number(certificate["floor"]) if 0 < size <= sum(map(len, given)) else floor
     require(not depth < floor, "the certificate's floor is below the problem's")
@@ -45,9 +40,8 @@ def restricted(dual: Dual, full: Spectrum, search: Table, certificate: Table) ->
         coefficients = apply(arb_mat(svd(problem, search, 0, certificate)), full.log_ratio)
         coefficients += [arb(0)] * (size - most if len(coefficients) == most else 0)
         return replace(full, arrays=full.arrays | {"coefficients": coefficients}, values={"gap": arb(0)})
-    span = Span(
-        dual, arb_mat(space(problem, search, size, certificate)), full.alpha, certificate["stiffness"]
-    )
+    functions = arb_mat(space(problem, search, size, certificate))
+    span = Span(dual, functions, full.alpha, certificate["stiffness"])
     if "coefficients" in search:
         variables, status = [arb(value) for value in numbers(search["coefficients"])], "bounded"
     else:
@@ -56,11 +50,8 @@ def restricted(dual: Dual, full: Spectrum, search: Table, certificate: Table) ->
     pulls = residuals[: dual.rows] + times(variables[span.size :], span.stiffness[dual.rows :])
     arrays = full.arrays | {"coefficients": variables[: span.size]}
     multipliers, entropy = [pull / -full.alpha for pull in pulls], dual.entropy.total(log_ratio)
-    spectrum = Spectrum(
-        full.alpha, log_ratio, multipliers, residuals[: dual.rows], entropy, arrays, status=status
-    )
-    spectrum.values["gap"] = full.q - spectrum.q
-    return spectrum
+    found = Spectrum(full.alpha, log_ratio, multipliers, residuals[: dual.rows], entropy, arrays)
+    return replace(found, values={"gap": full.q - found.q}, status=status)
 
 
 class Span:
@@ -85,9 +76,8 @@ class Span:
         pulls = [r + v for r, v in zip(residuals, [0] * rows + variables[size:], strict=True)]
         field = self.dual.adjoint(times(self.stiffness, pulls))
         force = [x * (f + self.alpha * a) for x, f, a in zip(mass, field, log_ratio, strict=True)]
-        slopes = arb_mat(
-            [times(self.stiffness, self.dual.apply(times(mass, row))) for row in self.functions.tolist()]
-        )
+        images = [self.dual.apply(times(mass, row)) for row in self.functions.tolist()]
+        slopes = scaled(arb_mat(images), self.stiffness)
         bend = [f + self.alpha * x for f, x in zip(force, mass, strict=True)]
         inner = slopes * slopes.transpose() + scaled(self.functions, bend) * self.functions.transpose()
 
@@ -95,6 +85,5 @@ class Span:
             i, j = sorted((i, j))
             return inner[i, j] if j < size else slopes[i, rows + j - size] if i < size else arb(0)
 
-        return apply(self.functions, force) + residuals[rows:], tabulate(
-            len(variables), len(variables), hessian
-        )
+        gradient = apply(self.functions, force) + residuals[rows:]
+        return gradient, tabulate(len(gradient), len(gradient), hessian)
