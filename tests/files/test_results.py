@@ -12,6 +12,7 @@ import pytest
 
 import refmem
 from refmem import InputError, Table
+from refmem.cli import main
 from refmem.files import catalogue, disk
 
 
@@ -190,6 +191,42 @@ def test_generate_mends_a_case_and_gives_the_same_bytes(folder, tmp_path):
     (folder / "omega.txt").unlink()
     refmem.generate(folder)
     assert contents(folder) == contents(tmp_path / "copy/case") == before
+
+
+def test_generate_writes_over_no_case_that_is_not_named(folder, monkeypatch, capsys):
+    monkeypatch.setattr("refmem.files.locations.location", lambda: folder.parent)
+    edit_with_hash(folder, "basis.txt", next_digit)
+    before = contents(folder)
+    with pytest.raises(InputError, match="-o DIR"):
+        refmem.generate()
+    assert main(["golden", "generate"]) == 2
+    assert "-o DIR" in capsys.readouterr().err
+    assert contents(folder) == before
+    assert main(["golden", "generate", "case"]) == 0
+    assert all(refmem.verify(folder))
+
+
+def with_crlf(folder):
+    for path in folder.iterdir():
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+
+
+@pytest.mark.parametrize("travel", [with_crlf, lambda folder: (folder / ".DS_Store").write_bytes(b"\0\1")])
+def test_a_folder_that_has_been_on_windows_or_a_mac_still_serves(folder, basis, travel):
+    before = contents(folder)
+    travel(folder)
+    assert refmem.load_result(folder) == basis
+    assert refmem.verify(folder)[0].message.startswith("checked, and reproduced")
+    assert main(["check", str(folder)]) == 0
+    assert main(["audit", "svd", str(folder), "--backend", "gejsv", "--digits", "10"]) == 0
+    refmem.save(basis, folder)
+    assert contents(folder).items() >= before.items()
+
+
+def test_verify_fails_a_right_result_whose_certificate_proves_nothing(folder):
+    edit_with_hash(folder, "certificate.json", lambda text: text.replace(b"e-1", b"e-2", 1))
+    (verdict,) = refmem.verify(folder)
+    assert not verdict and verdict.message.startswith("the checker rejects it")
 
 
 def test_cases_are_found_by_name(folder, problem, monkeypatch):

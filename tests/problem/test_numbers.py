@@ -2,9 +2,11 @@ import random
 from decimal import Decimal
 from fractions import Fraction as F
 
+import gmpy2
 import mpmath
 import numpy as np
 import pytest
+from flint import arb, fmpq, fmpz
 
 from refmem import InputError, Range
 from refmem.arithmetic import DOUBLE, Balls
@@ -21,6 +23,14 @@ from refmem.problem.numbers import approximate, combine, compare, exact, is_even
         (np.int8(-3), -3),
         (mpmath.mpf(-0.75), F(-3, 4)),
         ("0e-99999", 0),
+        (gmpy2.mpfr(0), 0),
+        (gmpy2.mpfr(-(2**100) - 1, 200), -(2**100) - 1),
+        (gmpy2.mpq(-1, 3), F(-1, 3)),
+        (gmpy2.mpz(7), 7),
+        (fmpq(2, 7), F(2, 7)),
+        (fmpz(-5), -5),
+        (arb(2**100 + 1), 2**100 + 1),
+        (arb(-0.375), F(-3, 8)),
     ],
 )
 def test_inputs_are_exact(given, value):
@@ -35,6 +45,35 @@ def test_inputs_are_exact(given, value):
 def test_other_things_are_refused(given):
     with pytest.raises(InputError, match=r"^key: "):
         exact(given, "key")
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        *((value, "not a finite number") for value in (gmpy2.nan(), gmpy2.inf(), gmpy2.inf(-1), mpmath.nan)),
+        *((value, "not a finite number") for value in (arb.nan(), arb.pos_inf(), Decimal("NaN"))),
+        *((value, "not one number") for value in (arb(2, 1), arb("0.1"), arb.pi())),
+        *((value, "has no end") for value in (mpmath.euler, mpmath.phi)),
+        *((value, "real number") for value in (mpmath.mpc(1), gmpy2.mpc(1), mpmath.iv.mpf([1, 2]))),
+    ],
+    ids=lambda given: type(given).__name__,
+)
+def test_what_would_have_to_be_rounded_is_refused(given, message):
+    with pytest.raises(InputError, match=f"^key: .*{message}"):
+        exact(given, "key")
+
+
+def test_mpmaths_pi_and_e_are_not_rounded():
+    assert (spell(exact(mpmath.pi, "key")), spell(exact(mpmath.e, "key"))) == ("pi", "e")
+
+
+def test_formulas_are_equal_only_if_that_is_proved():
+    pi = exact("pi", "key")
+    assert [compare(exact(f"pi {sign} exp(-5000)", "key"), pi) for sign in "+-"] == [1, -1]
+    assert compare(exact("(pi + 1)^2 - pi^2 - pi - 1", "key"), pi) == 0
+    for undecided in ("4*atan(1)", "pi + exp(-23000)"):
+        with pytest.raises(InputError, match="could not be told apart, nor shown to be equal"):
+            compare(exact(undecided, "key"), pi)
 
 
 def test_spelling_reads_back():

@@ -1,0 +1,171 @@
+"""Each lemma of the checker on a case that can be done by hand: its radius, and where it must refuse."""
+
+import math
+
+import pytest
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpq_poly
+
+from refmem.checker.balls import Undecided, diagonal, norm, whitener
+from refmem.checker.basis import Basis
+from refmem.checker.eigen import Cluster, canonical_vectors, clusters, minimal_polynomial, require_kept
+from refmem.checker.minimum import local_minimum
+from refmem.checker.problem import Problem
+
+
+@pytest.fixture(autouse=True)
+def precision():
+    with ctx.workprec(200):
+        yield
+
+
+def radii(*balls):
+    return pytest.approx([float(ball.rad()) for ball in balls], rel=1e-4, abs=1e-50)
+
+
+def units(size, *groups):
+    return [[[str(int(row == k)) for row in range(size)] for k in group] for group in groups]
+
+
+def test_a_norm_bounds_every_vector_in_the_balls():
+    assert 5 <= norm([arb(0, 3), arb(-3, 1)]) < 5.001
+
+
+def test_a_whitener_serves_every_matrix_in_the_balls():
+    (entry,) = whitener(arb_mat([[arb(4, 1.9)]])).entries()
+    assert entry.contains(1 / arb(2.1).sqrt()) and radii(entry) == [1.9 / 4 / 2]
+
+
+@pytest.mark.parametrize("rows", [[[arb(4, 2.1)]], [[1, 2], [2, 1]], [[0]], [[arb.nan()]]])
+def test_a_whitener_needs_a_positive_matrix(rows):
+    with pytest.raises(Undecided):
+        whitener(arb_mat(rows))
+
+
+def test_the_radii_of_eigenpairs_are_twice_the_residual_and_three_times_that_over_each_gap():
+    """The middle guess is (t, 1, 0), whose residual is 5t."""
+    first, middle, last = clusters(
+        diagonal([9, 4, 2]), [*units(3, [0]), [["1e-6", "1", "0"]], *units(3, [2])]
+    )
+    assert radii(first.value, middle.value, last.value) == [0, 1e-5, 0]
+    assert float(middle.error) == pytest.approx(3 * (1e-5 / 5 + 1e-5 / 2))
+
+
+def test_skew_vectors_widen_their_eigenspace():
+    (cluster,) = clusters(diagonal([1, 1]), [[["1", "0"], ["0.01", "1"]]])
+    assert float(cluster.error) == pytest.approx(0.01 * math.sqrt(2), rel=1e-3)
+    vectors, pivots = canonical_vectors(cluster)
+    assert pivots == [0, 1] and arb_mat(vectors).contains(diagonal([1, 1]))
+
+
+@pytest.mark.parametrize(
+    ("values", "groups", "cut", "message"),
+    [
+        ([4, 1], units(2, [1], [0]), 0, "overlap"),
+        ([4, 1], units(2, [0], [0]), 0, "overlap"),
+        ([4, 1], units(2, [0, 0]), 0, "not independent"),
+        ([1, 1], [[["1", "0"], ["0.4", "1"]]], 0, "not independent"),
+        ([4, 1], [[["1", "0.07"]], [["0", "1"]]], 0, "too near"),
+        ([4, 1], units(2, [1]), 0.5, "further eigenvalues"),
+        ([4, 1], units(2, [0]), 0.25, "further eigenvalues"),
+        ([4, 1, 1], units(3, [0], [1]), 0.2, "further eigenvalues"),
+        ([64, 2, 1], units(3, [0], [2]), 0.5, "at the cut"),
+    ],
+)
+def test_wrong_eigenvectors_are_refused(values, groups, cut, message):
+    with pytest.raises(Undecided, match=message):
+        clusters(diagonal(values), groups, cut)
+
+
+def test_many_eigenvalues_just_below_the_cut_are_proved_to_be():
+    (cluster,) = clusters(diagonal([4, 1, 1, 1]), units(4, [0]), arb(0.25) + arb(2) ** -100)
+    assert cluster.value == 4
+
+
+def test_an_eigenspace_must_be_known_well_enough_to_choose_its_vectors():
+    with pytest.raises(Undecided, match="not resolved"):
+        canonical_vectors(Cluster(arb(1), arb_mat([[0.4], [0.84**0.5]]), arb(0.01)))
+
+
+def test_a_ball_must_hold_one_eigenvalue_to_have_its_polynomial():
+    golden = fmpq_mat([[1, 1, 0], [1, 0, 0], [0, 0, 2]])
+    assert minimal_polynomial(golden, arb(1.6, 0.1)) == fmpq_poly([-1, -1, 1])
+    for matrix, value in ((golden, arb(1.8, 0.3)), (golden, arb(0.5, 1.2)), (golden, arb(7)), (None, arb(2))):
+        with pytest.raises(Undecided):
+            minimal_polynomial(matrix, value)
+
+
+def test_an_eigenvalue_near_the_cut_is_kept_only_if_it_is_at_it():
+    matrix, value, largest = fmpq_mat([[10, 0], [0, 1]]), arb(1, 0.01), arb(10, 0.01)
+    require_kept(matrix, value, largest, fmpq(1, 10))
+    for cut in (fmpq(1001, 10000), fmpq(1, 2), arb("0.1")):
+        with pytest.raises(Undecided, match="cut"):
+            require_kept(matrix, value, largest, cut)
+
+
+def basis_of(rows, groups, omega=None):
+    grid = {"values": omega or list(range(len(rows[0])))}
+    document = {"digits": 8, "omega": grid, "kernel": {"type": "matrix", "matrix": rows}, "data": {"x": []}}
+    return Basis(Problem(document), groups, fmpq(1, 100))
+
+
+def test_a_singular_value_must_be_known_to_an_eighth():
+    with pytest.raises(Undecided, match="a singular value is not resolved"):
+        basis_of([[10, 0], [0, 1]], [[["1", "0"]], [["0.0007", "1"]]])
+
+
+def test_only_equal_singular_values_may_share_their_vectors():
+    with pytest.raises(Undecided, match="not isolated"):
+        basis_of([[1, "1e-30"], ["1e-30", 1]], units(2, [0, 1]))
+
+
+@pytest.mark.parametrize("edge", ["1e-80", "pi - 4*atan(1)"])
+@pytest.mark.parametrize("is_tall", [False, True])
+def test_an_entry_of_unknown_sign_is_not_taken_for_zero(edge, is_tall):
+    """The first function is nearly (1, 0, 1)/√2."""
+    rows = [[3, edge, 3], [1, 2, -1], [-1, 1, 1], *[[0, 0, 0]] * is_tall]
+    gram = arb_mat([[3, 0, 3], [1, 2, -1], [-1, 1, 1]])
+    gram = gram.transpose() * gram if is_tall else gram * gram.transpose()
+    values, vectors = gram.eig(right=True)
+    order = sorted(range(3), key=lambda k: -values[k].real.mid())
+    groups = [
+        [[(vectors[i, k].real + arb("1e-30")).mid().str(50, radius=False) for i in range(3)]] for k in order
+    ]
+    with pytest.raises(Undecided, match="the sign of an entry is not known"):
+        basis_of(rows, groups)
+
+
+def test_a_zero_beside_an_entry_of_unknown_sign_may_lie_in_either_step():
+    """The function is (1, −1e-9, −1)/√2, so its zero lies 1e-9 of the long first step before the middle."""
+    rows = [[1, "-1e-9", -1], ["0.1", "0.5", "0.0999999995"]]
+    found = basis_of(rows, [[["1", "1e-8"]], [["1e-12", "1"]]], [-1000, 0, 1])
+    assert found.functions[0][1].contains(0) and found.sign_changes[0] == 1
+    assert found.last_zeros[0].contains(arb("-1e-6")) and found.last_zeros[0].rad() < 1e-4
+
+
+def test_the_box_around_a_minimum_is_three_newton_steps_wide():
+    (box,) = local_minimum(lambda x: ([4 * x[0]], arb_mat([[4]])), ["0.25"])
+    assert (box.mid(), radii(box)) == (0.25, [0.75])
+
+
+def test_a_minimum_under_a_constraint_is_a_saddle_of_the_lagrangian():
+    """x²/2 + v(x − 1)."""
+
+    def derivatives(point):
+        return [point[0] + point[1], point[0] - 1], arb_mat([[1, 1], [1, 0]])
+
+    x, v = local_minimum(derivatives, ["1.001", "-1"], 1)
+    assert x.contains(1) and v.contains(-1) and x.rad() + v.rad() < 0.02
+    with pytest.raises(Undecided):
+        local_minimum(derivatives, ["1", "-1"])
+
+
+def test_a_function_without_a_minimum_has_none_proved():
+    """The Hessian of x + x²/2 + cx³/6 is 1 ± 3c on the box, and at c = 0.6 there is no minimum."""
+
+    def cubic(c):
+        return lambda x: ([1 + x[0] + c * x[0] * x[0] / 2], arb_mat([[1 + c * x[0]]]))
+
+    assert local_minimum(cubic(0.16), ["0"])[0].contains((math.sqrt(0.68) - 1) / 0.16)
+    for c in (0.17, 0.6):
+        with pytest.raises(Undecided):
+            local_minimum(cubic(c), ["0"])
