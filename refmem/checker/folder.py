@@ -114,7 +114,7 @@ def _compare(read: Callable[[str], bytes], manifest: Table, answer: Answer, docu
             count += len(balls)
     _same("the table of details", details, answer.details)
     verdict = f"all {count:,} numbers of this {answer.status} {manifest['kind']} are right to {digits} digits"
-    return verdict + "; that no other root of the rule is likelier rests on a search" * is_classic
+    return verdict + ("; that no other root of the rule is likelier rests on a search" if is_classic else "")
 
 
 def _same(what: str, stated: Any, true: Any) -> None:

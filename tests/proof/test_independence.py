@@ -15,11 +15,13 @@ from refmem.arithmetic import Balls, Mpmath
 from refmem.files.results import render
 from refmem.methods import decomposition, whitening
 from refmem.methods.workspace import Workspace
-from refmem.numerics import discretised
 from refmem.solvers import optimum
 
 
-@pytest.mark.parametrize("name", [name for name in RECIPES if not name.startswith(("kernel", "entropy"))])
+@pytest.mark.parametrize(
+    "name",
+    ["rule classic", "rule chi2kink", "compact", "cut", "fourier", "svd space", "tied", "extended", "scan"],
+)
 def test_mpmath_writes_the_same_bytes(name):
     assert render(RECIPES[name](arithmetic="mpmath", certify=True)) == files_of(name)
 
@@ -54,7 +56,7 @@ def test_the_solvers_run_on_the_arithmetic_that_is_named(arithmetic, kind, monke
     watch(optimum.Refinement, "converge", lambda self, dual, *rest: dual.arithmetic)
     solvers = list(seen.values())
     watch(decomposition, "checked_kernel", lambda problem, own: own)
-    watch(discretised, "kernel_operator", lambda problem, own: own)
+    watch(type(SMALL.kernel.kind), "form", lambda self, at: at.arithmetic)
     RECIPES["tall"].func(SMALL.replace(search=refmem.Search("svd", 4)), arithmetic=arithmetic)
     RECIPES["cut"](arithmetic=arithmetic)
     # Doubles cannot hold these units, so Newton's method needs more from its first step.

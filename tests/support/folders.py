@@ -6,7 +6,7 @@ import tomllib
 from functools import cache, partial
 
 import refmem
-from refmem import Alpha, Data, Entropy, Grid, Kernel, Model, Problem, Range, Search
+from refmem import Alpha, Data, Entropy, Grid, Kernel, Model, Preblur, Problem, Range, Search
 from refmem.checker.balls import Rejected
 from refmem.checker.folder import check
 from refmem.files.catalogue import cases
@@ -42,7 +42,9 @@ def _of_kernel(name):
     fields = {kind.given_as: given[kind.given_as]} if kind.given_as else {}
     beta = 3 if kind.needs_beta or kind.axis == "matsubara" else None
     points = Data(n=[0, 1]) if kind.axis == "matsubara" else Data([0, 1])
-    return Problem(Kernel(name, beta=beta, scale="1.5", **fields), Range("0.5", 2, 4), points, digits=8)
+    return Problem(
+        Kernel(name, beta=beta, scale="1.5", **fields), Range("0.5", 2, 4), points, digits=8, floor="1e-5"
+    )
 
 
 def _recipes():
@@ -57,6 +59,8 @@ def _recipes():
         "rule chi2kink": {"alpha": Alpha(rule="chi2kink", grid=Range(1, 10**7, 8, "log"), offset=2)},
         "compact": COMPACT | {"constraints": [("1", 1)]},
         "compact, bryan": COMPACT | {"alpha": Alpha(rule="bryan", grid=[1, 2], measure="sum")},
+        "signed, bryan": {"entropy": "plus-minus", "alpha": Alpha(rule="bryan", grid=[1, 2])},
+        "signed br, bryan": {"entropy": "br-plus-minus", "alpha": Alpha(rule="bryan", grid=[1, 2])},
         "matsubara": {
             "kernel": Kernel("fermionic-matsubara", beta=4),
             "data": Data(n=[0, 1], re=["-0.2", "-0.05"], im=["-0.7", "-0.38"], re_error="0.01", im_error="0.02"),
@@ -75,10 +79,15 @@ def _recipes():
         "svd space, cut": {"search": Search("svd", 2)},
         "svd space, extended": {"search": Search("svd", 5)},
     }  # fmt: skip
+    few = {"data": Data([0, 4], VALUES[::2], "0.01")}
+    spectra |= {
+        f"preblur {form}": few | {"preblur": Preblur("0.3", form), "omega": omega}
+        for form, omega in (("triqs", [-1, 0, 2]), ("ana_cont", [-1, 0, 1, 3]), ("acflow", [0, 1, 2, 4]))
+    }
     bases = {f"kernel {name}": _of_kernel(name) for name in KERNELS} | {
         "tall": SMALL.replace(omega=Range(-1, 2, 3), data=Data(Range(0, 4, 5))),
         "floor": SMALL.replace(data=Data(Range(0, 4, 5)), floor="0.1"),
-        "extended": SMALL.replace(kernel="laplace", search=Search("svd", 5)),
+        "extended": SMALL.replace(data=Data([1, 2, 3]), search=Search("svd", 5)),
         "mode passed over": SMALL.replace(
             search=Search("svd", 5)
         ),  # K(0, ω) + K(β, ω) is the first cosine mode
@@ -98,6 +107,7 @@ def _recipes():
 def _features(text):
     """The tables and keys of a problem, and the names that it chooses."""
     document = tomllib.loads(text)
+    document.pop("sampling", None)
     entries = [
         (name, *entry)
         for name in document
