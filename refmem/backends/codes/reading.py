@@ -1,7 +1,7 @@
 """The text files of compiled codes, which are read word by word as those codes read them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,6 +13,9 @@ from refmem.files.disk import decode_input, read_bytes
 from refmem.files.sheet import Sheet
 from refmem.problem.numbers import approximate, whole
 
+from .base import Source
+
+_SMALL = 4_000_000  # bytes
 _FAILED = re.compile(r"[+-]?(?:nan|inf|infinity|\*+)", re.I)
 _TRUTH = dict.fromkeys(("t", "true", "yes", "on", "1"), True) | dict.fromkeys(
     ("f", "false", "no", "off", "0"), False
@@ -21,6 +24,13 @@ _TRUTH = dict.fromkeys(("t", "true", "yes", "on", "1"), True) | dict.fromkeys(
 
 def text_of(path: Path) -> str:
     return decode_input(read_bytes(path), path)
+
+
+def small_texts(source: Source) -> Iterator[tuple[Path, str]]:
+    """The files among which one with a name of the user's choice is sought: the parameters, or a log."""
+    for path in source.files("*"):
+        if path.stat().st_size < _SMALL and b"\0" not in (content := read_bytes(path)):
+            yield path, decode_input(content, path)
 
 
 def words_of(path: Path) -> Sheet:
@@ -49,7 +59,7 @@ def doubles(sheet: Sheet, *columns: int) -> Array:
     """Those columns of a code's output, as rows."""
     sheet = block(sheet, 0, len(sheet), max(columns) + 1)
     for row, words in enumerate(sheet.rows):
-        if failed := next(filter(_FAILED.fullmatch, (words[column] for column in columns)), None):
+        if failed := next(filter(_FAILED.fullmatch, (str(words[column]) for column in columns)), None):
             raise InputError(
                 f"{sheet.place(row)}: holds {failed}, so the run failed and left nothing to audit"
             )

@@ -1,0 +1,83 @@
+"""Other codes' programs, run as their users run them: each function writes the input into a folder and runs there.
+
+They take `refmem.Inputs` for the data alone. The grid, the model and α are the code's, from its `settings`.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+
+import numpy as np
+
+PROGRAMS = {"alf": "Max_SAC.out", "alps": "maxent", "acflow": "acrun.jl", "omegamaxent": "OmegaMaxEnt"}
+SECONDS = 600
+
+
+def is_installed(code):
+    return shutil.which(PROGRAMS[code]) is not None
+
+
+def _run(code, folder, *arguments):
+    with open(folder / "log", "w") as log:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        subprocess.run([PROGRAMS[code], *arguments], cwd=folder, env=environment, timeout=SECONDS, **streams)
+    return folder
+
+
+def _parts(inputs):
+    """The values and the errors, with a row each for the real and the imaginary part."""
+    return inputs.data.reshape(-1, len(inputs.x)), inputs.error.reshape(-1, len(inputs.x))
+
+
+def _save(path, *columns, **options):
+    np.savetxt(path, np.transpose(columns), "%.16g", **options)
+
+
+def alf(folder, inputs, channel="P", **settings):
+    has_covariance = inputs.covariance is not None
+    header = f"{len(inputs.x)} 1000 {inputs.beta} 1 {channel}"
+    _save(folder / "g_dat", inputs.x, inputs.data, inputs.error, header=header, comments="")
+    if has_covariance:
+        with open(folder / "g_dat", "a") as file:
+            _save(file, inputs.covariance.ravel())
+    given = {"N_cov": int(has_covariance), "Om_st": -5, "Om_en": 5, "Ndis": 100, "Tolerance": 0.1} | settings
+    errors = f"&VAR_errors\nN_cov = {given.pop('N_cov')}\n/\n"
+    method = "".join(f"{key} = {value}\n" for key, value in given.items())
+    (folder / "parameters").write_text(
+        f"{errors}&VAR_Max_Stoch\n{method}N_alpha = 14\nStochastic = .false.\n/\n"
+    )
+    return _run("alf", folder)
+
+
+def alps(folder, inputs, **settings):
+    values, errors = _parts(inputs)
+    _save(folder / "g.dat", inputs.x, *(row for pair in zip(values, errors, strict=True) for row in pair))
+    given = {"BETA": inputs.beta, "NDAT": len(inputs.data), "DATA": "g.dat"}
+    if inputs.covariance is not None:
+        order = np.arange(len(inputs.data)).reshape(len(values), -1).T.ravel()
+        matrix = inputs.covariance[np.ix_(order, order)]
+        _save(folder / "cov.dat", *np.indices(matrix.shape).reshape(2, -1), matrix.ravel())
+        given["COVARIANCE_MATRIX"] = "cov.dat"
+    lines = [f"{key}={json.dumps(value)}\n" for key, value in (given | settings).items()]
+    (folder / "in.param").write_text("".join(lines))
+    return _run("alps", folder, "in.param")
+
+
+def acflow(folder, inputs, **settings):
+    values, errors = _parts(inputs)
+    _save(folder / "g.data", inputs.x, *values, *errors)
+    method = {"method": "chi2kink", "stype": "sj", "nalph": 12, "alpha": 1e9, "ratio": 10.0, "blur": -1.0}
+    base = {"finput": "g.data", "solver": "MaxEnt", "ktype": "fermi", "mtype": "flat", "grid": "ftime"}
+    base |= {"mesh": "linear", "ngrid": len(inputs.x), "nmesh": 501, "wmin": -5.0, "wmax": 5.0}
+    base |= {"beta": inputs.beta, "offdiag": False}
+    for key, value in settings.items():
+        (method if key in method else base)[key] = value
+    lines = [
+        line
+        for name, table in (("BASE", base), ("MaxEnt", method))
+        for line in (f"[{name}]", *(f"{key} = {json.dumps(value)}" for key, value in table.items()), "")
+    ]
+    (folder / "ac.toml").write_text("\n".join(lines))
+    return _run("acflow", folder, "ac.toml")
