@@ -26,6 +26,7 @@ SMALL = Problem(
     alpha=2,
     digits=8,
 )
+MESH = Range(1, 10**6, 7, "log")
 COVARIANCE = [["4e-4", "1e-4", 0], ["1e-4", "3e-4", "1e-4"], [0, "1e-4", "2e-4"]]
 COMPACT = {"entropy": Entropy("renyi", 3), "data": Data(Range(0, 4, 3), ["0.83", "0.24", "0.17"], "0.01")}
 # KKᵀ has the eigenvalues 4, 1, 1, and each function has an entry that is zero.
@@ -49,16 +50,18 @@ def _of_kernel(name):
 
 def _recipes():
     """One for each entry of a registry, and one for each other path through the checker."""
-    spectra = {f"rule {name}": {"alpha": Alpha(rule=name)} for name in RULES}
+    spectra = {
+        f"rule {name}": {"alpha": Alpha(rule=name, grid=MESH if rule.least_points > 1 else None)}
+        for name, rule in RULES.items()
+    }
     spectra |= {
         f"entropy {name}": {"entropy": Entropy(name, "0.75" if kind.order is None else None)}
         for name, kind in ENTROPIES.items()
     }
     spectra |= {
-        "rule bryan": {"alpha": Alpha(rule="bryan", grid=Range(1, 100, 3, "log"), prior="1/alpha")},
-        "rule chi2kink": {"alpha": Alpha(rule="chi2kink", grid=Range(1, 10**7, 8, "log"), offset=2)},
+        "rule chi2kink": {"alpha": Alpha(rule="chi2kink", grid=MESH, offset=2)},
         "compact": COMPACT | {"constraints": [("1", 1)]},
-        "compact, bryan": COMPACT | {"alpha": Alpha(rule="bryan", grid=[1, 2], measure="sum")},
+        "compact, bryan": COMPACT | {"alpha": Alpha(rule="bryan", grid=[1, 2], prior="1/alpha", measure="sum")},
         "signed, bryan": {"entropy": "plus-minus", "alpha": Alpha(rule="bryan", grid=[1, 2])},
         "signed br, bryan": {"entropy": "br-plus-minus", "alpha": Alpha(rule="bryan", grid=[1, 2])},
         "matsubara": {
