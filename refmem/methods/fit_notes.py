@@ -61,7 +61,7 @@ def _pressed_ends(problem: Problem, omega: Array, masses: Array, ratio: Array) -
 def _constant(problem: Problem, omega: Array, values: Array, scales: Array) -> str:
     """Any spectrum on the grid has |Re G| ≤ max|ω| |Im G|/x, which a constant breaks at high frequencies."""
     assert problem.kernel is not None
-    if not problem.kernel.is_complex:
+    if not (problem.kernel.is_complex and problem.kernel.kind.imaginary_part):
         return ""
     x = abs(evaluate(problem.x, DOUBLE))
     tail = np.argsort(x)[-max(len(x) // 4, 1) :]

@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 
 import refmem
+from refmem.arithmetic import DOUBLE
 from refmem.cli import main
+from refmem.numerics.kernel import operator_at
+from refmem.problem.kernels import KERNELS
 
 OMEGA = np.linspace(-6, 6, 241)
 RHO = np.exp(-((OMEGA - 1) ** 2) / 0.5) + 0.5 * np.exp(-((OMEGA + 1.5) ** 2) / 0.5)
@@ -203,10 +206,35 @@ def test_few_or_symmetrised_samples_are_solved(init):
         assert len(result.fit) == points and abs(result.residuals.float64).max() < 5
 
 
-def test_a_contact_term_is_left_out(init):
+def test_a_contact_term_is_asked_about(init):
     times = np.arange(32)
     correlator = np.cosh(0.3 * (times - 16)) * np.where(times == 0, 0.5, 1)
-    assert init(table(times, correlator, 1e-4 * correlator)).data.x == tuple(range(1, 32))
+    assert "--range 2 30" in init(table(times, correlator, 1e-4 * correlator))
+    assert init(None, "--range 2 30").data.x == tuple(range(2, 31))
+
+
+@pytest.mark.parametrize("name", [name for name, kind in KERNELS.items() if not kind.given_as])
+def test_every_kernel_starts_a_sound_problem(init, name):
+    kind = KERNELS[name]
+    x = {"matsubara": ODD if kind.is_fermionic else EVEN, "order": np.arange(20)}.get(kind.axis, TAU)
+    omega = np.linspace(0.2, 3, 57) if kind.is_one_sided else OMEGA
+    rho = np.exp(-((omega - 1.5) ** 2) / 0.18) if kind.is_one_sided else RHO
+    rho = rho / rho.sum()
+    exact = operator_at(
+        refmem.Kernel(name, 10), DOUBLE, tuple(map(F, x.tolist())), tuple(map(F, omega))
+    ).dense()
+    parts = noisy(exact @ rho, 1, 1e-5).reshape(-1, len(x))
+    result = refmem.solve(init(table(x, *parts, 1e-5), f"--kernel {name} --beta 10").replace(digits=5))
+    points, found = result.omega.float64, result.rho.float64
+    assert result.problem.kernel.scale == 1 and result.notes == ()
+    weights = found * (points[1] - points[0])
+    assert weights.sum() == pytest.approx(1, abs=0.2)
+    assert weights @ points**2 == pytest.approx(rho @ omega**2, rel=0.05)
+
+
+def test_a_bosonic_imaginary_part_is_not_passed_over(init):
+    chi = (OMEGA / (1j * EVEN[:, None] + OMEGA + 1e-300)) @ RHO
+    assert "bosonic-matsubara-plus" in init(table(EVEN, chi.real, chi.imag), "--error 1e-4", "# wn ReG ImG")
 
 
 def test_errors_from_a_file_with_a_column_of_junk(init):

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from refmem.errors import InputError
-from refmem.problem.kernels import KERNELS
 from refmem.problem.numbers import Range, approximate, exact, spell
 
 from ..sheet import Sheet
@@ -34,6 +33,8 @@ def settle_kernel(draft: Draft, sheet: Sheet, curve: Curve) -> None:
     header_beta = header.pop() if len(header) == 1 and 0 not in header else None
     is_complex = np.iscomplexobj(curve.values)
     is_indexed = "n" in columns or not curve.has_axis or is_count(curve.x)
+    if draft.kind.axis == "order":
+        return _at_orders(draft, curve, header_beta)
     found = frequencies(curve.x)
     # A bosonic function falls with the frequency, and most functions of time rise again towards β.
     are_frequencies = found is not None and (found.is_fermionic or not _rises_again(curve))
@@ -94,11 +95,20 @@ def _at_indices(draft: Draft, curve: Curve, header_beta: Fraction | None) -> Non
                 "would have n = 0, or - if the first row is the lowest frequency."
             )
         columns[columns.index("x")] = "n"
-    if draft.kind.imaginary_part and "value" in columns:
+    if draft.kind.imaginary_part and "value" in columns and "im" not in columns:
         columns[columns.index("value")] = "im"
     if not curve.has_axis:
         first = -(count // 2) * _is_mirrored(curve)
         draft.settle("data.n", Range(first, first + count - 1, count), "a Matsubara index for each value")
+
+
+def _at_orders(draft: Draft, curve: Curve, header_beta: Fraction | None) -> None:
+    if not curve.has_axis:
+        draft.settle("data.x", Range(0, len(curve.x) - 1, len(curve.x)), "an order for each value")
+    if header_beta is not None:
+        draft.settle("kernel.beta", header_beta, "as the header says")
+    if "beta" not in draft.kernel:
+        draft.ask("It does not show β. Give the inverse temperature with --beta.")
 
 
 def _is_mirrored(curve: Curve) -> bool:
@@ -120,8 +130,7 @@ def _at_times(draft: Draft, curve: Curve, header_beta: Fraction | None) -> None:
     elif period and is_count(x) and period != x[-1] - x[0] and not _is_near(curve, [0, 0], 1):
         draft.settle("kernel.type", "cosh", f"whole times, with C(t) = C({period:g} − t)")
     if "type" not in draft.kernel:
-        names = ", ".join(name for name, kind in KERNELS.items() if kind.axis in ("tau", "time"))
-        draft.ask(f"{_describe(curve, period)} Give --kernel: {names}, or another that --help lists.")
+        draft.ask(_describe(curve, period))
     kernel = draft.kernel.get("type")
     if draft.kind.axis == "time":
         return
@@ -218,9 +227,15 @@ def _period(curve: Curve) -> float | None:
 
 def _describe(curve: Curve, period: float | None) -> str:
     x, values = curve.x, curve.values.real
-    seen = f"Its {len(x)} points run from {x[0]:.6g} to {x[-1]:.6g}, and"
+    seen, kernels = (
+        f"at the two ends add up to {values[0] + values[-1]:.4g}",
+        "fermionic, bosonic-full, laplace",
+    )
     if period:
-        return f"{seen} the values are symmetric about {period / 2:.6g}, which several kernels allow."
-    if is_count(x) and np.mean(values[1:] * values[:-1] < 0) > 0.2:
-        return f"{seen} the values change sign, as the coefficients of a Legendre expansion do."
-    return f"{seen} the values at the two ends add up to {values[0] + values[-1]:.4g}."
+        seen, kernels = f"are symmetric about {period / 2:.6g}", "fermionic, bosonic, thermal, cosh"
+    elif is_count(x) and np.mean(values[1:] * values[:-1] < 0) > 0.2:
+        seen, kernels = "change sign, as Legendre coefficients do", "legendre, legendre-bosonic"
+    return (
+        f"Its {len(x)} points run from {x[0]:.6g} to {x[-1]:.6g}, and the values {seen}. "
+        f"Give --kernel: {kernels}, or another that --help lists."
+    )

@@ -22,6 +22,7 @@ from .roles import find_roles
 
 _MOST_REAL_FUNCTIONS, _MOST_COMPLEX_FUNCTIONS = 3, 14  # side by side; more may as well be samples
 _REAL_PARTS = {"re": "value", "re_error": "error", "im": "-", "im_error": "-"}
+_IMAGINARY_PARTS = {"re": "-", "re_error": "-"}
 _MOST_CORRELATED = 400  # data; an exact covariance of more is slow to factorise
 
 
@@ -155,8 +156,17 @@ def _find_columns(draft: Draft, sheet: Sheet, table: Array) -> list[str]:
     if names is None:
         names, reason = _infer_columns(draft, sheet, table)
         check_header(sheet, names)
-    if "re" in names and "im" in names and _is_real(sheet, table, names, draft.kernel.get("type")):
-        names = [_REAL_PARTS.get(name, name) for name in names]
+    if "re" in names and "im" in names:
+        if draft.kind.is_imaginary:
+            names = [_IMAGINARY_PARTS.get(name, name) for name in names]
+        elif _is_real(sheet, table, names, draft.kernel.get("type")):
+            real, imaginary = (abs(table[:, names.index(part)]).max() for part in ("re", "im"))
+            if "type" not in draft.kernel and imaginary > real / 20:
+                draft.ask(
+                    "Its imaginary part is not small. Give --kernel: bosonic-matsubara-full or "
+                    "bosonic-matsubara-plus fits it, and a real kernel passes over it."
+                )
+            names = [_REAL_PARTS.get(name, name) for name in names]
     draft.settle("data.columns", names, reason)
     return names
 
@@ -164,7 +174,7 @@ def _find_columns(draft: Draft, sheet: Sheet, table: Array) -> list[str]:
 def _is_real(sheet: Sheet, table: Array, names: list[str], kernel: str | None) -> bool:
     """Whether complex columns hold a function whose kernel is real: all but G(iωn) of a fermion."""
     if kernel is not None:
-        return not KERNELS[kernel].imaginary_part
+        return not KERNELS[kernel].is_complex
     if sheet.mesh is not None:
         return not (sheet.mesh.is_fermionic and sheet.mesh.is_frequency)
     if "x" in names and not is_count(x := table[:, names.index("x")]):
@@ -184,14 +194,13 @@ def _infer_columns(draft: Draft, sheet: Sheet, table: Array) -> tuple[list[str],
     axis, kernel = axis_column(table), draft.kernel.get("type")
     start = 0 if axis is None else axis
     x = table[:, start]
-    is_complex = (
-        bool(KERNELS[kernel].imaginary_part) if kernel else sheet.is_complex or _has_odd_frequencies(x)
-    )
-    found = (
-        None
-        if axis is None
-        else find_roles(x + 0.5 * is_count(x) * is_complex, table[:, start + 1 :], is_complex)
-    )
+    is_complex = sheet.is_complex or _has_odd_frequencies(x)
+    if kernel:
+        is_complex = draft.kind.is_complex or draft.kind.is_imaginary
+    is_green = not kernel or bool(draft.kind.imaginary_part)
+    found = None
+    if axis is not None:
+        found = find_roles(x + 0.5 * is_count(x) * is_complex, table[:, start + 1 :], is_complex, is_green)
     if found is None and axis is not None and sheet.is_complex and sheet.width == start + 3:
         found = ["re", "im"], 1
     counters = [
@@ -212,13 +221,11 @@ def _infer_columns(draft: Draft, sheet: Sheet, table: Array) -> tuple[list[str],
         guess = ["-"] * start + layouts[0] if found is None else ["-"] * start + [AXES[0], *found[0]]
         return (guess + ["-"] * sheet.width)[: sheet.width], ""
     names, functions = found
-    reason = (
-        "Im G is negative, and errors are small and positive"
-        if is_complex
-        else "errors are small and positive"
-    )
+    reason = "errors are small and positive"
     if not set(names) & set(ERRORS):
-        reason = "Im G is negative" if is_complex else "no column is small and positive, as errors are"
+        reason = "no column is small and positive, as errors are"
+    if is_complex and is_green:
+        reason = f"Im G is negative, and {reason}"
     if functions > 1:
         reason = f"the first of {functions} functions side by side; --columns chooses another"
     return ["-"] * start + ["x", *names], reason

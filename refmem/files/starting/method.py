@@ -1,19 +1,17 @@
 """The sign, any constant, the grid, the model's norm and the α rule that suit the data."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from refmem.errors import InputError
-from refmem.problem.numbers import Exact, Range, combine, exact
+from refmem.problem.numbers import Exact, Range, approximate, exact
 from refmem.problem.problem import Problem
 
 from .draft import Draft, shortest
 from .survey import Poles, Survey
 
 _GROSS_MISFIT = 0.08  # of the data
-_MOST_CONTACT_TIMES = 4
 
 
 @dataclass(frozen=True)
@@ -28,18 +26,16 @@ def _rounded(value: float, tolerance: float) -> Exact:
     return exact(shortest(value, tolerance), "data")
 
 
-def settle_method(draft: Draft, load: Callable[[], Problem]) -> Method:
-    """`load` gives a problem with the draft's kernel and data as they then are, on any grid."""
-    survey = Survey(load())
+def settle_method(draft: Draft, problem: Problem) -> Method:
+    """The problem has the draft's kernel and data, on any grid."""
+    survey = Survey(problem)
     may_have_constant = survey.kernel.is_complex and "subtract" not in draft.data
     fits = {sign: survey.fit(survey.high, sign, may_have_constant) for sign in (1, -1)}
     sign = min(fits, key=lambda sign: fits[sign].chi2)
-    if survey.kernel.kind.is_lattice and fits[sign].chi2 > 10 * survey.rows and "range" not in draft.data:
-        survey, fits[sign] = _without_contact_terms(draft, load, survey, sign) or (survey, fits[sign])
     _check_fit(draft, survey, fits[sign])
     if sign < 0:
         draft.settle("kernel.scale", -1, "the data have the opposite sign to the kernel")
-        if survey.kernel.is_complex:
+        if survey.kernel.is_complex and survey.kernel.kind.imaginary_part:
             draft.remarks.append(
                 "Im G is positive, so the file is read as −G. If it holds G*, give --x-unit -1."
             )
@@ -67,42 +63,29 @@ def settle_method(draft: Draft, load: Callable[[], Problem]) -> Method:
     return Method(grid, _rounded(norm, 0.01), *_alpha(survey.rows, best.chi2, flat_chi2))
 
 
-def _without_contact_terms(
-    draft: Draft, load: Callable[[], Problem], survey: Survey, sign: int
-) -> tuple[Survey, Poles] | None:
-    """Lattice operators overlap at the shortest times, where a correlator is no sum of states."""
-    for first in range(1, min(len(survey.points) // 16, _MOST_CONTACT_TIMES) + 1):
-        start = survey.points[first]
-        draft.data["range"] = [start, combine(draft.kernel["beta"], "-", start, "data.range")]
-        try:
-            trimmed = Survey(load())
-        except InputError:  # the times were not those of a whole lattice
-            break
-        best = trimmed.fit(trimmed.high, sign)
-        if best.chi2 < 2 * trimmed.rows:
-            draft.reasons["data.range"] = (
-                "no positive spectrum fits the shortest times, as with contact terms"
-            )
-            return trimmed, best
-    draft.data.pop("range", None)
-    return None
-
-
 def _check_fit(draft: Draft, survey: Survey, best: Poles) -> None:
     excess = best.chi2 / survey.rows
+    causes = []
     # Resampled means scatter less than measurements do: by √n for the bootstrap, and n − 1 for the jackknife.
     if draft.sample_count and "resampling" not in draft.data and excess > max(draft.sample_count / 4, 5):
-        draft.ask(
-            f"The best fit has χ² = {best.chi2:.3g} for {survey.rows} data. Either the samples were resampled, or "
-            "no positive spectrum fits them. Give --resampling jackknife or bootstrap; or none, if each is a "
+        causes.append(
+            "If the samples are resampled means, give --resampling jackknife or bootstrap; or none, if each is a "
             "measurement."
         )
+    if survey.kernel.kind.is_lattice and "range" not in draft.data and excess > 10:
+        beta = approximate(draft.kernel["beta"])
+        causes.append(
+            f"If the shortest times have contact terms, leave them out with --range 2 {beta - 2:g}, or more of "
+            f"them; --range 0 {beta:g} keeps all."
+        )
+    if causes:
+        draft.ask(f"The best fit has χ² = {best.chi2:.3g} for {survey.rows} data. {' '.join(causes)}")
         draft.stop_if_open()
     if excess > 10 and survey.misfit(best) > _GROSS_MISFIT:
         raise InputError(
             f"{draft.name}: no positive spectrum comes within {survey.misfit(best):.0%} of the data under the "
-            f"{survey.kernel.type} kernel; check --kernel, --beta and --columns. The spectrum of an off-diagonal "
-            "element, or of a correlator that oscillates, is not positive"
+            f"{survey.kernel.type} kernel; check --kernel, --beta and --columns. The spectrum of a correlator "
+            "that oscillates is not positive, nor is that of an off-diagonal element, which --matrix solves"
         )
 
 

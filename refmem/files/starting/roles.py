@@ -28,14 +28,17 @@ _LOWEST = 8  # frequencies, at which a function stands well above its errors
 _SMALL = 0.2  # of the largest value, for errors and noise
 
 
-def find_roles(x: Array, columns: Array, is_complex: bool) -> tuple[list[str], int] | None:
-    """The names of the columns, with "-" after the first function, and the number of functions."""
+def find_roles(x: Array, columns: Array, is_complex: bool, is_green: bool) -> tuple[list[str], int] | None:
+    """The names of the columns, with "-" after the first function, and the number of functions.
+
+    Only if it `is_green`, with the kernel 1/(ix − ω), does the imaginary part show by its sign and its tail.
+    """
     rows = np.argsort(np.where(x >= 0, x, np.inf))[: min(_LOWEST, (x >= 0).sum()) if is_complex else None]
     width = columns.shape[1]
     # Im G is negative. The other sign is tried last, since errors have it too.
-    for sign in (-1, 1) if is_complex else (1,):
+    for sign in (-1, 1) if is_complex and is_green else (0,):
         for layout in _COMPLEX_LAYOUTS if is_complex else _REAL_LAYOUTS:
-            if width % len(layout) or not len(rows):
+            if width % len(layout) or not len(rows) or (layout[0] == "im" and not sign):
                 continue
             groups = np.split(columns[rows], width // len(layout), axis=1)
             sizes = [abs(group).max() for group in groups]
@@ -62,7 +65,7 @@ def _fits(x: Array, group: Array, layout: tuple[str, ...], sign: int) -> bool:
             return False
         if name == "noise" and (is_positive or not is_small):
             return False
-        if name == "im" and not _is_imaginary_part(x, sign * column):
+        if name == "im" and sign and not _is_imaginary_part(x, sign * column):
             return False
     return True
 

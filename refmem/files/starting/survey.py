@@ -59,12 +59,17 @@ class Survey:
         self.resolved = 3 / np.diff(x).min()  # beyond this |ω|, they show little but the weight
         if self.kernel.kind.axis == "matsubara":
             self.low, self.high, self.resolved = 0.1 * x[x > 0][0], 100 * x[-1], x[-1]
+        if self.kernel.kind.axis == "order":  # P_l has its first zero at τ ≈ 1.5 β/l²
+            beta = approximate(self.kernel.beta or Fraction(1))
+            self.low, self.resolved = 0.2 / beta, (x[-1] + 2) ** 2 / beta
+            self.high = 10 * self.resolved
         if not (1e-100 < self.low < self.high < 1e100 and 0 < abs(self.target).max(initial=0) < 1e100):
             raise InputError(
                 "the points, values or errors are zero or too extreme to survey; change the units"
             )
         self.is_one_sided = self.kernel.kind.is_one_sided
         self.has_pole = bool(self.kernel.kind.pole_at_zero(has_zero_x=False))
+        self.length_near_zero = np.linalg.norm(self._columns(np.array([10 * self.low])))
 
     def _whiten(self, columns: Array) -> Array:
         scaled = columns * self.scales[:, None]
@@ -96,6 +101,9 @@ class Survey:
             scaled, residual = np.zeros(len(omega)), np.linalg.norm(rest[:, -1])
         weights = scaled / lengths
         constant = (triangle[0, -1] - triangle[0, 1:-1] @ weights) / triangle[0, 0] if has_constant else 0
+        # Where a kernel vanishes at ω = 0, a pole may have any weight. Count what the data see of it.
+        seen = np.minimum(2 * np.linalg.norm(columns, axis=0) / self.length_near_zero, 1)
+        weights = weights * np.where(abs(omega) < 10 * self.low, seen, 1)
         return Poles(omega[weights > 0], weights[weights > 0], float(constant), float(residual) ** 2)
 
     def fit(self, reach: float, sign: int = 1, has_constant: bool = False, step: float = 0) -> Poles:

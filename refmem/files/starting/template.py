@@ -80,7 +80,7 @@ def _start(draft: Draft, data: Path, folder: Path) -> str:
     settle_kernel(draft, sheet, curve)
     draft.stop_if_open()
     draft.data = {"samples" if "sample_layout" in draft.data else "file": str(data), **draft.data}
-    method = settle_method(draft, lambda: _load(draft))
+    method = settle_method(draft, _load(draft))
     for key in draft.data.keys() & _FILE_KEYS:
         path = Path(draft.data[key])
         relative = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder)))
