@@ -19,12 +19,18 @@ def operator_at(kernel: Kernel, arithmetic: Arithmetic, points: Numbers, grid: N
     """K, with a row for each real datum and a column for each ω."""
     x, omega, beta = evaluate(points, arithmetic), evaluate(grid, arithmetic), beta_in(kernel, arithmetic)
     at = Arguments(arithmetic, x, omega, beta, kernel.formula or kernel.matrix)
+    return operator_of(kernel, at, is_even(points), is_even(grid))
+
+
+def operator_of(kernel: Kernel, at: Arguments, even_x: bool = False, even_omega: bool = False) -> Operator:
+    """The same at points that need not be exact numbers."""
+    arithmetic, x, omega, beta = at.arithmetic, at.x, at.omega, at.beta
     form, scale = kernel.kind.form(at), value_of(kernel.scale, arithmetic)
     if isinstance(form, Resolvent):
         return resolvent_operator(arithmetic, -x if form.is_conjugate else x, omega, form, scale)
     if isinstance(form, Decays):
         origin: Any = np.where(at.is_negative & form.is_bounded, beta, arithmetic.number(0))
-        shared = (omega, form.factor * scale, origin, is_even(points), is_even(grid))
+        shared = (omega, form.factor * scale, origin, even_x, even_omega)
         forward = Exponentials(arithmetic, x, *shared)
         return (
             Mirrored(forward, Exponentials(arithmetic, -x + beta, *shared)) if form.is_mirrored else forward

@@ -36,6 +36,14 @@ class Arguments:
         """−β|ω|, whose exponential cannot overflow."""
         return np.asarray(self.omega * np.where(self.is_negative, self.beta, -self.beta))
 
+    @property
+    def bernoulli(self) -> Array:
+        """t/(exp(t) − 1) at t = `exponent`. For a ball around ω = 0 it is within |t| of 1."""
+        exponent, is_away = self.exponent, self.is_negative | (self.omega > self.arithmetic.number(0))
+        ratio: Array = self.arithmetic.give_or_take(self.ones, exponent)
+        ratio[is_away] = exponent[is_away] / self.arithmetic.expm1(exponent[is_away])
+        return ratio
+
 
 @dataclass(frozen=True)
 class Decays:
@@ -74,6 +82,7 @@ class KernelKind(ABC):
     is_imaginary = False  # its data are imaginary parts
     is_one_sided = False  # its spectra begin at ω = 0
     has_sum_rule = False  # K(0, ω) + K(β, ω) = 1
+    is_reflective = False  # K(β − x, −ω) = K(x, ω), with one exponential in x
     is_lattice = False  # its times count the slices of a periodic lattice
     grows = False  # exponentially, towards negative ω
     given_as: ClassVar[str] = ""  # the key under which a user gives it

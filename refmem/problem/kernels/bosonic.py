@@ -17,8 +17,5 @@ class Bosonic(KernelKind):
 
 
 def bose_factor(at: Arguments) -> Array:
-    """|ω|/(1 − exp(−β|ω|)). For a ball around ω = 0, t/(1 − exp(−t)) is within |t| of 1."""
-    exponent, is_away = at.exponent, at.is_negative | (at.omega > at.arithmetic.number(0))
-    factor = at.arithmetic.give_or_take(at.ones, exponent)
-    factor[is_away] = exponent[is_away] / at.arithmetic.expm1(exponent[is_away])
-    return np.asarray(factor / at.beta)
+    """|ω|/(1 − exp(−β|ω|))"""
+    return np.asarray(at.bernoulli / at.beta)

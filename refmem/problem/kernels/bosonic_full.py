@@ -10,6 +10,7 @@ class BosonicFull(KernelKind):
 
     name = "bosonic-full"
     axis = "tau"
+    is_reflective = True
 
     def form(self, at: Arguments) -> Decays:
         return Decays(bose_factor(at), is_bounded=True)

@@ -13,7 +13,7 @@ class Fermionic(KernelKind):
 
     name = "fermionic"
     axis = "tau"
-    is_fermionic = has_sum_rule = True
+    is_fermionic = has_sum_rule = is_reflective = True
 
     def form(self, at: Arguments) -> Decays:
         return Decays(fermi_factor(at), is_bounded=True)
