@@ -4,6 +4,7 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
+from refmem import limits
 from refmem.errors import InputError, check_choice
 
 from .numbers import Exact, combine, exact, is_list, numbers, positive, spell
@@ -40,7 +41,11 @@ def peaks_formula(shape: Any, position: Any, width: Any, weight: Any) -> tuple[s
         + f"*{_term(area)}/{_term(size)}"
         for centre, size, area in zip(positions, widths, weights, strict=True)
     ]
-    return " + ".join(terms), reduce(lambda a, b: combine(a, "+", b, "model.weight"), weights)
+    if len(formula := " + ".join(terms)) > limits.EXPRESSION_LENGTH:
+        raise InputError(
+            "model: the peaks' numbers are too long for one formula; give short decimals, in quotes"
+        )
+    return formula, reduce(lambda a, b: combine(a, "+", b, "model.weight"), weights)
 
 
 def _term(number: Exact) -> str:

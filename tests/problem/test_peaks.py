@@ -53,3 +53,8 @@ def test_python_states_the_same_model():
 def test_mistakes(keys, message):
     with pytest.raises(InputError, match=message):
         parse_problem(GRID + keys, "file")
+
+
+def test_many_peaks_at_long_numbers_are_refused_in_their_own_terms():
+    with pytest.raises(InputError, match="give short decimals"):
+        Model(type="gaussian", position=np.arange(20) + 0.1, width=0.3, weight=0.1)

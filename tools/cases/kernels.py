@@ -10,10 +10,8 @@ HALF_AXIS = (Gaussian(0.5, 0.5, 0.5), Gaussian(2.5, 0.5, 0.5))
 
 def _case(name, description, omega=None, beta=8, **fields):
     kind = KERNELS[name]
-    if kind.axis == "matsubara":
-        points = Data(n=range(8))
-    else:
-        points = Data(Range(0, 12 if kind.axis == "order" else beta, 13))
+    last = 12 if kind.axis == "order" else beta
+    points = Data(n=range(8)) if kind.axis == "matsubara" else Data(Range(0, last, 13))
     omega = omega or Range(0 if kind.is_one_sided else -4, 4, 33)
     problem = Problem(
         Kernel(name, beta), omega, points, alpha=8, digits=34, description=description, **fields
