@@ -1,6 +1,12 @@
-"""A seeded family of mock problems with known spectra, on which the defaults of the rules for α are judged."""
+"""A seeded family of mock problems with known spectra, on which the defaults of the rules for α are judged.
+
+    python tools/mock_family.py SEEDS RULE...
+
+prints, for each rule, how many times further from the truth its default spectrum is than that of the best α.
+"""
 
 import random
+import sys
 
 import numpy as np
 
@@ -40,3 +46,26 @@ def draw(seed):
 def distances(spectra, truth):
     """In L1, over the true weight; `spectra` may have a column for each α."""
     return np.abs(np.asarray(spectra).T - truth).sum(axis=-1) / truth.sum()
+
+
+def least_distance(problem, truth):
+    """That of the best α, among half decades."""
+    return distances(refmem.scan(problem, refmem.Range("1e-2", "1e6", 17, "log")).rho.float64, truth).min()
+
+
+def distance(problem, truth, rule):
+    """That of the rule's defaults; NaN if they give no answer."""
+    try:
+        return distances(refmem.solve(problem.replace(alpha=rule)).rho.float64, truth)
+    except refmem.NoAnswer:
+        return np.nan
+
+
+if __name__ == "__main__":
+    family = [draw(seed) for seed in range(int(sys.argv[1]))]
+    least = np.array([least_distance(*member) for member in family])
+    print("rule, no answer, median, 95th percentile, worst, its seed")
+    for rule in sys.argv[2:]:
+        ratios = np.array([distance(*member, rule) for member in family]) / least
+        spread = np.nanpercentile(ratios, [50, 95, 100]).round(1)
+        print(rule, np.isnan(ratios).sum(), *spread, np.nanargmax(ratios), sep=", ", flush=True)

@@ -12,6 +12,7 @@ class AlpsChi2(AlpsConventions, MeshRule):
 
     name = "alps_chi2"
     keys = ("target",)
+    seeks_knee = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)

@@ -3,10 +3,10 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from flint import arb
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.decimals import Enclosure
@@ -16,6 +16,7 @@ from refmem.proof.optimum import Optimum
 
 from ..answer import Answer
 from ..workspace import Workspace
+from .knee import RoughCurve
 
 
 class Rule(ABC):
@@ -43,20 +44,24 @@ class Rule(ABC):
         self.problem = self.problem.replace(alpha=settings)
         return settings
 
+    @cached_property
+    def rough_curve(self) -> RoughCurve:
+        return RoughCurve(self.workspace)
+
+    def knee(self) -> float:
+        """log₁₀α at the knee of χ², for a default that needs one."""
+        if self.rough_curve.knee is None:
+            raise NoAnswer(
+                "alpha.rule: no knee of χ² was found, as no spectrum fits much better than the model, whose χ² is "
+                f"{float(self.workspace.model_chi2()):.6g}; if that is small the model already fits, so take it as the "
+                "spectrum; if not, check the data's sign and the grid of ω; or give alpha.value"
+            )
+        return self.rough_curve.knee
+
     @property
     def evidence_scale(self) -> Fraction:
         """The α in a Bayesian rule's probability, over the α at which the spectrum is found."""
         return Fraction(1)
-
-    def at_end(self, end: str, alpha: arb) -> tuple[str, ...]:
-        """A note that the best α is at the "upper" or "lower" end of a given grid. On a default grid, a refusal."""
-        where = f"α = {alpha.str(4, radius=False)}, at the {end} end"
-        if self.given_grid is None:
-            raise NoAnswer(
-                f"alpha.rule: none was found, as the rule's best point is {where} of its default grid; give an "
-                f'alpha.grid that reaches {"higher" if end == "upper" else "lower"}, or take rule = "chi2kink"'
-            )
-        return (f"The rule's best point is {where} of alpha.grid, so the grid and not the data chose it.",)
 
 
 def prior_on(settings: Alpha, alphas: Array, balls: Balls) -> Array:

@@ -1,5 +1,6 @@
 """Bryan's average over α."""
 
+import dataclasses
 from fractions import Fraction
 from typing import ClassVar
 
@@ -8,8 +9,9 @@ from flint import arb
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.decimals import Enclosure
+from refmem.errors import NoAnswer
 from refmem.problem.grid import trapezoid
-from refmem.problem.numbers import Numbers, Range, evaluate
+from refmem.problem.numbers import Numbers, Range, compare, evaluate
 from refmem.proof import require
 
 from ..answer import EDGE_NOTE, Answer, touches_edge
@@ -18,9 +20,12 @@ from ..scan import along_grid
 from ..workspace import Workspace
 from .base import Rule, curve, prior_on
 from .classic import Classic
+from .knee import places_of, stretched
 from .root import DECADE
 
-_END_NOTE = "An end of alpha.grid has a share above 0.001, so the average depends on that end."
+_MOST_DECADES = 20
+_END_SHARE = 0.001
+_END_NOTE = f"An end of alpha.grid has a share above {_END_SHARE}, so the average depends on that end."
 
 
 class Bryan(Rule):
@@ -37,11 +42,23 @@ class Bryan(Rule):
         self.bayesian = Bayesian(workspace.finder, self.evidence_scale)
         self.settings = self.record(prior=self.default_prior, measure="trapezoid")
         self.grid = self.given_grid or self.default_grid()
-        self.record(grid=self.grid)
 
     def default_grid(self) -> Numbers:
         decade = round(Classic(self.workspace).search() / DECADE)
         return Range(Fraction(10) ** (decade - 2), Fraction(10) ** (decade + 2), 41, "log")
+
+    def _widened(self, ends: list[str]) -> Range:
+        """The default grid, reaching further at the ends that weigh too much."""
+        assert isinstance(self.grid, Range)
+        low, high = places_of((self.grid.min, self.grid.max))
+        if high - low > _MOST_DECADES:
+            raise NoAnswer(
+                f"alpha.rule: no average was found, as the probability of α does not fall off at the {ends[0]} end, "
+                f"even from 1e{low:.0f} to 1e{high:.0f}; the model may already fit the data (its χ² is "
+                f"{float(self.workspace.model_chi2()):.6g}); give alpha.grid, or an alpha.prior that falls off"
+            )
+        stride = round((high - low) / 3)
+        return stretched(self.grid, -stride * ("lower" in ends), stride * ("upper" in ends))
 
     def _prior_weights(self, balls: Balls) -> Array:
         alphas = evaluate(self.grid, balls)
@@ -50,6 +67,21 @@ class Bryan(Rule):
         return np.asarray(prior * widths)
 
     def __call__(self, accuracy: int, certify: bool) -> Answer:
+        while True:
+            answer = self._average(accuracy, certify)
+            weights = answer.tables["probability"].balls[:: -compare(self.grid[0], self.grid[-1])]
+            ends = [
+                end for end, weight in (("lower", weights[0]), ("upper", weights[-1])) if weight > _END_SHARE
+            ]
+            if not ends or self.given_grid:
+                break
+            self.grid = self._widened(ends)
+        self.record(grid=self.grid)
+        return dataclasses.replace(
+            answer, problem=self.problem, notes=answer.notes + (_END_NOTE,) * bool(ends)
+        )
+
+    def _average(self, accuracy: int, certify: bool) -> Answer:
         with Balls(256) as balls:
             self._prior_weights(balls)
         # Q stands in an exponent, so its absolute error counts.
@@ -69,7 +101,6 @@ class Bryan(Rule):
             ratio = self.workspace.arrays(balls).balanced(weights @ np.array([each.ratio for each in found]))
             require(is_assumed or ((ratio > 0) | (ratio == 0)).all(), "the mean spectrum is not resolved")
             multipliers = np.array([optimum.multipliers for optimum in found])
-            is_cut_off = max(weights[0], weights[-1]) > 1e-3
             return Answer(
                 self.workspace.arrays(balls),
                 self.problem,
@@ -81,6 +112,6 @@ class Bryan(Rule):
                 entropy=dual.measure @ dual.entropy.density(ratio),
                 status="assumed" if is_assumed else "proved",
                 tables=curve(alphas, found) | {"probability": Enclosure(weights)},
-                notes=(EDGE_NOTE,) * is_assumed + (_END_NOTE,) * is_cut_off,
+                notes=(EDGE_NOTE,) * is_assumed,
                 certificate={"multipliers": [list(optimum.certificate) for optimum in found]},
             )

@@ -1,16 +1,17 @@
 """The α at the kink of χ²(α)."""
 
 import dataclasses
+from fractions import Fraction
 
 import numpy as np
 from flint import arb
 
-from refmem.arithmetic import Array, Balls
+from refmem.arithmetic import DOUBLE, Array, Balls
 from refmem.arithmetic.convert import to_floats
 from refmem.arithmetic.decimals import Enclosure
 from refmem.errors import NoAnswer
 from refmem.numerics.objectives import LogisticFit
-from refmem.problem.numbers import evaluate, exact, value_of
+from refmem.problem.numbers import Numbers, Range, evaluate, exact, value_of
 from refmem.proof import Unproved
 from refmem.proof.minimum import enclose_minimum
 from refmem.solvers.minimise import fit_logistic, polish
@@ -20,8 +21,14 @@ from ..certificate import around, digits_for, spelled
 from ..scan import along_grid, default_grid
 from ..workspace import Workspace
 from .base import Rule, curve
+from .knee import places_of, short_decimal
 
 _MOST_BITS = 1000  # with which a fit that does not prove is tried again
+_OFFSET = Fraction(5, 2)
+_CLEAR = 1e10  # the largest condition number of a default fit
+# The rest are in decades of α, counted from the knee.
+_WINDOWS = ((3, 2), (3, 3), (2, 2), (4, 4), (2, 4), (1, 3), (6, 6))  # below and above
+_AT_KNEE, _AIM = (-1, 0.3), -0.5
 
 
 class Chi2Kink(Rule):
@@ -33,14 +40,50 @@ class Chi2Kink(Rule):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.grid = (self.problem.alpha and self.problem.alpha.grid) or default_grid(workspace)
-        self.settings = self.record(grid=self.grid, offset="2.5")
+        self.grid, offset = (self.given_grid, _OFFSET) if self.given_grid else self._defaults()
+        self.settings = self.record(grid=self.grid, offset=offset)
 
-    def _no_kink(self) -> NoAnswer:
-        return NoAnswer(
-            "alpha.rule: no kink of χ² was found on alpha.grid to which the logistic curve has a best fit (the model's "
-            f"χ² is {float(self.workspace.model_chi2()):.6g}); choose a grid that covers both plateaus, or another rule"
-        )
+    def _defaults(self) -> tuple[Numbers, Fraction]:
+        """The first grid whose fit lands at the knee; failing that, a grid and an offset that do."""
+        knee, fits = self.knee(), []
+        for grid in (default_grid(self.workspace), *(_window(knee, *reach) for reach in _WINDOWS)):
+            if (fit := self._rough_fit(grid)) is not None:
+                middle, rate = fit
+                if _AT_KNEE[0] < middle - _OFFSET / rate - knee < _AT_KNEE[1]:
+                    return grid, _OFFSET
+                fits.append((grid, Fraction(round(100 * rate * (middle - knee - _AIM)), 100)))
+        if not fits:
+            raise self._no_kink()
+        return min(fits, key=lambda fit: abs(fit[1] - _OFFSET))
+
+    def _rough_fit(self, grid: Numbers) -> tuple[float, float] | None:
+        """c and |d|, if the fit has a clear minimum."""
+        x = places_of(grid)
+        y = np.array([self.rough_curve.log_chi2(place) for place in x[::-1]])[::-1]
+        try:
+            with DOUBLE:
+                objective = LogisticFit(DOUBLE, x, y)
+                fit = polish(objective, fit_logistic(x, y))
+                is_clear = np.linalg.cond(objective.hessian(fit)) < _CLEAR
+        except (ArithmeticError, ValueError):
+            return None
+        return (fit[2], abs(fit[3])) if is_clear else None
+
+    def _check(self, place: float, usual: float) -> None:
+        """The fit gives α = 10^place, and 10^usual at the usual offset; either may show that it found the knee."""
+        low, high = sorted(places_of(self.grid)[[0, -1]])
+        if not low <= place <= high:
+            raise self._no_kink(f"the fit puts α at 10^{place:.3g}, outside alpha.grid")
+        misses = self.rough_curve.misses_knee
+        if misses(place) and (not low <= usual <= high or misses(usual)):
+            raise self._no_kink(f"the fit puts α at 10^{place:.3g}, far from the knee")
+
+    def _no_kink(self, cause: str = "the logistic curve has no best fit on alpha.grid") -> NoAnswer:
+        knee = f"χ² leaves its plateau near α = {short_decimal(self.knee(), 1)}"
+        remedy = "remove alpha.grid, or centre it there" if self.given_grid else "give that as alpha.value"
+        if self.workspace.problem.alpha and self.workspace.problem.alpha.offset not in (None, _OFFSET):
+            remedy += ", and remove alpha.offset"
+        return NoAnswer(f"alpha.rule: of kinks of χ², none was found, as {cause}; {knee}, so {remedy}")
 
     def _guess(self, bits: int, x: Array, y: Array) -> Array:
         with self.workspace.finder(bits) as own:
@@ -67,8 +110,7 @@ class Chi2Kink(Rule):
                     raise
                 raise self._no_kink() from None
             log_alpha = fit[2] - value_of(self.settings.offset, balls) / abs(fit[3])
-            if not abs(log_alpha - x.mean()) < 2 * abs(x[-1] - x[0]):
-                raise self._no_kink()
+            self._check(float(log_alpha), float(fit[2]) - _OFFSET / abs(float(fit[3])))
             alpha = (log_alpha * ln10).exp()
         if certify:
             centre = exact(Enclosure(np.array([alpha]), "nonzero").decimals(digits)[0], "alpha")
@@ -83,3 +125,9 @@ class Chi2Kink(Rule):
             tables=tables | {"kink_fit": Enclosure(fit, "column")},
             certificate={"multipliers": multipliers, "kink_fit": list(texts)},
         )
+
+
+def _window(knee: float, below: int, above: int) -> Range:
+    """Half decades."""
+    centre = Fraction(10) ** round(knee)
+    return Range(centre / 10**below, centre * 10**above, 2 * (below + above) + 1, "log")

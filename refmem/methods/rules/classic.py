@@ -107,7 +107,7 @@ class Classic(RootRule):
     def _survey(self) -> tuple[list[float], tuple[float, float]]:
         """ln α at each root that a walk down and up from the model's own scale meets, and at the walk's ends."""
         start = (1 + self.workspace.natural_decade) * DECADE
-        least, roots, ends, best = least_chi2(self.visit(start)[0]), [], [], -math.inf
+        least, roots, ends, best = least_chi2(self.visit(start)[0])[0], [], [], -math.inf
         for direction in (-1, 1):
             place, here = start, self._sample_at(start)
             for _ in range(_MOST_STEPS):

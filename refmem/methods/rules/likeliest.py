@@ -19,6 +19,7 @@ class Likeliest(MeshRule):
 
     name = "likeliest"
     keys = ("prior",)
+    seeks_knee = False
     default_prior: ClassVar[str] = "1/alpha"
 
     def __init__(self, workspace: Workspace) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Array, Balls
-from refmem.arithmetic.decimals import target_bits
+from refmem.arithmetic.decimals import Enclosure, target_bits
 from refmem.errors import NoAnswer
 from refmem.problem.numbers import Numbers, Range, compare, evaluate
 from refmem.proof import Unproved, require
@@ -22,7 +22,9 @@ from ..precision import require_digits, until_proved
 from ..scan import along_grid
 from ..workspace import Workspace
 from .base import Rule, curve
+from .knee import places_of, short_decimal, stretched
 
+_BELOW_KNEE = 1  # decades, for the middle of a mesh that is moved
 _TIE_BITS = 600  # beyond the printed digits; points that these do not part are taken to tie
 
 
@@ -55,6 +57,19 @@ class Winner:
     end: str | None
 
 
+@dataclasses.dataclass(frozen=True)
+class _Choice:
+    """The winner, by its place in `grid`, and what the result keeps of the other points."""
+
+    index: int
+    end: str | None
+    optimum: Optimum
+    tables: dict[str, Enclosure]
+    multipliers: list[list[str]]
+    is_assumed: bool
+    notes: tuple[str, ...] = ()
+
+
 def strictly_greatest(scores: Mapping[int, arb]) -> Winner:
     require(all(score.is_finite() for score in scores.values()), "a point of the mesh has no finite score")
     best = max(scores, key=lambda index: scores[index].mid())
@@ -66,15 +81,19 @@ def strictly_greatest(scores: Mapping[int, arb]) -> Winner:
 
 
 class MeshRule(Rule):
-    """The optimum at one α of `grid`. The default grid is that of the code which defines the rule."""
+    """The optimum at one α of `grid`.
+
+    The default grid is that of the code which defines the rule. If the answer on it is plainly an artefact of where it
+    lies, it is moved to the knee of χ².
+    """
 
     least_points: ClassVar[int] = 2
+    seeks_knee: ClassVar[bool] = True  # so a winner far from the knee is an artefact
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.grid = self.given_grid or self.default_grid()
-        self.record(grid=self.grid)
-        self._first: tuple[Answer, int] | None = None
+        self._settled: _Choice | None = None
 
     def default_grid(self) -> Numbers:
         """That of TRIQS maxent, unless the rule is another code's."""
@@ -86,27 +105,68 @@ class MeshRule(Rule):
         """Raise Unproved unless it wins strictly. It is called inside `mesh.balls`."""
 
     def __call__(self, accuracy: int, certify: bool) -> Answer:
+        if self._settled is None:
+            choice = self._settled = self._settle(accuracy)
+            self.record(grid=self.grid)
+        else:
+            # Unless a certificate is wanted, only the winner needs more digits.
+            choice = self._settled
+            if not certify:
+                closer = self.workspace.optimum(self.grid[choice.index], accuracy)
+                choice = dataclasses.replace(choice, optimum=closer)
         if certify:
-            return until_proved(partial(self._compared, True), accuracy)[0]
-        if self._first is None:
-            self._first = until_proved(partial(self._compared, False), accuracy)
-            return self._first[0]
-        # The mesh is settled, and only the winner needs more digits.
-        first, index = self._first
-        closer = at_optimum(self.workspace, self.workspace.optimum(self.grid[index], accuracy))
-        return _with_extras(closer, first)
+            choice = dataclasses.replace(self._compare(True, accuracy), notes=choice.notes)
+        return dataclasses.replace(
+            at_optimum(self.workspace, choice.optimum),
+            problem=self.problem,
+            status="assumed" if choice.is_assumed else "proved",
+            tables=choice.tables,
+            notes=(EDGE_NOTE,) * choice.is_assumed + choice.notes,
+            certificate={"multipliers": choice.multipliers},
+        )
 
-    def _compared(self, certify: bool, accuracy: int) -> tuple[Answer, int]:
-        """The answer, and the winner's place in `grid`."""
+    def _settle(self, accuracy: int) -> _Choice:
+        """The choice on the given grid, or on a default one that does not spoil it."""
+        compared = partial(until_proved, partial(self._compare, False), accuracy)
+        if self.given_grid:
+            choice = compared()
+            note = (
+                f"The rule's best point is at the {choice.end} end of alpha.grid, so the grid has chosen it."
+            )
+            return dataclasses.replace(choice, notes=(note,) * bool(choice.end))
+        if self.seeks_knee:
+            self.knee()  # which refuses if there is none
+        if not (fault := self._fault(choice := compared())):
+            return choice
+        shift = round(self.knee() - _BELOW_KNEE - places_of(self.grid).mean())
+        if shift and isinstance(self.grid, Range):
+            note = f"On the rule's usual mesh {fault}, so alpha.grid is that mesh times 1e{shift}."
+            self.grid = stretched(self.grid, shift, shift)
+            if not (fault := self._fault(choice := compared())):
+                return dataclasses.replace(choice, notes=(note,))
+        raise NoAnswer(
+            f"alpha.rule: none was found, as on a mesh around the knee of χ² (α = {short_decimal(self.knee(), 1)}) "
+            f'{fault}; take rule = "chi2kink", or give alpha.grid to have this rule\'s pick all the same'
+        )
+
+    def _fault(self, choice: _Choice) -> str | None:
+        (place,) = places_of((self.grid[choice.index],))
+        if choice.end:
+            return f"the best point, α = {short_decimal(place, 3)}, is at the {choice.end} end"
+        if self.seeks_knee and self.rough_curve.misses_knee(place):
+            return f"the best point, α = {short_decimal(place, 3)}, is far from the knee"
+        return None
+
+    def _compare(self, certify: bool, accuracy: int) -> _Choice:
         digits = self.problem.digits
         found = along_grid(self.workspace, self.grid, accuracy, certify, lambda optimum: optimum)
         is_assumed = any([touches_edge(optimum, digits) for optimum in found])  # noqa: C419
-        places = range(len(found))[:: compare(self.grid[0], self.grid[-1])]
+        falling = range(len(found))[:: compare(self.grid[0], self.grid[-1])]
         with Balls(max(optimum.dual.arithmetic.bits for optimum in found)) as balls:
             tables = curve(evaluate(self.grid, balls), found)
             require_digits(tables, digits)
             try:
-                winner = self._winner(Mesh(balls, [found[place] for place in places], True))
+                winner = self._winner(Mesh(balls, [found[index] for index in falling], is_rough=True))
             except Unproved as failure:
                 if certify or accuracy < target_bits(digits) + _TIE_BITS:
                     raise Unproved(failure.reason) from None
@@ -114,26 +174,11 @@ class MeshRule(Rule):
                     f"alpha.rule: no strict winner was found on alpha.grid, as {failure.reason} (the model's χ² is "
                     f"{float(self.workspace.model_chi2()):.6g}); choose another grid or rule, or give alpha.value"
                 ) from None
-        index = places[winner.index]
-        notes = self.at_end(winner.end, found[index].alpha) if winner.end else ()
-        answer = dataclasses.replace(
-            at_optimum(self.workspace, found[index]),
-            problem=self.problem,
-            status="assumed" if is_assumed else "proved",
-            tables=tables,
-            notes=(EDGE_NOTE,) * is_assumed + notes,
-            certificate={"multipliers": [list(optimum.certificate) for optimum in found]},
-        )
-        return answer, index
+        index, multipliers = falling[winner.index], [list(optimum.certificate) for optimum in found]
+        return _Choice(index, winner.end, found[index], tables, multipliers, is_assumed)
 
     def _winner(self, rough: Mesh) -> Winner:
         try:
             return self.winner(rough)
         except Unproved:
             return self.winner(dataclasses.replace(rough, is_rough=False))
-
-
-def _with_extras(answer: Answer, other: Answer) -> Answer:
-    return dataclasses.replace(
-        answer, problem=other.problem, status=other.status, tables=other.tables, notes=other.notes
-    )

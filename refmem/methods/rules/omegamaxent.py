@@ -16,7 +16,7 @@ from refmem.proof import Unproved, require
 from refmem.proof.minimum import enclose_minimum
 from refmem.solvers.minimise import polish
 
-from .knee import RoughCurve, short_decimal
+from .knee import short_decimal
 from .mesh import Mesh, MeshRule, Winner, strictly_greatest
 
 _ARC = Fraction(1, 10)  # on each side of a point
@@ -36,23 +36,25 @@ class OmegaMaxEnt(MeshRule):
 
     def default_grid(self) -> Numbers:
         """Down from a thousand times Σλ of the model, until χ² has been flat for a decade below its knee."""
-        curve = RoughCurve(self.workspace)
-        rough = curve.optimum(curve.top)
+        curve, knee = self.rough_curve, self.knee()
+        rough = curve.optimum(
+            self.workspace.natural_decade + max(curve.model_height, 0) + 2
+        )  # nearly the model
         with rough.reduced.arithmetic:
             dual, point = rough.reduced.dual, rough.point
             total = magnitude(dual.curvature(point.field, point.masses) @ rough.reduced.squares)
-        places, step, steepest = [round(max(total * math.log10(2), curve.knee)) + 3.0], _FIRST_STEP, 0.0
-        bottom = curve.knee - _MOST_DECADES_BELOW_KNEE
+        places, step, steepest = [round(max(total * math.log10(2), knee)) + 3.0], _FIRST_STEP, 0.0
+        bottom = knee - _MOST_DECADES_BELOW_KNEE
         while places[-1] > bottom:
             if len(places) == limits.ALPHA_POINTS:
                 raise NoAnswer(
                     f"alpha.grid: OmegaMaxEnt's mesh would have over {len(places)} points for these data; give a "
-                    f"grid around the knee of χ², which is near α = {short_decimal(curve.knee, 1)}"
+                    f"grid around the knee of χ², which is near α = {short_decimal(knee, 1)}"
                 )
             places.append(places[-1] - step)
             fall = curve.log_chi2(places[-1]) - curve.log_chi2(places[-2])
             steepest = max(steepest, -fall / step)
-            if places[-1] < curve.knee and -fall / step < _FLAT * steepest:
+            if places[-1] < knee and -fall / step < _FLAT * steepest:
                 bottom = max(bottom, places[-1] - 1)
             if fall < _STEEP_FALL and step >= 2 * _LEAST_STEP:
                 step /= 2
