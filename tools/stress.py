@@ -18,12 +18,12 @@ from refmem.arithmetic.decimals import Enclosure
 from refmem.checker.folder import check as accepts
 from refmem.errors import GaveUp
 from refmem.files.results import render
+from refmem.methods.rules import RULES
 from refmem.numerics.kernel import kernel_operator
+from refmem.problem.entropies import ENTROPIES
+from refmem.problem.kernels import KERNELS
+from refmem.problem.spacings import SPACINGS
 
-KERNELS = [
-    *("laplace", "cosh", "thermal", "bosonic", "fermionic", "fermionic-matsubara", "bosonic-matsubara"),
-    *("formula", "matrix"),
-]
 ORDERS = ["0.5", "0.1", "0.9", "1e-30", "1 - 1e-30", "1.5", "2", "3"]
 
 
@@ -36,20 +36,31 @@ def _decades(rng, low, high):
     return Fraction(f"{10 ** rng.uniform(low, high):.2e}")
 
 
+def _grid(rng, low, high, count):
+    choice = rng.random()
+    if choice < 0.12:
+        return refmem.Range(high / 1000, high, count, "log")
+    if choice < 0.3 and count >= 4:
+        name, spacing = rng.choice(list(SPACINGS.items()))
+        cut = {"cut": max(spacing.default, 2 * spacing.least(count))} if spacing.key == "cut" else {}
+        return refmem.Range(low, high, count, name, cells=rng.random() < 0.3, **cut)
+    return np.linspace(float(low), float(high), count) if choice < 0.4 else refmem.Range(low, high, count)
+
+
 def _skeleton(rng):
     """The kernel, the grid and the data's points."""
-    name = rng.choice(KERNELS)
+    name, kind = rng.choice(list(KERNELS.items()))
     rows, count = _size(rng, 1, 300) + rng.choice([0, 0, 3, 8]), _size(rng, 2, 2000) + rng.choice([0, 10, 40])
     rows, count = min(rows, 300), min(count, 2000)
     beta, high = _decades(rng, -3, 3), Fraction(rng.randint(1, 30))
     low = rng.choice([-high, Fraction(0), -_decades(rng, -1, 1.477)])
-    if name in ("laplace", "cosh"):
+    if kind.grows:
         beta = min(beta, 200 / max(-low, Fraction(1, 5)))  # the kernel grows to exp(200) at most
-    if name in ("thermal", "bosonic-matsubara"):
-        low = high / 1000 if name == "thermal" else Fraction(0)
-    omega = refmem.Range(low, high, count)
-    if rng.random() < 0.15:
-        omega = refmem.Range(high / 1000, high, count, "log")
+    if kind.pole_at_zero(False):
+        low = high / 1000
+    elif kind.is_one_sided and kind.axis == "matsubara":
+        low = Fraction(0)
+    omega = _grid(rng, low, high, count)
     options = {}
     if name == "formula":
         options["formula"] = rng.choice(
@@ -58,8 +69,10 @@ def _skeleton(rng):
     if name == "matrix":
         options["matrix"] = [[rng.randint(-3, 9) for _ in range(count)] for _ in range(rows)]
     kernel = refmem.Kernel(name, beta=beta, scale=rng.choice([1, 1, 1, -1]), **options)
-    if "matsubara" in name:
+    if kind.axis == "matsubara":
         return refmem.Problem(kernel, omega, refmem.Data(n=range(rows)))
+    if kind.axis == "order":
+        return refmem.Problem(kernel, omega, refmem.Data(range(min(rows, 60))))
     x = refmem.Range(0, beta, rows) if rows > 1 else [beta / 2]
     if rng.random() < 0.3:
         x = sorted(beta * Fraction(rng.randint(0, 1000), 1000) for _ in range(rows))
@@ -75,6 +88,16 @@ def _truth(rng, omega, weights):
         peak = np.exp(-(((omega - centre) / width) ** 2))
         rho += peak / (weights @ peak) * rng.uniform(0.2, 1)
     return rho / (weights @ rho)
+
+
+def _preblur(rng, problem, length, has_constraints):
+    """The forms with a spline cost 201 kernels, so only small problems get them."""
+    if rng.random() > 0.15 or len(problem.omega) > 400:
+        return None
+    kernel, is_small = problem.kernel, problem.rows * len(problem.omega) < 400 and len(problem.omega) >= 4
+    is_regular = not (kernel.kind.given_as or kernel.kind.pole_at_zero(False))
+    forms = ["triqs"] + ["ana_cont", "acflow"] * (is_small and is_regular and not has_constraints)
+    return refmem.Preblur(f"{length * 10 ** rng.uniform(-3, -1):.2e}", rng.choice(forms))
 
 
 def draw(seed):
@@ -102,19 +125,20 @@ def draw(seed):
         sigma, link = list(map(Fraction, error)), Fraction(rng.choice(["0.3", "0.9", "0.999"]))
         rows = [[a * b * link ** abs(i - j) for j, b in enumerate(sigma)] for i, a in enumerate(sigma)]
         uncertainty = {"covariance": rows}
-    entropy = rng.choice(["shannon"] * 5 + ["gk", "br", "renyi", "renyi", "renyi"])
-    rule = rng.choice([None] * 12 + ["historic"] * 4 + ["classic"] * 2 + ["bryan", "chi2kink"])
-    scale = 1 if entropy == "br" else unit
+    entropy = rng.choice(["shannon"] * 6 + ["renyi"] * 2 + list(ENTROPIES))
+    rule = rng.choice([None] * 24 + ["historic"] * 6 + ["classic"] * 2 + list(RULES))
+    scale = unit if ENTROPIES[entropy].gain(1) is None else 1
     alpha = refmem.Alpha(rule=rule) if rule else refmem.Alpha(_decades(rng, -8, 12) / scale)
-    if rule == "bryan":
-        alpha = refmem.Alpha(rule=rule, grid=refmem.Range(1 / (100 * scale), 1000 / scale, 6, "log"))
+    if rule and rule != "chi2kink" and RULES[rule].least_points > 1:
+        alpha = refmem.Alpha(rule=rule, grid=refmem.Range(1 / (100 * scale), 10**5 / scale, 8, "log"))
     constraints = list(zip(("1", "omega"), moments, strict=True))[: rng.choice([0, 0, 0, 0, 1, 2])]
     shape = rng.choice([None, None, "exp(-omega^2/20)", "1/(1 + omega^2)"])
     return problem.replace(
         data=refmem.Data(problem.data.x, value, n=problem.data.n, opposite_sign=True, **uncertainty),
         model=refmem.Model(shape, norm=unit * rng.choice([1, 1, 1, 100, Fraction(1, 100)])),
         constraints=constraints,
-        entropy=refmem.Entropy(entropy, rng.choice(ORDERS) if entropy == "renyi" else None),
+        entropy=refmem.Entropy(entropy, rng.choice(ORDERS) if ENTROPIES[entropy].order is None else None),
+        preblur=_preblur(rng, problem, np.ptp(omega.astype(float)), bool(constraints)),
         alpha=alpha,
         digits=_size(rng, 5, 500),
     )
@@ -156,8 +180,10 @@ def draw_other(seed):
         return problem.replace(models=models), refmem.compare_models
     if kind == "space":
         search = refmem.Search(rng.choice(["svd", "fourier"]), rng.randint(1, min(len(problem.omega), 9)))
-        alpha = "historic" if problem.alpha.rule == "bryan" else problem.alpha
-        return problem.replace(search=search, entropy="shannon", constraints=(), alpha=alpha), refmem.solve
+        alpha = "historic" if problem.alpha.grid else problem.alpha
+        return problem.replace(
+            search=search, entropy="shannon", constraints=(), alpha=alpha, preblur=None
+        ), refmem.solve
     sigma = data.error or [Fraction(1, 1000)] * problem.rows
     rows = [[a * b * Fraction(9, 10) ** abs(i - j) for j, b in enumerate(sigma)] for i, a in enumerate(sigma)]
     options = {"covariance": data.covariance or rows, "eigenvalue_cut": rng.choice(["0.3", "1e-2", "1e-9"])}
@@ -169,7 +195,9 @@ def draw_other(seed):
 def _describe(problem):
     alpha, entropy = problem.alpha, problem.entropy
     return (
-        f"{problem.kernel.type} {problem.rows} × {len(problem.omega)}, order {float(entropy.eta):g}, "
+        f"{problem.kernel.type} {problem.rows} × {len(problem.omega)}, "
+        f"{entropy.type} of order {float(entropy.eta):g}, "
+        f"{problem.preblur.form if problem.preblur else 'no'} preblur, "
         f"α {alpha.rule or 'fixed'}, {len(problem.constraints)} constraints, {problem.digits} digits"
     )
 

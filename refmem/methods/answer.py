@@ -128,7 +128,10 @@ def finish(answer: Answer) -> SpectrumResult:
     if rows < problem.rows:
         notes.append(f"data.eigenvalue_cut keeps {rows} of the covariance's {problem.rows} eigenvalues.")
     if rows:
-        spectrum, model, fitted = (tables[name].floats() for name in ("rho", "model", "fit"))
+        # The blur would hide a spectrum that is pressed against an end of the grid.
+        spectrum, model, fitted = (
+            tables.get(name, tables["rho"]).floats() for name in ("hidden", "model", "fit")
+        )
         notes += fit_notes(problem, abs(spectrum), model, fitted, float(texts["chi2"]), rows)
     return SpectrumResult(
         status="estimated" if problem.is_estimated else answer.status,

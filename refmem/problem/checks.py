@@ -36,7 +36,6 @@ from .numbers import (
 
 # A last τ that was printed from doubles may overshoot β by its rounding.
 _TAU_TOLERANCE = Fraction(1, 10**6)
-_HIGHEST_ORDER = 2_000
 
 
 def check_model(model: Model, where: str, kernel: Kernel | None, grid: Grid, digits: int) -> None:
@@ -118,12 +117,14 @@ def _extremes(x: Numbers) -> dict[int, Exact]:
 
 def check_points(kernel: Kernel, x: Numbers) -> None:
     for row, order in enumerate(x if kernel.kind.axis == "order" else ()):
-        if not (isinstance(order, Fraction) and order.denominator == 1 and 0 <= order <= _HIGHEST_ORDER):
+        if not (
+            isinstance(order, Fraction) and order.denominator == 1 and 0 <= order <= limits.LEGENDRE_ORDER
+        ):
             raise RowError(
                 "x",
                 row,
                 f'{spell(order)[:40]} is not an order; for the "{kernel.type}" kernel x is the order l, '
-                f"a whole number from 0 to {_HIGHEST_ORDER}",
+                f"a whole number from 0 to {limits.LEGENDRE_ORDER}",
             )
     if kernel.kind.axis == "tau" and kernel.beta is not None:
         low, high = (
