@@ -52,7 +52,8 @@ def printed(monkeypatch):
         ("-1.13e0", "-1.125", ""),
         ("1.12e0", "1.125", "but the problem gives"),
         ("-1.12e0", "-1.125", "but the problem gives"),
-        ("1.12e0", "1.12499999", ""),
+        ("1.13e0", "1.124999999969", ""),
+        ("1.12e0", "1.124999999968", ""),
         ("-1.23e0", "1.23", "but the problem gives"),
         ("1.23e0", "1.23 +/- 0.0099", ""),
         ("1.23e0", "1.23 +/- 0.0101", "not enclosed closely enough"),
@@ -78,6 +79,8 @@ def test_a_number_must_be_the_rounding_of_its_ball(printed, text, ball, message)
     [
         (["1.00e0", "-2e-2", "0e-2", "-inf"], [1, "-0.02", "-0.004", "-inf"], ""),
         (["0e-300", "-inf"], [0, "-inf"], ""),
+        (["1.00e0", "1e-2"], [1, "0.005"], ""),
+        ([], [], ""),
         (["1.00e0", "0e-2"], [1, "-0.006"], "line 2, column 1 is 0e-2"),
         (["1.00e0", "0e-1"], [1, "0.02"], "column 1 does not have 3 digits"),
         (["9.9e-1", "2e-2"], ["0.99", "0.02"], "column 1 does not have 3 digits"),
@@ -144,6 +147,12 @@ def test_what_is_not_proved_is_not_accepted_under_another_status():
         with_manifest(assumed, status="proved"), "certificate.json", {"vectors": [[["1", "0"], ["0", "1"]]]}
     )
     assert "the matrix is not rational" in objection(claimed)
+
+
+@pytest.mark.parametrize("name", ["entropy gk", "entropy plus-minus", "preblur triqs", "rule bryan"])
+def test_a_search_space_is_not_checked_where_its_lemma_does_not_hold(name):
+    text = files_of(name)["problem.toml"] + b'[search]\nspace = "svd"\n'
+    assert "a restricted space needs" in objection(changed(files_of(name), "problem.toml", text))
 
 
 def test_the_verdict_says_what_is_proved():

@@ -1,15 +1,27 @@
 """Each lemma of the checker on a case that can be done by hand: its radius, and where it must refuse."""
 
 import math
+import tomllib
 
+import numpy as np
 import pytest
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpq_poly
+from folders import files_of
 
 from refmem.checker.balls import Undecided, diagonal, norm, whitener
 from refmem.checker.basis import Basis
-from refmem.checker.eigen import Cluster, canonical_vectors, clusters, minimal_polynomial, require_kept
+from refmem.checker.eigen import (
+    Cluster,
+    canonical_vectors,
+    clusters,
+    exact_vector,
+    minimal_polynomial,
+    require_kept,
+)
 from refmem.checker.minimum import local_minimum
+from refmem.checker.optimum import Dual
 from refmem.checker.problem import Problem
+from refmem.checker.spaces import Span, fourier
 
 
 @pytest.fixture(autouse=True)
@@ -118,28 +130,67 @@ def test_only_equal_singular_values_may_share_their_vectors():
         basis_of([[1, "1e-30"], ["1e-30", 1]], units(2, [0, 1]))
 
 
-@pytest.mark.parametrize("edge", ["1e-80", "pi - 4*atan(1)"])
-@pytest.mark.parametrize("is_tall", [False, True])
-def test_an_entry_of_unknown_sign_is_not_taken_for_zero(edge, is_tall):
-    """The first function is nearly (1, 0, 1)/√2."""
-    rows = [[3, edge, 3], [1, 2, -1], [-1, 1, 1], *[[0, 0, 0]] * is_tall]
-    gram = arb_mat([[3, 0, 3], [1, 2, -1], [-1, 1, 1]])
-    gram = gram.transpose() * gram if is_tall else gram * gram.transpose()
-    values, vectors = gram.eig(right=True)
-    order = sorted(range(3), key=lambda k: -values[k].real.mid())
-    groups = [
-        [[(vectors[i, k].real + arb("1e-30")).mid().str(50, radius=False) for i in range(3)]] for k in order
-    ]
+def test_a_singular_value_below_the_floor_is_refused():
+    with pytest.raises(Undecided, match="not above the cut"):
+        basis_of([[101, 0], [0, 1]], units(2, [0], [1]))
+
+
+def test_the_radius_of_the_longer_vector_does_not_grow_with_the_condition():
+    """The second guess is (0, 1, t), so r = 6t. The gaps are 3 and 2496, and the eigenvalue itself is 4."""
+    rows = [[25, 25, 25, 25], [1, 1, -1, -1], ["0.5", "-0.5", "-0.5", "0.5"]]
+    found = basis_of(rows, [*units(3, [0]), [["0", "1", "1e-9"]], *units(3, [2])])
+    assert radii(found.functions[1][0]) == [3 * 6e-9 * (1 / 3 + 1 / 2496 + 1 / 4)]
+
+
+@pytest.mark.parametrize("entry", ["1e-80", "pi - 4*atan(1)"])
+@pytest.mark.parametrize(("place", "sign"), [(0, 1), (0, -1), (1, 1), (2, 1), (2, -1)])
+def test_an_entry_of_unknown_sign_is_not_taken_for_zero(entry, place, sign):
+    """The first function is nearly (0, 1, 1)/√2, in some order."""
+    rows = [np.roll(row, place).tolist() for row in ([entry, "3", "3"], ["2", "1", "-1"])]
     with pytest.raises(Undecided, match="the sign of an entry is not known"):
-        basis_of(rows, groups)
+        basis_of(rows, [[[str(sign), "1e-30"]], [["0", "1"]]])
+
+
+def test_an_entry_of_unknown_sign_is_not_taken_for_zero_on_the_shorter_side():
+    with pytest.raises(Undecided, match="the sign of an entry is not known"):
+        basis_of([[2, "1e-80"], [0, 1], [0, 0]], [[["1", "1e-30"]], [["1e-30", "1"]]])
+
+
+def test_the_exact_vectors_of_an_eigenspace_are_those_of_its_pivots():
+    matrix = fmpq_mat([[2, 1, 1], [1, 2, 1], [1, 1, 2]])
+    assert exact_vector(matrix, arb(1), [1])[0] == [fmpq(-1, 2), 1, fmpq(-1, 2)]
+    assert exact_vector(matrix, arb(1), [0, 1])[0] == [0, 1, -1]
 
 
 def test_a_zero_beside_an_entry_of_unknown_sign_may_lie_in_either_step():
-    """The function is (1, −1e-9, −1)/√2, so its zero lies 1e-9 of the long first step before the middle."""
-    rows = [[1, "-1e-9", -1], ["0.1", "0.5", "0.0999999995"]]
-    found = basis_of(rows, [[["1", "1e-8"]], [["1e-12", "1"]]], [-1000, 0, 1])
-    assert found.functions[0][1].contains(0) and found.sign_changes[0] == 1
-    assert found.last_zeros[0].contains(arb("-1e-6")) and found.last_zeros[0].rad() < 1e-4
+    """The function is nearly (1, −1e-9, −4), so its zero lies 1e-9 of the first step before the middle."""
+    rows = [[1, "-1e-9", -4], ["0.4", "0.5", "0.099999999875"]]
+    found = basis_of(rows, [[["1", "1e-8"]], [["1e-12", "1"]]], [-1000, 0, 500])
+    (first, middle, last), zero = found.functions[0], found.last_zeros[0]
+    assert middle.contains(0) and found.sign_changes[0] == 1 and zero.contains(arb("-1e-6"))
+    assert radii(zero) == [float(middle.rad() * 500 / -last + middle.abs_upper() * 1000 / first)]
+
+
+def test_a_zero_after_entries_that_vanish_is_the_last_of_them():
+    assert basis_of([[1, 0, 0, -1]], [[["1"]]]).last_zeros == [2]
+
+
+def test_a_cosine_mode_must_be_proved_to_be_new_or_not():
+    """What is new in the first mode is 0.47 times the step, which lies within 1e-50 times the floor's ball."""
+    with ctx.workprec(1000), pytest.raises(Undecided, match="a cosine mode is not resolved"):
+        basis_of([[1, "1 + 2e-52", 1]], [[["1"]]]).extend(2, arb(0.01, 0.005))
+
+
+def test_the_hessian_of_a_search_space_is_the_derivative_of_its_gradient():
+    files = files_of("fourier, constrained")
+    problem = Problem(tomllib.loads(files["problem.toml"].decode(), parse_float=str))
+    functions = arb_mat(fourier(problem, {"period": 5}, 4, {}))
+    span, step = Span(Dual(problem, {}), functions, arb(2), ["3", "7"]), arb(2) ** -80
+    point = [arb(k) / 8 for k in (1, -2, 3, 1, 5, -4)]
+    gradient, hessian = span.derivatives(point)
+    for k in range(6):
+        moved = span.derivatives([x + step * (j == k) for j, x in enumerate(point)])[0]
+        assert all(abs((moved[i] - gradient[i]) / step - hessian[i, k]) < 1e-15 for i in range(6))
 
 
 def test_the_box_around_a_minimum_is_three_newton_steps_wide():

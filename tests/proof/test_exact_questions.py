@@ -1,14 +1,15 @@
 """No tolerance decides whether a number is zero, equal to another, or past a cut."""
 
+import json
 from fractions import Fraction
 
 import mpmath
 import numpy as np
 import pytest
-from folders import TIED, objection, of_matrix
+from folders import TIED, changed, objection, of_matrix
 
 import refmem
-from refmem import Data, Entropy, Grid, Kernel, Model, Problem, Range
+from refmem import Data, Entropy, Grid, Kernel, Model, Problem, Range, Search
 from refmem.files.results import render
 
 TINY = Fraction(1, 10**80)
@@ -108,6 +109,41 @@ def test_other_ties_are_only_assumed(rows, note, tmp_path):
     assert note in " ".join(result.notes)
     refmem.save(result, tmp_path / "case")
     assert refmem.verify(tmp_path)[0].message.startswith("only reproduced: it rests on an assumption")
+
+
+@pytest.mark.parametrize(("step", "changes"), [("2.2e-52", 2), ("2.1e-52", 1)])
+def test_a_cosine_mode_is_passed_over_only_if_it_adds_less_than_stated(step, changes):
+    """The constant adds (1, −2, 1) with the length √2/3 times the step. The next mode is (1, 0, −1)."""
+    problem = of_matrix([[1, f"1 + {step}", 1]], floor="0.01", search=Search("svd", 2))
+    assert checked(refmem.svd(problem)).sign_changes[1] == changes
+
+
+def in_singular_space(small, size):
+    """The kernel's singular values are in the ratio 4 : 2 : 1 : 4·small."""
+    signs = np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]]).tolist()
+    rows = [
+        [factor * x for x in row] for factor, row in zip([4, 2, 1, 4 * Fraction(small)], signs, strict=True)
+    ]
+    data = Data(range(4), [9, 1, "0.5", 0], "0.1")
+    return refmem.solve(Problem(rows, range(4), data, alpha=1, search=Search("svd", size), digits=8))
+
+
+@pytest.mark.parametrize(("small", "count"), [("1.1e-100", 4), ("0.9e-100", 3)])
+def test_the_whole_singular_space_ends_at_the_default_floor(small, count):
+    assert len(checked(in_singular_space(small, 4)).coefficients) == count
+
+
+def test_the_floor_of_a_certificate_cannot_change_the_space():
+    def with_floor(result, floor, groups):
+        files = render(result)
+        certificate = json.loads(files["certificate.json"])
+        certificate |= {"floor": floor, "vectors": certificate["vectors"][:groups]}
+        return objection(changed(files, "certificate.json", certificate))
+
+    first, whole = in_singular_space("0.01", 1), in_singular_space("0.01", None)
+    assert not with_floor(first, "0.6", 1)
+    assert "the certificate's floor is below" in with_floor(first, "1e-101", 4)
+    assert "further eigenvalues" in with_floor(whole, "0.1", 3)
 
 
 @pytest.mark.parametrize(("shift", "status"), [(-TINY, "proved"), (0, "assumed"), (TINY, "proved")])

@@ -76,9 +76,11 @@ def _recipes():
         "covariance": {"data": Data(Range(0, 4, 3), VALUES, covariance=COVARIANCE)},
         "cut": {"data": Data(Range(0, 4, 3), VALUES, covariance=COVARIANCE, eigenvalue_cut="0.4")},
         "fourier": {"search": Search("fourier", 3, period=5)},
-        "fourier, constrained": {"search": Search("fourier", 3), "constraints": [("1", 1)]},
+        "fourier, constrained": {"search": Search("fourier", 4), "constraints": [("1", 1), ("omega", "0.3")]},
         "bounded": {"search": Search("fourier", 3, coefficients=["0.1", "0.5", "-0.25"])},
         "svd space": {"search": Search("svd")},
+        "svd space, bounded": {"search": Search("svd", 3, coefficients=["0.1", "0.5", "-0.25"])},
+        "svd space, constrained": {"search": Search("svd"), "constraints": [("omega^2", "0.8")]},
         "svd space, cut": {"search": Search("svd", 2)},
         "svd space, extended": {"search": Search("svd", 5)},
     }  # fmt: skip
@@ -90,10 +92,11 @@ def _recipes():
     bases = {f"kernel {name}": _of_kernel(name) for name in KERNELS} | {
         "tall": SMALL.replace(omega=Range(-1, 2, 3), data=Data(Range(0, 4, 5))),
         "floor": SMALL.replace(data=Data(Range(0, 4, 5)), floor="0.1"),
-        "extended": SMALL.replace(data=Data([1, 2, 3]), search=Search("svd", 5)),
+        "extended": SMALL.replace(omega=Range(-1, 2, 7), data=Data([1, 2, 3]), search=Search("svd", 5)),
         "mode passed over": SMALL.replace(
             search=Search("svd", 5)
         ),  # K(0, ω) + K(β, ω) is the first cosine mode
+        "zero entry": of_matrix([[13, 8, 5, 3], [9, -6, 15, 4]]),  # the first function is (3, 0, 3, 1)/√19
         "tied": of_matrix(TIED),
         "tied, tall": of_matrix([*zip(*TIED, strict=True)]),
     }
