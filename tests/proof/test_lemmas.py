@@ -1,0 +1,316 @@
+"""Each lemma on a case that can be done by hand: its radius is the one it states, and it refuses where it must."""
+
+import math
+from fractions import Fraction
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from flint import arb
+
+import refmem
+from refmem.arithmetic import Balls
+from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, from_floats, to_balls
+from refmem.errors import GaveUp
+from refmem.methods.bayesian import whiten
+from refmem.methods.workspace import Workspace
+from refmem.problem.numbers import exact
+from refmem.proof import Unproved
+from refmem.proof.basis import extension, known_signs, long_side, oscillation, sharpen_tails
+from refmem.proof.eigen import canonical_basis, enclose_eigenpairs
+from refmem.proof.infeasible import chi2_lower_bound
+from refmem.proof.information import Information, by_factor, by_projection, inverse_trace_and_log_determinant
+from refmem.proof.minimum import enclose_minimum
+from refmem.proof.optimum import Prover
+from refmem.proof.ties import Ties
+from refmem.proof.whitening import enclose_near
+
+
+@pytest.fixture(autouse=True)
+def balls():
+    with Balls(200) as arithmetic:
+        yield arithmetic
+
+
+def radii(*enclosures):
+    return pytest.approx([float(ball.rad()) for ball in enclosures], rel=1e-4, abs=1e-50)
+
+
+def eigenpairs(balls, values, guesses, cut=0):
+    return enclose_eigenpairs(
+        balls, balls.array(np.diag(values)), balls.array(np.transpose(guesses)), arb(cut)
+    )
+
+
+@pytest.mark.parametrize(("values", "gap"), [([9, 4, 2], 2), ([5, 4, 1], 1), ([20, 4, 0], 4)])
+def test_an_eigenvector_is_within_twice_its_residual_over_the_nearest_gap(balls, values, gap):
+    guesses, residual = [[1, 0, 0], [1e-9, 1, 0], [0, 0, 1]][: 2 + bool(values[2])], (values[0] - 4) * 1e-9
+    pairs = eigenpairs(balls, values, guesses, 1e-4)
+    assert radii(pairs.values[1], pairs.vectors[2, 1]) == [residual, 2 * residual / gap]
+
+
+def test_a_gap_ends_at_the_neighbours_interval(balls):
+    pairs = eigenpairs(balls, [9, 4, 3], [[1, 0, 0], [1e-9, 1, 0], [1e-4, 0, 1]])
+    assert radii(pairs.vectors[2, 1]) == [2 * 5e-9 / (1 - 6e-4)]
+
+
+def test_the_interval_of_a_repeated_value_is_twice_the_residual(balls):
+    pairs = eigenpairs(balls, [4, 4, 1], [[1, 0, 1e-9], [0, 1, 0], [0, 0, 1]])
+    assert pairs.repeated == [[0, 1]] and radii(*pairs.values[:2]) == [6e-9, 6e-9]
+    assert radii(pairs.vectors[2, 0]) == [3 * 6e-9 / 3]
+
+
+def test_skew_vectors_widen_their_eigenspace(balls):
+    basis, pivots = canonical_basis(balls, balls.array([[1, 1e-6], [0, 1]]), arb(0))
+    assert pivots == [0, 1] and radii(basis[1, 0]) == [math.sqrt(2) * 1e-6]
+    with pytest.raises(Unproved, match="an eigenspace is not resolved"):
+        canonical_basis(balls, balls.array([[0.4], [0.84**0.5]]), arb(0.01))
+
+
+def test_a_short_projection_is_no_pivot(balls):
+    """The limit is a square of 1/(2π)."""
+    for first, pivots in ((0.39, [1]), (0.41, [0])):
+        vector = [first, math.sqrt(1 - first**2)]
+        assert canonical_basis(balls, balls.array([vector]).T, arb(0))[1] == pivots
+        guesses = balls.array([vector, [-vector[1], first]]).T
+        assert (
+            enclose_eigenpairs(balls, balls.matmul(guesses * [4, 1], guesses.T), guesses, arb(0)).pivots[:1]
+            == pivots
+        )
+
+
+@pytest.mark.parametrize(
+    ("values", "guesses", "cut", "message"),
+    [
+        ([1, 1], np.empty((0, 2)), 0, "stands out from zero"),
+        ([64, 2, 1], [[1, 0, 0], [0, 0, 1]], 0.5, "overlap"),
+        ([4, 3.9], [[1, 0.1]], 0.99, "too near"),
+        ([1, 1], [[1, 0], [0.19, 1]], 0, "not independent"),
+        ([4, 0], [[1, 0.26]], 0.9, "an eigenvalue is not resolved"),
+        ([4, 1], [[1, 0]], 0.25, "further eigenvalues"),
+    ],
+)
+def test_wrong_eigenvectors_are_refused(balls, values, guesses, cut, message):
+    with pytest.raises(Unproved, match=message):
+        eigenpairs(balls, values, guesses, cut)
+
+
+def test_an_eigenvector_needs_one_entry_of_known_sign(balls):
+    flat, other = np.full((32, 1), 32**-0.5), np.resize([1, -1], (32, 1)) * 32**-0.5
+    matrix = balls.array(3.9 * np.eye(32) + 0.1 * flat @ flat.T)
+    with pytest.raises(Unproved, match="an eigenvector is not resolved"):
+        enclose_eigenpairs(balls, matrix, balls.array(flat + 0.07 * other), arb(0.99))
+
+
+def test_many_eigenvalues_just_below_the_cut_are_proved_to_be(balls):
+    assert list(eigenpairs(balls, [4, 1, 1, 1], [[1, 0, 0, 0]], arb(0.25) + arb(2) ** -100).values) == [4]
+
+
+def test_a_floor_below_the_rounding_errors_says_how_many_bits_are_missing(balls):
+    with pytest.raises(Unproved, match="smallest eigenvalues") as failure:
+        eigenpairs(balls, [1, 0], [[1, 2.0**-30]], 2.0**-100)
+    assert failure.value.missing_bits == pytest.approx(74, abs=0.1)
+
+
+def test_the_long_side_is_within_three_times_the_distance(balls):
+    pairs = eigenpairs(balls, [4, 1], [[1, 2.0**-40], [0, 1]])
+    functions = to_balls(long_side(LimbMatrix(from_balls(balls.array(np.diag([2, 1])))), pairs, 150))
+    assert 3 * 2.0**-40 <= functions[0, 0].rad() <= 4.01 * 2.0**-40
+
+
+def test_the_long_side_of_a_small_singular_value_is_as_accurate_as_was_asked(balls):
+    with Balls(600):
+        rotation = balls.array(np.array([[3, 4], [4, -3]]) * Fraction(1, 5))
+        kernel = rotation * balls.array([1, 2.0**-100])
+        pairs = enclose_eigenpairs(balls, balls.matmul(kernel, kernel.T), rotation, arb(0))
+        functions = to_balls(long_side(LimbMatrix(from_balls(kernel)), pairs, 80))
+    assert abs(functions[1, 1] - 1) < 2.0**-70
+
+
+def test_a_tail_takes_the_narrower_ball_for_each_entry(balls):
+    functions, through_kernel = [[arb(0, 1e-5), arb(1, 1e-20)]], [[arb(1e-9, 1e-10), arb(1, 1e-10)]]
+    sharper = sharpen_tails(balls, np.array(functions), balls.array([[1]]), np.array(through_kernel))
+    assert radii(*sharper[0]) == [1e-10, 1e-20]
+
+
+@pytest.mark.parametrize("scale", [1, 2.0**-90])
+def test_an_entry_in_limbs_has_a_sign_from_twice_the_radius(balls, scale):
+    entries = np.array([2.0**40, -2.5, 2.5, -1.5, 0.9, 0]) * scale
+    assert list(known_signs(from_balls(balls.array(entries)).blurred(math.log2(scale)))) == [
+        1,
+        -1,
+        1,
+        0,
+        0,
+        0,
+    ]
+
+
+def test_an_end_of_unknown_sign_is_always_doubted(balls):
+    vague, omega = arb(0, 1e-9), balls.array([0, 1, 2])
+    assert oscillation(np.array([vague, arb(-1), vague]), omega).doubtful == [0, 2]
+    with pytest.raises(Unproved, match="no entry of known sign"):
+        oscillation(np.array([vague] * 3), omega)
+
+
+def test_a_zero_beside_an_entry_of_unknown_sign_may_lie_in_either_step(balls):
+    omega = balls.array([-900, 100, 600, 700])
+    assert radii(oscillation(np.array([arb(2), arb(0, 1e-9), arb(-4)]), omega).last_zero) == [
+        1e-9 * (1000 / 2 + 500 / 4)
+    ]
+    assert oscillation(balls.array([1, 0, 0, -1]), omega).last_zero == 600
+
+
+def test_a_cosine_mode_must_be_proved_to_be_new_or_not(balls):
+    """What is new in each mode has the length 1/√2."""
+    basis = balls.array([[1], [0]])
+    with pytest.raises(Unproved, match="a cosine mode is not resolved"):
+        extension(balls, basis, 1, arb(0.7, 0.1))
+    with pytest.raises(Unproved, match="do not fill"):
+        extension(balls, basis, 1, arb(0.8))
+
+
+def test_a_whitener_is_within_four_times_its_defect(balls):
+    (entry,) = enclose_near(balls, np.array([[arb(4, 0.96)]]), balls.array([[0.5]])).flat
+    assert radii(entry) == [4 * 0.24 * 0.5]
+    with pytest.raises(Unproved, match="positive definite"):
+        enclose_near(balls, np.array([[arb(4, 1.04)]]), balls.array([[0.5]]))
+    for factor in ([[0.6, 0.8], [-0.8, 0.6]], [[1, 0], [0, -1]]):
+        with pytest.raises(Unproved, match="not triangular"):
+            enclose_near(balls, balls.identity(2), balls.array(factor))
+
+
+def test_the_box_around_a_minimum_is_three_newton_steps_wide(balls):
+    """The Hessian of x + x²/2 + cx³/6 is 1 ± 3c on the box, and at c = 0.6 there is no minimum."""
+
+    def box(c):
+        slopes = {"gradient": lambda x: 1 + x + c * x * x / 2, "hessian": lambda x: 1 + c * x[None]}
+        return enclose_minimum(SimpleNamespace(arithmetic=balls, constraints=0, signs=np.ones, **slopes), [0])
+
+    assert radii(*box(0.16)) == [3]
+    for c in (0.17, 0.6):
+        with pytest.raises(Unproved):
+            box(c)
+
+
+def dual_of(balls, **fields):
+    """The kernel (3, 1), the datum 4 and the model (1, 1), for which z = 0."""
+    grid, data = refmem.Grid([0, 1], [1, 1]), refmem.Data([0], [4], 1)
+    return Workspace(refmem.Problem([[3, 1]], grid, data, model=1, **fields)).arrays(balls).dual
+
+
+@pytest.mark.parametrize("uses_limbs", [False, True])
+def test_the_multipliers_are_within_the_gradient_over_alpha(balls, uses_limbs):
+    optimum, distance = Prover(dual_of(balls)).optimum([1e-9], arb(2), uses_limbs), (9 + 1 + 2) * 1e-9 / 2
+    assert radii(*optimum.multipliers) == [distance]
+    assert 3 * distance <= optimum.field[0].rad() < (8 if uses_limbs else 3.001) * distance
+
+
+def test_under_a_constraint_they_are_within_the_ellipsoid(balls):
+    """With Σρ = 2 and h = 1/2, B = 1 and T = 5. The gradient is (16, 6) times the guess."""
+    optimum = Prover(dual_of(balls, constraints=[("1", 2)])).optimum([1e-9, 1e-9], arb(2))
+    theta = 2 / (2 + 2 * 5)
+    radius = 3e-9 * math.sqrt(16**2 + 6**2 / theta)
+    assert radii(*optimum.multipliers, optimum.field[0]) == [
+        radius,
+        radius / theta**0.5,
+        radius * (3 + theta**-0.5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "guess", "alpha", "message"),
+    [
+        ({}, [0], -1, "α is not positive"),
+        ({"entropy": "gk"}, [math.nan], 2, "outside the entropy's domain"),
+        ({"constraints": [("1", 2)]}, [0.003, 0.003], 2, "the curvature varies"),
+        ({"constraints": [("1", 2)], "entropy": "gk"}, [0.1, 0.1], 2, "leaves the entropy's domain"),
+    ],
+)
+def test_a_guess_is_refused_where_the_lemma_does_not_hold(balls, fields, guess, alpha, message):
+    with pytest.raises(Unproved, match=message):
+        Prover(dual_of(balls, **fields)).optimum(guess, arb(alpha))
+
+
+def test_a_field_that_limbs_cannot_hold_is_refused(balls):
+    with pytest.raises(Unproved):
+        Prover(dual_of(balls)).optimum([math.nan], arb(2), uses_limbs=True)
+
+
+def test_farkas_needs_both_of_its_hypotheses(balls):
+    """The model fits, so no bound above zero is true."""
+    assert [chi2_lower_bound(dual_of(balls), [z]) for z in (-1, 0.1)] == [0, 0]
+
+
+def test_what_a_factor_misses_grows_with_the_root_of_its_size(balls):
+    _, missed = by_factor(from_floats(np.eye(16), 0), from_floats(np.eye(16)[:1], 0))
+    assert 4 <= missed < 8.1
+
+
+def test_a_projection_never_gives_more_than_the_kernel_has(balls):
+    """Each of these rows is a little too long, and they are all the same."""
+    reduced, _ = by_projection(from_floats(np.ones((1, 1)), 0), from_floats(np.full((8, 1), 1.01), 0))
+    assert (to_balls(reduced) ** 2).sum() < 1
+
+
+def test_the_sums_hold_for_every_curvature_in_the_balls(balls):
+    information = Information(balls, from_floats(np.eye(2), 0), arb(0))
+    sums = information.sums(np.array([arb(1, 1e-6), arb(0)]), arb(1), whiten)
+    assert all(4e-6 < ball.rad() < 4.01e-6 for ball in sums)
+    assert sums[0].contains(0.5) and sums[1].contains(arb(2).log())
+    for curvature in (arb(1, 0.4), arb.nan()):
+        with pytest.raises(Unproved, match="the curvature is not known"):
+            information.sums(np.array([curvature, arb(1)]), arb(1), whiten)
+
+
+def test_a_determinant_needs_a_triangular_factor_with_a_small_defect(balls):
+    unit = from_floats(np.eye(2), 0)
+    with pytest.raises(Unproved, match="not triangular"):
+        inverse_trace_and_log_determinant(unit, from_floats(np.array([[0.6, 0.8], [-0.8, 0.6]]), 0))
+    with pytest.raises(Unproved, match="positive definite"):
+        inverse_trace_and_log_determinant(unit, from_floats(np.eye(2) * 1.01, 0))
+
+
+def table(rows):
+    return [[exact(entry, "entry") for entry in row] for row in rows]
+
+
+def test_a_ball_must_hold_one_eigenvalue_for_it_to_be_repeated():
+    ties = Ties(table([[1, 1, 0], [1, 0, 0], [0, 0, 2]]), 10)
+    assert ties.proves_repeated(arb(1.6, 0.1))
+    for value in (arb(1.8, 0.3), arb(0.5, 1.2), arb(7)):
+        with pytest.raises(Unproved):
+            ties.proves_repeated(value)
+
+
+def test_without_rationals_a_tie_is_assumed_only_at_the_stated_depth():
+    ties, tenth = Ties(table([["pi"]]), 10), Fraction(1, 10)
+    assert not ties.proves_repeated(arb(1, 0.9e-10))
+    with pytest.raises(Unproved):
+        ties.proves_repeated(arb(1, 1.1e-10))
+    for radius, failure in ((0.9e-10, GaveUp), (1.1e-10, Unproved)):
+        with pytest.raises(failure):
+            ties.require_kept(arb(1, radius), arb(10), tenth, "floor")
+
+
+def test_an_eigenvalue_near_the_cut_is_kept_only_if_it_is_at_it():
+    ties, value, largest = Ties(table([[10, 0], [0, 1]]), 10), arb(1, 0.01), arb(10, 0.01)
+    ties.require_kept(value, largest, Fraction(1, 10), "floor")
+    for cut, message in ((Fraction(1001, 10000), "at the cut"), (Fraction(1, 2), "below the cut")):
+        with pytest.raises(Unproved, match=message):
+            ties.require_kept(value, largest, cut, "floor")
+
+
+@pytest.mark.parametrize("is_tall", [False, True])
+def test_only_the_entries_that_vanish_are_proved_to(is_tall):
+    """Of the double eigenvalue 1, the second function is (0, 1, −1) and the first (2, −1, −1)."""
+    rows = np.array([[0, 1, 1, 0], [1, 0, 1, 0], [1, 1, 0, 0]])
+    ties = Ties(table((rows.T if is_tall else rows).tolist()), 10, Fraction(2))
+    assert ties.proves_zeros(arb(4), [0, 1], [0])
+    for pivots, column in (([0], 0), ([0, 1], 1), ([0, 1], 2)):
+        with pytest.raises(Unproved, match="a sign is not known"):
+            ties.proves_zeros(arb(4), pivots, [column])
+
+
+def test_a_matrix_whose_polynomial_would_take_too_long_counts_as_irrational():
+    assert not Ties(table((np.eye(100, dtype=object) * 2**2100).tolist()), 10).proves_repeated(arb(2**2100))
