@@ -1,5 +1,6 @@
 """Each lemma of the checker on a case that can be done by hand: its radius, and where it must refuse."""
 
+import json
 import math
 import tomllib
 
@@ -18,9 +19,12 @@ from refmem.checker.eigen import (
     minimal_polynomial,
     require_kept,
 )
+from refmem.checker.formulas import number
+from refmem.checker.mesh import greatest
 from refmem.checker.minimum import local_minimum
 from refmem.checker.optimum import Dual
 from refmem.checker.problem import Problem
+from refmem.checker.rules import RULES, information
 from refmem.checker.spaces import Span, fourier
 
 
@@ -191,6 +195,114 @@ def test_the_hessian_of_a_search_space_is_the_derivative_of_its_gradient():
     for k in range(6):
         moved = span.derivatives([x + step * (j == k) for j, x in enumerate(point)])[0]
         assert all(abs((moved[i] - gradient[i]) / step - hessian[i, k]) < 1e-15 for i in range(6))
+
+
+def dual_of(**tables):
+    """The kernel (3, 1), the datum 4 and the model (1, 1), for which z = 0."""
+    document = {"digits": 8, "omega": {"values": [0, 1], "weights": [1, 1]}, "model": {"formula": 1}}
+    document |= {"kernel": {"type": "matrix", "matrix": [[3, 1]]}, "data": {"value": [4], "error": 1}}
+    return Dual(Problem(document | tables), {})
+
+
+SUM_RULE = [{"formula": 1, "value": 2}]
+
+
+def test_the_multipliers_are_within_the_gradient_over_alpha():
+    optimum, distance = dual_of().optimum(arb(2), ["1e-9"]), (9 + 1 + 2) * 1e-9 / 2
+    assert radii(*optimum.multipliers, *optimum.log_ratio) == [distance, 3 * distance, distance]
+
+
+def test_under_a_constraint_they_are_within_the_ellipsoid():
+    """With Σρ = 2 and h = 1/2, B = 1 and T = 5. The gradient is (16, 6) times the guess."""
+    optimum, theta = dual_of(constraint=SUM_RULE).optimum(arb(2), ["1e-9", "1e-9"]), 2 / (2 + 2 * 5)
+    radius = 3e-9 * math.sqrt(16**2 + 6**2 / theta)
+    assert radii(*optimum.multipliers, optimum.log_ratio[0]) == [
+        radius,
+        radius / theta**0.5,
+        radius * (3 + theta**-0.5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("tables", "guess", "alpha", "message"),
+    [
+        ({}, ["0"], -1, "α is not positive"),
+        ({"constraint": SUM_RULE}, ["0.003", "0.003"], 2, "the curvature varies"),
+        ({"entropy": {"type": "gk"}}, ["0.4"], 2, "the entropy's domain"),
+        ({"entropy": {"type": "renyi", "order": "-0.5"}}, ["0"], 2, "order of the entropy is negative"),
+        ({"omega": {"values": [0, 1], "weights": [1, -1]}}, ["0"], 2, "a weight is not positive"),
+        ({"model": {"values": [1, -1]}}, ["0"], 2, "the model is not positive"),
+        ({"data": {"value": [4], "error": -1}}, ["0"], 2, "an error is not positive"),
+        ({"data": {"value": [4, 4], "covariance": [[2, 1], [0, 2]]}}, ["0"], 2, "not symmetric"),
+        ({"preblur": {"width": -1}}, ["0"], 2, "the preblur is not known"),
+        ({"preblur": {"width": 1, "form": "other"}}, ["0"], 2, "the preblur is not known"),
+        ({"preblur": {"width": 1, "form": "acflow"}}, ["0"], 2, "a matrix has no values between"),
+    ],
+)
+def test_a_problem_or_a_guess_is_refused_where_the_lemma_does_not_hold(tables, guess, alpha, message):
+    with pytest.raises(Undecided, match=message):
+        dual_of(**tables).optimum(arb(alpha), guess)
+
+
+def test_the_sums_over_eigenvalues_hold_for_every_alpha_in_the_ball():
+    """The one eigenvalue is 10."""
+    dual = dual_of()
+    good, volume = information(dual, dual.optimum(arb(2), ["0"]), arb(2, 0.25))
+    for alpha in (arb(1.751), arb(2.249)):
+        assert good.contains(10 / (alpha + 10)) and volume.contains((1 + 10 / alpha).log())
+
+
+@pytest.mark.parametrize("name", ["rule historic", "rule classic"])
+def test_a_root_is_enclosed_between_two_signs_in_either_order(name):
+    files = files_of(name)
+    document, given = (
+        tomllib.loads(files["problem.toml"].decode(), parse_float=str),
+        json.loads(files["certificate.json"]),
+    )
+
+    def alpha(*ends):
+        certificate = {key: [given[key][end] for end in ends] for key in ("alphas", "multipliers")}
+        return RULES[name.split()[1]](Dual(Problem(document), {}), document["alpha"], certificate).alpha
+
+    with ctx.workprec(500):
+        assert all(
+            alpha(*ends).contains(arb(end).mid()) for ends in ((0, 1), (1, 0)) for end in given["alphas"]
+        )
+        for ends in ((0, 0), (1, 1)):
+            with pytest.raises(Undecided, match="not proved to change sign"):
+                alpha(*ends)
+
+
+def test_a_point_of_a_mesh_must_win_strictly():
+    assert greatest(enumerate([arb(1), arb(3, 0.9), arb(2)])) == 1
+    for rival in (arb(3), arb(2, 1.1), arb.nan(), arb.pos_inf()):
+        with pytest.raises(Undecided):
+            greatest(enumerate([arb(1), arb(3), rival]))
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("-2^-3 + 6/4", "11/8"),
+        ("+1.5e2 − 1e-1", "1499/10"),
+        ("-0.25", "-1/4"),
+        ("(-3)^3 * 7^0", "-27"),
+        ("-3/9", "-1/3"),
+    ],
+)
+def test_a_rational_formula_is_exact(text, value):
+    assert number(text) == fmpq(value)
+
+
+def test_other_formulas_are_enclosed_or_refused():
+    assert (
+        abs(number("4^(1/2) + ln(e) + cos(π) + sqrt(pi - pi) + (pi - pi)^2 + 2^pi/exp(pi*log(2))") - 3)
+        < 1e-25
+    )
+    assert not number("sqrt(-1)").is_finite()
+    for text in ("'1'", "1j", "[1]", "exp(1, 2)", "x.real"):
+        with pytest.raises(ValueError, match="is not a formula"):
+            number(text)
 
 
 def test_the_box_around_a_minimum_is_three_newton_steps_wide():

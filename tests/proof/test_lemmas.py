@@ -54,6 +54,11 @@ def test_a_gap_ends_at_the_neighbours_interval(balls):
     assert radii(pairs.vectors[2, 1]) == [2 * 5e-9 / (1 - 6e-4)]
 
 
+def test_a_gap_ends_at_the_bound_on_the_rest(balls):
+    pairs = enclose_eigenpairs(balls, np.diag([arb(4), arb(1, 0.1)]), balls.array([[1], [1e-9]]), arb(0.9))
+    assert radii(pairs.vectors[1, 0]) == [2 * 3.1e-9 / 2.9]
+
+
 def test_the_interval_of_a_repeated_value_is_twice_the_residual(balls):
     pairs = eigenpairs(balls, [4, 4, 1], [[1, 0, 1e-9], [0, 1, 0], [0, 0, 1]])
     assert pairs.repeated == [[0, 1]] and radii(*pairs.values[:2]) == [6e-9, 6e-9]
@@ -114,8 +119,8 @@ def test_a_floor_below_the_rounding_errors_says_how_many_bits_are_missing(balls)
 
 def test_the_long_side_is_within_three_times_the_distance(balls):
     pairs = eigenpairs(balls, [4, 1], [[1, 2.0**-40], [0, 1]])
-    functions = to_balls(long_side(LimbMatrix(from_balls(balls.array(np.diag([2, 1])))), pairs, 150))
-    assert 3 * 2.0**-40 <= functions[0, 0].rad() <= 4.01 * 2.0**-40
+    functions = long_side(LimbMatrix(from_balls(balls.array(np.diag([2, 1])))), pairs, 150)
+    assert 3 * 2.0**-40 <= 2**functions.radius <= 4.01 * 2.0**-40
 
 
 def test_the_long_side_of_a_small_singular_value_is_as_accurate_as_was_asked(balls):
@@ -161,6 +166,14 @@ def test_a_zero_beside_an_entry_of_unknown_sign_may_lie_in_either_step(balls):
     assert oscillation(balls.array([1, 0, 0, -1]), omega).last_zero == 600
 
 
+def test_the_extension_is_gram_schmidt_on_the_cosine_modes(balls):
+    first = np.array([[1, 2, 4, 2, 0]]).T * Fraction(1, 5)
+    modes = np.cos(np.pi * np.outer(np.arange(5) + 0.5, np.arange(4)) / 5)
+    vectors, triangle = np.linalg.qr(np.hstack([first.astype(float), modes]))
+    found = extension(balls, balls.array(first), 4, arb(1e-20)).astype(float)
+    assert found == pytest.approx((vectors * np.sign(triangle.diagonal()))[:, 1:], abs=1e-12)
+
+
 def test_a_cosine_mode_must_be_proved_to_be_new_or_not(balls):
     """What is new in each mode has the length 1/√2."""
     basis = balls.array([[1], [0]])
@@ -180,6 +193,12 @@ def test_a_whitener_is_within_four_times_its_defect(balls):
             enclose_near(balls, balls.identity(2), balls.array(factor))
 
 
+def test_the_radius_of_a_whitener_adds_up_along_each_column(balls):
+    factor = balls.array([[1, 0], [-10, 1]])
+    found = enclose_near(balls, np.array([[arb(1), arb(10)], [arb(10), arb(101, 1e-9)]]), factor)
+    assert radii(*found.flat) == [4e-9, 0, 44e-9, 4e-9]
+
+
 def test_the_box_around_a_minimum_is_three_newton_steps_wide(balls):
     """The Hessian of x + x²/2 + cx³/6 is 1 ± 3c on the box, and at c = 0.6 there is no minimum."""
 
@@ -193,6 +212,14 @@ def test_the_box_around_a_minimum_is_three_newton_steps_wide(balls):
             box(c)
 
 
+def test_the_box_holds_the_whole_ellipsoid(balls):
+    """The Hessian's whitener has the rows (1, 0) and (−10, 1), and takes the gradient to (1, 0)."""
+    hessian = balls.array([[1, 10], [10, 101]])
+    slopes = {"gradient": lambda x: balls.array([1, 10]) + hessian @ x, "hessian": lambda x: hessian}
+    box = enclose_minimum(SimpleNamespace(arithmetic=balls, constraints=0, signs=np.ones, **slopes), [0, 0])
+    assert radii(*box) == [33, 3]
+
+
 def dual_of(balls, **fields):
     """The kernel (3, 1), the datum 4 and the model (1, 1), for which z = 0."""
     grid, data = refmem.Grid([0, 1], [1, 1]), refmem.Data([0], [4], 1)
@@ -204,6 +231,26 @@ def test_the_multipliers_are_within_the_gradient_over_alpha(balls, uses_limbs):
     optimum, distance = Prover(dual_of(balls)).optimum([1e-9], arb(2), uses_limbs), (9 + 1 + 2) * 1e-9 / 2
     assert radii(*optimum.multipliers) == [distance]
     assert 3 * distance <= optimum.field[0].rad() < (8 if uses_limbs else 3.001) * distance
+
+
+def test_the_radius_serves_the_least_alpha_in_its_ball(balls):
+    free, bound = Prover(dual_of(balls)), Prover(dual_of(balls, constraints=[("1", 2)]))
+    for prover, guess in ((free, [1e-9]), (bound, [1e-9, 1e-9])):
+        wide, least = (prover.optimum(guess, alpha).multipliers[0] for alpha in (arb(2, 0.5), arb(1.5)))
+        assert least.rad() < wide.rad() < 2 * least.rad()
+
+
+def test_each_constraint_has_its_own_radius(balls):
+    """B⁻¹ has the diagonal (2, 4), and the gradient (2, 0, 0) times the guess."""
+    dual = dual_of(balls, constraints=[("1", 2), ("omega", 1)])
+    optimum = Prover(dual).optimum(np.array([1, -3, 2]) * 2.0**-40, arb(2))
+    assert radii(*optimum.multipliers) == [6 * 2.0**-40 * math.sqrt(square) for square in (1, 2 * 6, 4 * 6)]
+
+
+def test_q_is_the_entropy_times_alpha_less_half_the_misfit(balls):
+    """With the kernel 1 and the datum e + 2, α = 2 gives z = 1 and ρ = e, so S = −1 and χ² = 4."""
+    problem = refmem.Problem([[1]], refmem.Grid([0], [1]), refmem.Data([0], ["e + 2"], 1), model=1)
+    assert abs(Prover(Workspace(problem).arrays(balls).dual).optimum([1], arb(2)).q + 4) < 1e-50
 
 
 def test_under_a_constraint_they_are_within_the_ellipsoid(balls):
@@ -242,6 +289,13 @@ def test_farkas_needs_both_of_its_hypotheses(balls):
     assert [chi2_lower_bound(dual_of(balls), [z]) for z in (-1, 0.1)] == [0, 0]
 
 
+def test_farkas_bound_holds_for_every_guess_in_the_balls(balls):
+    """The datum is −1/2 and no spectrum gives less than 0, so the least χ² is 1/4."""
+    data = refmem.Data([0], ["-0.5"], 1, opposite_sign=True)
+    dual = Workspace(refmem.Problem([[3, 1]], [0, 1], data)).arrays(balls).dual
+    assert 0.2 < chi2_lower_bound(dual, [arb(-1, 0.01)]) < 0.25
+
+
 def test_what_a_factor_misses_grows_with_the_root_of_its_size(balls):
     _, missed = by_factor(from_floats(np.eye(16), 0), from_floats(np.eye(16)[:1], 0))
     assert 4 <= missed < 8.1
@@ -269,6 +323,15 @@ def test_a_determinant_needs_a_triangular_factor_with_a_small_defect(balls):
         inverse_trace_and_log_determinant(unit, from_floats(np.array([[0.6, 0.8], [-0.8, 0.6]]), 0))
     with pytest.raises(Unproved, match="positive definite"):
         inverse_trace_and_log_determinant(unit, from_floats(np.eye(2) * 1.01, 0))
+
+
+def test_the_series_for_a_determinant_carries_its_remainder(balls):
+    """E = 2⁻¹² in each of 8 × 8 entries, so the series ends at E³, and the rest has a norm of at most 2⁻³⁵."""
+    matrix, unit = from_floats(np.eye(8) - 2.0**-12, 0).blurred(-40), from_floats(np.eye(8), 0)
+    trace, log_determinant = inverse_trace_and_log_determinant(matrix, unit)
+    assert log_determinant.contains(arb(1 - 2**-9).log()) and trace.contains(7 + 1 / arb(1 - 2**-9))
+    assert 64 * 2.0**-35 <= trace.rad() < 2.0**-22
+    assert 8 * 2.0**-35 * (1 + 1 / 2 + 1 / 3) <= log_determinant.rad() < 2.0**-26
 
 
 def table(rows):
@@ -310,6 +373,18 @@ def test_only_the_entries_that_vanish_are_proved_to(is_tall):
     for pivots, column in (([0], 0), ([0, 1], 1), ([0, 1], 2)):
         with pytest.raises(Unproved, match="a sign is not known"):
             ties.proves_zeros(arb(4), pivots, [column])
+
+
+@pytest.mark.parametrize(
+    ("rows", "value"),
+    [([[13, 8, 5, 3], [9, -6, 15, 4]], 25 * 19), ([[2, 0], [1, 0], [0, 1]], 5), ([[1, 0, -1]], 2)],
+)
+def test_a_zero_is_looked_for_on_the_side_of_the_grid(rows, value):
+    """The functions are (3, 0, 3, 1), (1, 0) and (1, 0, −1)."""
+    ties = Ties(table(rows), 10, Fraction(1))
+    assert ties.proves_zeros(arb(value), [0], [1])
+    with pytest.raises(Unproved, match="a sign is not known"):
+        ties.proves_zeros(arb(value), [0], [0])
 
 
 def test_a_matrix_whose_polynomial_would_take_too_long_counts_as_irrational():
