@@ -326,12 +326,12 @@ def test_a_determinant_needs_a_triangular_factor_with_a_small_defect(balls):
 
 
 def test_the_series_for_a_determinant_carries_its_remainder(balls):
-    """E = 2⁻¹² in each of 8 × 8 entries, so the series ends at E³, and the rest has a norm of at most 2⁻³⁵."""
+    """E = 2⁻¹² in each of 8 × 8 entries, so the series ends at E³, and the rest far exceeds the radius."""
     matrix, unit = from_floats(np.eye(8) - 2.0**-12, 0).blurred(-40), from_floats(np.eye(8), 0)
     trace, log_determinant = inverse_trace_and_log_determinant(matrix, unit)
     assert log_determinant.contains(arb(1 - 2**-9).log()) and trace.contains(7 + 1 / arb(1 - 2**-9))
-    assert 64 * 2.0**-35 <= trace.rad() < 2.0**-22
-    assert 8 * 2.0**-35 * (1 + 1 / 2 + 1 / 3) <= log_determinant.rad() < 2.0**-26
+    assert 2.0**-24 < trace.rad() < 2.0**-22
+    assert 2.0**-30 < log_determinant.rad() < 2.0**-28
 
 
 def table(rows):
