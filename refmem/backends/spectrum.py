@@ -67,7 +67,7 @@ def whitener(p: Inputs) -> Operator:
     return DOUBLE.matrix((vectors[:, kept] / np.sqrt(values[kept])).T)
 
 
-def _dual(p: Inputs) -> Dual:
+def float_dual(p: Inputs) -> Dual:
     whiten, p = whitener(p), p.for_hidden()
     rows = DOUBLE.matrix(np.concatenate([whiten.apply(p.kernel), p.constraints]))
     return dual_of(DOUBLE, rows, whiten.apply(p.data), p.constraint_values, p.entropy, p.weights, p.model)
@@ -81,7 +81,7 @@ def _spectrum(p: Inputs, unknowns: Array) -> Array:
 def bryan(p: Inputs) -> Array:
     """Bryan's search on all singular vectors, from the most accurate SVD that LAPACK has."""
     with DOUBLE:
-        alpha, dual = _alpha(p, plain=True), _dual(p)
+        alpha, dual = _alpha(p, plain=True), float_dual(p)
         search = Bryan(DOUBLE, dual.entries, dual.target, dual.measure, gejsv(dual.entries))
         search.search(alpha)
         return _spectrum(p, search.x / dual.measure)
@@ -89,7 +89,7 @@ def bryan(p: Inputs) -> Array:
 
 def _in_full_space(p: Inputs, ratio: Callable[[Reduced, float], Array]) -> Array:
     with DOUBLE:
-        alpha, dual = _alpha(p), _dual(p)
+        alpha, dual = _alpha(p), float_dual(p)
         return _spectrum(p, ratio(Reduced(dual), alpha) if len(dual.target) else np.ones(len(dual.measure)))
 
 
@@ -175,6 +175,6 @@ def _in_span(p: Inputs, functions: Array) -> Array:
     """The end of a descent with ln(ρ/m) in the span of these columns."""
     alpha = _alpha(p, plain=True)
     point = descend(
-        Span(_dual(p), DOUBLE.matrix(functions), alpha), np.zeros(functions.shape[1]), _SPAN_STEPS
+        Span(float_dual(p), DOUBLE.matrix(functions), alpha), np.zeros(functions.shape[1]), _SPAN_STEPS
     )
     return _spectrum(p, point.ratio)

@@ -128,10 +128,10 @@ def cell(value: float | None, form: str = ".1e") -> str:
     return "-" if value is None or math.isnan(value) else format(value, form)
 
 
-def listed(words: Iterable[object]) -> str:
+def listed(words: Iterable[object], joint: str = "and") -> str:
     """a, b and c."""
     *others, last = map(str, words)
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def spell_digits(count: int) -> str:

@@ -10,45 +10,49 @@ from refmem.audit.shapes import Peak, matched
 from refmem.audit.spectrum import Judgement, SpectrumErrors
 from refmem.results.spectrum import SpectrumResult
 
-from .findings import Findings, Section, cell, describe, spell_digits
+from .findings import Findings, Section, cell, describe, listed, spell_digits
 
 # A backend's keys in the JSON, which one that failed has too.
 _MEASURES = ("digits", "error", "fit_error", "is_negative", "worst_omega", "l1", "gap", "chi2")
-_FINDINGS = ("peaks", "blame", "cause", "convention", "cut_rank", "error_bars")
+_FINDINGS = ("peaks", "blame", "cause", "convention", "conventions", "cut_rank", "ruled_out", "error_bars")
 
 
 def diagnosis(found: Judgement) -> str:
-    """Why the spectrum is not closer, in a sentence or two."""
-    blame, rest = found.blame, found.blame.shares["optimiser"]
-    if blame.cause == "rounding":
-        return "That is about as close as float64 inputs allow."
+    """Why the spectrum is not closer, in a few sentences."""
+    blame, shares = found.blame, found.blame.shares
     if not found.rho.any():
         return "It is zero everywhere: the code wrote no answer, or its kernel has the other sign."
-    reasons = []
-    if blame.convention:
-        reasons.append(
-            f"It follows another convention, {blame.convention.name}: {blame.convention.explanation}."
+    sentences = []
+    for cause in CAUSES:
+        named = [suspect for suspect in blame.suspects if suspect.cause == cause]
+        if cause == "convention" and named:
+            sentences += [f"It follows another convention, {s.name}: {s.explanation}." for s in named]
+            sentences.append(f"That costs {cell(shares[cause])}.")
+        elif named:
+            sentences.append(f"I{named[0].explanation[1:]}, which costs {cell(shares[cause])}.")
+    left = "The other" if sentences else "Its error of"
+    if shares["optimiser"]:
+        sentences.append(
+            f"{left} {shares['optimiser']:.1e} is the optimiser's: the spectrum has the optimum's form, and "
+            "stops short of it."
         )
-    if blame.rank:
-        reasons.append(
-            f"It cuts the SVD after {blame.rank} singular values, which costs {cell(blame.shares['cut'])}."
+    elif blame.ruled_out and found.error_bars:
+        sentences.append(
+            f"{left} {shares['unexplained']:.1e} may be bias, as of a sampler with too few delta functions, or "
+            "its error bars may be too small."
         )
-    if blame.shares["space"] > 0:
-        reasons.append(
-            f"Its search space accounts for {blame.shares['space']:.1e}, going by "
-            "the best spectrum that the reference finds there."
+    elif blame.ruled_out:
+        sentences.append(
+            f"{left} {shares['unexplained']:.1e} is unexplained. It is not {listed(blame.ruled_out, 'or')}. "
+            "The code may solve another problem, or change its answer afterwards."
         )
-    culprit = (
-        "bias, as of a sampler with too few delta functions, or to error bars that are too small"
-        if found.error_bars
-        else "the optimiser"
-    )
-    if reasons:
-        return " ".join([*reasons, f"That leaves {rest:.1e} to {culprit}."])
-    return (
-        f"No known convention or SVD cut explains it. It may be down to {culprit}, or the code may solve "
-        "another problem."
-    )
+    elif blame.storage:
+        sentences.append(f"{'The rest' if sentences else 'That'} is rounding: {listed(blame.storage)}.")
+    else:
+        sentences.append(
+            "The rest is rounding." if sentences else "That is about as close as float64 inputs allow."
+        )
+    return " ".join(sentences)
 
 
 def hidden_faults(found: Judgement, truth: SpectrumResult) -> list[str]:
@@ -200,7 +204,9 @@ class SpectrumAudit(SpectrumErrors, Findings):
             "blame": blame.shares,
             "cause": blame.cause,
             "convention": blame.convention and blame.convention.name,
+            "conventions": [suspect.name for suspect in blame.conventions],
             "cut_rank": blame.rank,
+            "ruled_out": blame.ruled_out,
             "error_bars": found.error_bars and asdict(found.error_bars),
         }
 

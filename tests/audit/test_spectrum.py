@@ -50,7 +50,7 @@ def test_the_measures_follow_their_definitions(truth):
     assert found["error"] == pytest.approx(abs(rho - true).max() / true.max())
     assert found["l1"] == pytest.approx(p.weights @ abs(rho - true) / (p.weights @ true))
     assert found["chi2"] == pytest.approx(chi2) and found["gap"] == pytest.approx(float(truth.q) - q)
-    assert found["digits"] == 2 and found["cause"] == "optimiser"
+    assert found["digits"] == 2 and found["cause"] == "unexplained"
 
 
 @pytest.mark.parametrize("rank", [4, 7, 11])
