@@ -168,6 +168,7 @@ def test_the_exit_status_is_that_of_the_worst_folder(tmp_path, capfd):
         "unknown key": changed(files, "problem.toml", files["problem.toml"] + b"[search]\nblur = 1\n"),
         "not JSON": files | {"certificate.json": b"{"},
         "no certificate": with_manifest(files, certificate=None),
+        "sampled": with_manifest(files, status="sampled"),
         "newer": with_manifest(files, format=3),
         "new\nline": {},
     }
@@ -175,7 +176,7 @@ def test_the_exit_status_is_that_of_the_worst_folder(tmp_path, capfd):
     others = [write(contents, tmp_path / name) for name, contents in unchecked.items()]
     assert [report(folders) for folders in ([good], [good, *others], [others[0], bad, good])] == [0, 2, 1]
     verdicts = [line.split(": ")[1] for line in capfd.readouterr().out.splitlines()]
-    assert verdicts == [*["accepted"] * 2, *["not checked"] * 6, "REJECTED", "accepted"]
+    assert verdicts == [*["accepted"] * 2, *["not checked"] * 7, "REJECTED", "accepted"]
 
 
 def test_a_copy_runs_with_python_flint_alone(tmp_path):

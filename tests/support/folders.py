@@ -59,7 +59,7 @@ def _recipes():
         for name, kind in ENTROPIES.items()
     }
     spectra |= {
-        "rule chi2kink": {"alpha": Alpha(rule="chi2kink", grid=MESH, offset=2)},
+        "rule chi2kink": {"alpha": Alpha(rule="chi2kink", grid=MESH, offset="0.5")},
         "compact": COMPACT | {"constraints": [("1", 1)]},
         "compact, bryan": COMPACT | {"alpha": Alpha(rule="bryan", grid=[1, 2], prior="1/alpha", measure="sum")},
         "signed, bryan": {"entropy": "plus-minus", "alpha": Alpha(rule="bryan", grid=[1, 2])},
