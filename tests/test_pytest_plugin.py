@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -18,7 +19,8 @@ def run(pytester):
     # pytester forgets the modules that a run imports, and C extensions cannot be imported twice.
     import scipy.signal  # noqa: F401
 
-    import refmem.report.oracle  # noqa: F401
+    import refmem.report.oracle
+    import refmem.report.scores  # noqa: F401
 
     def run(source, *options):
         pytester.makepyfile(HEADER + source)
@@ -98,3 +100,71 @@ def test_loading_the_plugin_imports_nothing_else():
     )
     new = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert set(new.split()) == {"lazy_loader", "refmem", "refmem.pytest_plugin"}
+
+
+SCALED = """
+@pytest.mark.refmem_cases(name=["one-point", "few-points"])
+def test_mine(refmem_case):
+    refmem_case.assert_no_worse(refmem_case.result.rho.float64 * (1 + {}))
+"""
+
+
+def baseline(pytester):
+    entries = tomllib.loads((pytester.path / "refmem-baseline.toml").read_text(encoding="utf-8"))
+    return {test.split("[")[1][:-1]: entry["digits"] for test, entry in entries.items()}
+
+
+def test_a_baseline_is_written_kept_lost_and_gained(run, pytester):
+    missing = run(SCALED.format(2e-5), "-k", "one-point")
+    missing.assert_outcomes(failed=1, deselected=1)
+    missing.stdout.fnmatch_lines(["*no baseline*--refmem-update*"])
+    assert not list(pytester.path.glob("*.toml"))
+    run(SCALED.format(2e-5), "--refmem-update").assert_outcomes(passed=2)
+    for size, outcome, row in [
+        (5e-5, "passed", "4.3*4.6  *convention (a factor on ρ)"),
+        (2e-4, "failed", "3.6*4.6*lost 1.0*"),
+        ("float('nan')", "failed", "0.0*no answer"),
+        (2e-9, "passed", "8.6*4.6*gained 4.0*"),
+    ]:
+        result = run(SCALED.format(size), "-k", "one-point")
+        result.assert_outcomes(**{outcome: 1}, deselected=1)
+        result.stdout.fnmatch_lines(["*case*digits*baseline*change*cause", f"*one-point*{row}"])
+    assert baseline(pytester) == {"few-points": 4.6, "one-point": 4.6}
+    run(SCALED.format(2e-9), "--refmem-update", "-k", "one-point")
+    assert baseline(pytester) == {"few-points": 4.6, "one-point": 8.6}
+
+
+def test_baselines_under_xdist(run, pytester):
+    pytest.importorskip("xdist")
+    result = run(SCALED.format(2e-5), "--refmem-update", "-n", "2")
+    result.stdout.fnmatch_lines(["*few-points*4.6*new*", "*one-point*4.6*new*", "Wrote 2 *"])
+    assert baseline(pytester) == {"few-points": 4.6, "one-point": 4.6}
+
+
+def test_a_basis_and_several_answers_in_one_test(run, pytester):
+    source = """
+@pytest.mark.refmem_cases(name="svd-matrix")
+def test_mine(refmem_case):
+    for factor in (1, {}):
+        refmem_case.assert_no_worse(refmem_case.result.basis.float64 * factor)
+"""
+    run(source.format(1.00002), "--refmem-update", "--refmem-baseline=b.toml")
+    run(source.format(1.00002), "--refmem-baseline=b.toml").assert_outcomes(passed=1)
+    run(source.format(1.002), "--refmem-baseline=b.toml").stdout.fnmatch_lines(
+        ["*has 2.6 digits, and had 4.6*"]
+    )
+
+
+@pytest.mark.parametrize("content", ["<<<<<<< HEAD\n", "a = 3\n", "a = { digits = nan }\n"])
+def test_a_damaged_baseline_is_never_overwritten(run, pytester, content):
+    path = pytester.makefile(".toml", **{"refmem-baseline": content})
+    before = path.read_bytes()
+    result = run(SCALED.format(0), "--refmem-update")
+    result.stdout.fnmatch_lines(["*refmem-baseline.toml*mend it*"])
+    assert result.ret and path.read_bytes() == before
+
+
+def test_an_interrupted_run_writes_nothing(run, pytester):
+    result = run(SCALED.format(0) + "def test_stop(): pytest.exit('stop')", "--refmem-update")
+    result.stdout.fnmatch_lines(["*baselines stay as they were*"])
+    assert not list(pytester.path.glob("*.toml"))

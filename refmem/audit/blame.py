@@ -58,10 +58,18 @@ class Blame:
 class NearbySolutions(Solutions):
     """The solutions near one truth, and what they say about a spectrum."""
 
-    def blame(self, found: Array, declared: Search | None = None, is_own: bool = False) -> Blame:
-        """`declared` is where the code searches. refmem's own codes are known to solve the stated problem."""
+    def blame(
+        self, found: Array, declared: Search | None = None, is_own: bool = False, doubt: float = 0
+    ) -> Blame:
+        """`declared` is where the code searches. refmem's own codes are known to solve the stated problem.
+
+        `doubt` is how far the truth may be off, over its peak, because the code's ω were printed with few digits.
+        """
         with DOUBLE:
             storage, floor = storage_of(found, self.inputs.weights), float(np.fmax(self.rounding_error, EPS))
+            if doubt > _LEAST_NOISE:
+                slack = storage.slack + 3 * doubt * abs(found).max()
+                storage = replace(storage, slack=slack, evidence=(*storage.evidence, "its ω are rounded"))
             known: Suspects = ()
             if declared and self._restricts(declared) and not self._is_noise(found, (), storage, floor):
                 known = (space(declared),)

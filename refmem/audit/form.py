@@ -57,8 +57,8 @@ def _least_squares(slopes: Array, misses: Array) -> Array:
 
 def _range(optimum: Linearised) -> Array:
     """Directions of the field, of about one size, that span the range of Aᵀ."""
-    directions = optimum.rows.T @ optimum.svd[0]
-    return np.asarray(directions / np.maximum(optimum.svd[1], np.finfo(float).tiny) * optimum.root.max())
+    left, values, _ = np.linalg.svd(optimum.rows * optimum.root, full_matrices=False)
+    return np.asarray(optimum.rows.T @ left / np.maximum(values, np.finfo(float).tiny) * optimum.root.max())
 
 
 def deblurred(variant: Variant, optimum: Linearised, found: Array) -> Array:

@@ -4,9 +4,7 @@ If the spectrum is within ε of that optimum, the estimate is within ε² of it.
 small SVD tests a suspect, with no search that could fail. The letters are those of numerics/dual.py.
 """
 
-import math
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +17,6 @@ from .storage import EPS
 
 _MOST_ROWS = 40
 _SHARP_DROP = 100
-_STIFFNESS = 1e6  # a constraint counts as a datum with so small an error
 
 
 def row_mixer(kernel: Array) -> Array:
@@ -51,16 +48,8 @@ class Linearised:
         self.masses = np.where(self.is_live, dual.measure * ratio, 0)
         self.field = dual.entropy.field(np.log(np.where(self.is_live, ratio, 1)))
         self.curvature = np.nan_to_num(dual.curvature(self.field, self.masses), posinf=0)
-        self.root, scales = np.sqrt(self.curvature), np.ones(len(dual.target))
-        lengths = np.linalg.norm(dual.entries[dual.data_rows :] * self.root, axis=1)
-        scales[dual.data_rows :] = _STIFFNESS * math.sqrt(self.alpha) / lengths
-        self.rows = dual.entries * scales[:, None]
-        self.misfit = dual.target * scales - self.rows @ self.masses
-
-    @cached_property
-    def svd(self) -> tuple[Array, Array, Array]:
-        """Of A√h."""
-        return tuple(np.linalg.svd(np.asarray_chkfinite(self.rows * self.root), full_matrices=False))  # type: ignore[return-value]
+        self.root, self.rows = np.sqrt(self.curvature), dual.entries
+        self.misfit = dual.target - self.rows @ self.masses
 
     def spectrum(self, masses: Array) -> Array:
         """There may be several x, as rows."""
@@ -70,23 +59,23 @@ class Linearised:
     def optimum(self, factors: Array, functions: Array | None = None) -> Array:
         """A row for each factor on α. The field may be held to the span of the columns `functions`.
 
-        With δx = √h y, the step minimises α|y + √h a|² + |A√h y − misfit|².
+        With δx = √h (v − √h a), the step minimises α|v|² + |A√h v − t|² on the data's rows and makes A√h v = t
+        on the constraints', where t = misfit + A h a.
         """
-        alphas, pull = self.alpha * factors[:, None], self.root * self.field
-        if functions is None:
-            left, values, right = self.svd
-        else:
+        rows, pull = self.dual.data_rows, self.root * self.field
+        matrix = np.asarray_chkfinite(self.rows * self.root)
+        target = self.misfit + matrix @ pull
+        if functions is not None:
             span = np.linalg.qr(functions * self.root[:, None])[0]
-            left, values, right = np.linalg.svd((self.rows * self.root) @ span, full_matrices=False)
-            right = right @ span.T
-        within = right @ pull
-        misfit = (
-            self.misfit
-            if functions is None
-            else self.misfit + (self.rows * self.root) @ (pull - within @ right)
-        )
-        steps = (misfit @ left + within * values) * values / (values**2 + alphas) @ right - pull
-        return self.spectrum(self.masses + self.root * steps)
+            matrix = matrix @ span @ span.T
+        data, forced = matrix[:rows], 0 * pull
+        if rows < len(matrix):
+            inverse = np.linalg.pinv(matrix[rows:])
+            data, forced = data - data @ inverse @ matrix[rows:], inverse @ target[rows:]
+        left, values, right = np.linalg.svd(data, full_matrices=False)
+        filters = values / (values**2 + self.alpha * factors[:, None])
+        free = ((target[:rows] - matrix[:rows] @ forced) @ left * filters) @ right
+        return self.spectrum(self.masses + self.root * (forced + free - pull))
 
     def spanned_by(self, functions: Array) -> list[int]:
         """The number of leading columns, if any, at which the part of the field outside them drops sharply."""

@@ -154,7 +154,9 @@ class Screening:
         key = frozenset(s if s.fitted is None else s.part for s in suspects)
         if key not in self._matches:
             try:
-                fits = len(suspects) <= _MOST_SUSPECTS
+                # An average over α is not the optimum of any problem, so only its output can be varied.
+                is_known = self.nearby.has_one_alpha or all(s.part in ON_OUTPUT for s in suspects)
+                fits = is_known and len(suspects) <= _MOST_SUSPECTS
                 self._matches[key] = self.match(*self._expected(suspects)) if fits else self.match((), None)
             except UNSOLVABLE:
                 self._matches[key] = self.match(suspects, None)
@@ -186,8 +188,6 @@ class Screening:
             expected = self.nearby.expected(self.start, suspects)
             if expected is not None:
                 return lambda factors: expected[None]
-        if not self.nearby.has_one_alpha:
-            raise ArithmeticError("an average over α is not the optimum of any problem")
         variant, near = self._near(suspects)
         functions = self.nearby.functions(variant.search)
         return lambda factors: variant.output(near.optimum(factors, functions))
@@ -270,9 +270,10 @@ class Screening:
         limit = best.score_at(_PRICES_WITH_FORM)
         yield from (match.suspects for match in matches[:2] if match.score_at(_PRICES_WITH_FORM) < limit)
         yield best.suspects
-        # Only the spectrum's form can speak for these, so none has a fitted number.
+        # Only the spectrum's form can speak for these.
         plain = tuple(old for old in best.suspects if old.part not in ("cut", "space"))
-        yield from ((*plain, new) for new in self._shown_by_field(plain) if new.part == "cut")
+        cuts = (self._tried((*plain, new)) for new in self._shown_by_field(plain) if new.part == "cut")
+        yield from (m.suspects for m in cuts if m.distance < 1.5 * best.distance)
         singles = (m for m in matches if len(m.suspects) == 1 and m.suspects[0].fitted is None)
         yield from (m.suspects for m in list(singles)[:1] if m.distance < best.distance / 2)
 

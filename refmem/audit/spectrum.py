@@ -1,16 +1,19 @@
 """The audit of spectra: how far each is from the optimum, and why."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 
 from refmem.arithmetic import DOUBLE, Array
 from refmem.backends import Crashed, Unusable
 from refmem.backends import spectrum as own
+from refmem.backends.command import Command
 from refmem.backends.running import Codes, check_timeout, is_finished, named, run
 from refmem.methods.measures import assess
 from refmem.methods.spaces import space_of
+from refmem.problem.numbers import Number, positive
 from refmem.problem.settings import Search
 from refmem.progress import report
 from refmem.results.result import Result
@@ -19,8 +22,9 @@ from refmem.results.spectrum import SpectrumResult
 from .accuracy import Accuracy
 from .blame import Blame, NearbySolutions
 from .digits import correct_digits, tolerance
+from .own_grid import OwnGrid, grid_error
 from .shapes import ErrorBars, Peak, checked_spectrum, judge_error_bars, peaks
-from .truth import Source, true_spectrum
+from .truth import DIGITS, Source, problem_of, true_spectrum
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ def judge(
     errors: Array | None = None,
     space: Search | None = None,
     is_own: bool = False,
+    doubt: float = 0,
 ) -> Judgement:
     truth, omega, weights = nearby.truth, nearby.inputs.omega, nearby.inputs.weights
     is_signed = truth.problem.entropy.kind.is_signed
@@ -84,7 +89,7 @@ def judge(
             peaks=peaks(omega, rho, is_signed),
             errors=errors,
             error_bars=None if errors is None else judge_error_bars(omega, deviation, errors),
-            blame=nearby.blame(rho, space, is_own),
+            blame=nearby.blame(rho, space, is_own, doubt),
         )
 
 
@@ -93,7 +98,8 @@ class SpectrumErrors:
     """`backends` has those that gave a spectrum, and `failures` says what the others did instead.
 
     Of those, the `crashed` ended their process or ran out of time. `floor` is the error of the exact solution
-    for the inputs rounded to float64.
+    for the inputs rounded to float64. If the codes have a grid of their own, `grid_error` is how far that moves
+    the exact answer.
     """
 
     truth: SpectrumResult
@@ -101,6 +107,7 @@ class SpectrumErrors:
     backends: dict[str, Judgement]
     failures: dict[str, str]
     crashed: list[str]
+    grid_error: float | None = field(default=None, kw_only=True)
 
     @classmethod
     def measure(
@@ -110,18 +117,25 @@ class SpectrumErrors:
         *,
         space: Search | None = None,
         timeout: float | None = None,
+        omega: Iterable[Number] | None = None,
+        alpha: Number | None = None,
     ) -> Self:
         """Compare backends with the proved spectrum of a problem, a result, a file, a folder or a golden case.
 
         `backends` are names or functions, or a mapping from names to those or to finished spectra: ρ, a pair
         (ρ, standard errors) or a result. By default they are all of refmem's own that can solve the problem.
         `space` says where the codes search, if not everywhere. With a `timeout` in seconds, functions too
-        run in a process of their own.
+        run in a process of their own. If the codes chose their own `omega` or `alpha`, the truth is solved there.
         """
         check_timeout(timeout)
         space_of(space or Search())
         codes = None if backends is None else named("spectrum", backends)
-        nearby = NearbySolutions(true_spectrum(problem))
+        grid = None if omega is None else OwnGrid.of(problem_of(problem), omega)
+        changes = {"omega": grid and grid.grid, "alpha": None if alpha is None else positive(alpha, "alpha")}
+        truth = true_spectrum(
+            problem, DIGITS, **{key: new for key, new in changes.items() if new is not None}
+        )
+        nearby, doubt = NearbySolutions(truth), grid.doubt(truth) if grid else 0
         if codes is None:
             codes = named("spectrum", own.suitable(nearby.inputs))
         judgements, failures, crashed = {}, {}, []
@@ -137,13 +151,15 @@ class SpectrumErrors:
                 code = partial(code, search=searched)
             read = partial(rho_and_errors, omega=nearby.inputs.omega, may_be_pair=is_finished(code))
             try:
+                code = code.answer(truth, timeout) if isinstance(code, Command) else code
                 rho, errors = run(code, nearby.inputs, read, timeout)
                 assert rho is not None
-                judgements[name] = judge(nearby, rho, errors, searched, is_own)
+                judgements[name] = judge(nearby, rho, errors, searched, is_own, doubt)
             except Unusable as failure:
                 failures[name] = str(failure)
                 crashed += [name] * isinstance(failure, Crashed)
-        return cls(nearby.truth, nearby.rounding_error, judgements, failures, crashed)
+        apart = grid_error(truth, problem_of(problem).omega) if grid else None
+        return cls(truth, nearby.rounding_error, judgements, failures, crashed, grid_error=apart)
 
     @property
     def true_peaks(self) -> list[Peak]:

@@ -14,7 +14,6 @@ from refmem.arithmetic.convert import to_float, to_floats
 from refmem.backends.bryan import Bryan
 from refmem.backends.svd import gesdd, golub_kahan
 from refmem.errors import InputError
-from refmem.files.problem_reader import load
 from refmem.methods.rules import is_average
 from refmem.methods.workspace import Workspace
 from refmem.numerics.kernel import checked_kernel
@@ -24,7 +23,6 @@ from refmem.problem.numbers import Range, approximate, is_even, numbers, whole
 from refmem.problem.problem import Problem
 from refmem.progress import report
 from refmem.results.basis import BasisResult
-from refmem.results.result import Result
 from refmem.results.spectrum import SpectrumResult
 from refmem.results.table import to_mpf
 
@@ -32,7 +30,7 @@ from .accuracy import Target
 from .basis import BasisErrors
 from .digits import correct_digits, digits_in
 from .functions import Comparison, function_count, nearest_truth, rounded_basis
-from .truth import DIGITS, Source, true_basis, true_spectrum
+from .truth import DIGITS, Source, problem_of, true_basis, true_spectrum
 
 BITS = (24, 53, 64, 106, 113, 256)
 STEPS = 300
@@ -233,8 +231,7 @@ class ShiftedGrids:
 
         By default ω_min moves by up to a third of the grid's length each way.
         """
-        if not isinstance(problem, Problem):
-            problem = problem.problem if isinstance(problem, Result) else load(problem)
+        problem = problem_of(problem)
         if problem.kernel is None or problem.data is None or problem.kernel.matrix is not None:
             raise InputError(
                 "kernel: a sweep of ω_min needs the data's points and a kernel that is not a matrix"

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from refmem.files.catalogue import Case
 from refmem.files.disk import MANIFEST
@@ -29,11 +29,22 @@ def true_basis(source: Source, digits: int = DIGITS) -> BasisResult:
     return _at_least(_opened(source, BasisResult), BasisResult, svd, digits)
 
 
-def true_spectrum(source: Source, digits: int = DIGITS) -> SpectrumResult:
-    """With at least that many digits. A sample stands for its limit."""
+def true_spectrum(source: Source, digits: int = DIGITS, **changes: Any) -> SpectrumResult:
+    """With at least that many digits, and with `changes` to the problem. A sample stands for its limit."""
     opened = _opened(source, SpectrumResult)
+    compute = sampling_limit if isinstance(opened, SampleResult) else solve
     return _at_least(
-        opened, SpectrumResult, sampling_limit if isinstance(opened, SampleResult) else solve, digits
+        problem_of(opened).replace(**changes) if changes else opened, SpectrumResult, compute, digits
+    )
+
+
+def problem_of(source: Source) -> Problem:
+    return (
+        source
+        if isinstance(source, Problem)
+        else source.problem
+        if isinstance(source, Result)
+        else load(source)
     )
 
 
@@ -50,4 +61,4 @@ def _at_least(
 ) -> Kind:
     if isinstance(source, kind) and source.digits >= digits:
         return source
-    return compute((source.problem if isinstance(source, Result) else source).replace(digits=digits))
+    return compute(problem_of(source).replace(digits=digits))

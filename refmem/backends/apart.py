@@ -11,8 +11,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -28,7 +28,7 @@ Arrays: TypeAlias = tuple[Array | None, ...]
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; import {__name__} as m; m.serve()"
 _ERRORS = {error.__name__: error for error in (Unusable, Crashed, InputError)}
-_STDOUT, _STDERR = 1, 2
+STDOUT, STDERR = 1, 2
 _SPARE_SECONDS = 10
 
 
@@ -40,33 +40,52 @@ def call_apart(task: Callable[[Any], Arrays], code: Any, seconds: float) -> Arra
         raise _unsendable(error) from error
     with tempfile.TemporaryDirectory(prefix="refmem-") as folder:
         path = Path(folder, "answer.npz")
-        status = _exit_status(pickle.dumps((task, packed, path, seconds)), seconds)
-        if status < 0:
-            raise Crashed(f"crashed with signal {-status} ({signal.strsignal(-status)})")
-        if status or not path.exists():
-            raise Crashed(f"ended its process with exit status {status}, and did not return")
+        _serve_apart(pickle.dumps((task, packed, path, seconds)), seconds)
+        if not path.exists():
+            raise _ended(0)
         with np.load(path, allow_pickle=False) as saved:
             if "error" in saved:
                 raise _ERRORS[saved["error"].item()](saved["message"].item())
             return tuple(saved.get(str(index)) for index in range(saved["count"]))
 
 
-def _exit_status(request: bytes, seconds: float) -> int:
+def _serve_apart(request: bytes, seconds: float) -> None:
     command, pipe = [sys.executable, "-c", _START, *map(str, sys.path)], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True) as process:
+    with own_session(command, stdin=pipe, stdout=pipe) as process:
         assert process.stdin and process.stdout
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(request)
+        process.stdout.read()  # ends when `serve` is ready
+        wait(process, seconds)
+
+
+@contextmanager
+def own_session(command: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """A process that is ended on leaving, with the programs that it has started."""
+    with subprocess.Popen(command, start_new_session=True, **options) as process:
         try:
-            with suppress(BrokenPipeError), process.stdin:
-                process.stdin.write(request)
-            process.stdout.read()  # ends when `serve` is ready
-            return process.wait(seconds)
-        except subprocess.TimeoutExpired:
-            raise Crashed(f"timed out: it gave no answer within the timeout of {seconds:g} s") from None
+            yield process
         finally:
             if sys.platform != "win32":
                 with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)  # with the programs that the code has started
+                    os.killpg(process.pid, signal.SIGKILL)
             process.kill()
+
+
+def wait(process: "subprocess.Popen[bytes]", seconds: float) -> None:
+    """Raise Crashed unless it ends well and in time."""
+    try:
+        status = process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        raise Crashed(f"timed out: it gave no answer within the timeout of {seconds:g} s") from None
+    if status < 0:
+        raise Crashed(f"crashed with signal {-status} ({signal.strsignal(-status)})")
+    if status:
+        raise _ended(status)
+
+
+def _ended(status: int) -> Crashed:
+    return Crashed(f"ended its process with exit status {status}, and did not return")
 
 
 def serve() -> None:
@@ -74,7 +93,7 @@ def serve() -> None:
     task, packed, path, seconds = pickle.load(sys.stdin.buffer)
     if sys.platform != "win32":
         signal.alarm(math.ceil(seconds) + _SPARE_SECONDS)  # so that it ends even if the audit is killed
-    os.dup2(_STDERR, _STDOUT)
+    os.dup2(STDERR, STDOUT)
     sys.stdout = sys.stderr
     saved: dict[str, Any]
     try:

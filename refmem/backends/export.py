@@ -25,7 +25,7 @@ _SETTINGS = (
     *("alpha", "alphas", "probability", "search_space", "preblur_width"),
     *("entropy_order", "entropy_measure", "entropy_signed"),
 )
-_FILES = {_SIZES, PROBLEM, *(f"{name}.txt" for name in (*_INPUTS, *_ANSWERS, *_SETTINGS))}
+FILES = {_SIZES, PROBLEM, *(f"{name}.txt" for name in (*_INPUTS, *_ANSWERS, *_SETTINGS))}
 
 
 def export(result: Result, folder: PathLike) -> None:
@@ -36,18 +36,27 @@ def export(result: Result, folder: PathLike) -> None:
     """
     if result.kind not in ("basis", "spectrum"):
         raise InputError(f"export: takes a basis or a spectrum, not a result of the kind {result.kind!r}")
+    answers = {name: result.arrays[name].float64 for name in _ANSWERS if name in result.arrays}
+    write_folder(folder, input_files(result) | _files(answers), check_exportable)
+
+
+def input_files(result: Result) -> dict[str, bytes]:
+    """All but the answer."""
     inputs = float_inputs(result.problem)
     tables = {name: getattr(inputs, name) for name in _INPUTS}
-    tables |= {name: result.arrays[name].float64 for name in _ANSWERS if name in result.arrays}
     if result.kind == "spectrum":
         tables |= _settings(result, inputs)
     tables["sizes"] = [[*inputs.kernel.shape, len(inputs.constraints)]]
-    files = {PROBLEM: problem_text(result.problem).encode(errors="replace")}
+    return {PROBLEM: problem_text(result.problem).encode(errors="replace")} | _files(tables)
+
+
+def _files(tables: dict[str, Any]) -> dict[str, bytes]:
+    files = {}
     for name, table in tables.items():
         if table is not None and np.size(table):
             rows = np.reshape(table, (len(np.atleast_1d(table)), -1)).tolist()
             files[f"{name}.txt"] = "".join(" ".join(map(repr, row)) + "\n" for row in rows).encode()
-    write_folder(folder, files, check_exportable)
+    return files
 
 
 def _settings(result: Result, inputs: Inputs) -> dict[str, Any]:
@@ -72,7 +81,7 @@ def check_exportable(folder: PathLike) -> None:
     with explained(folder, "write"):
         present = set(os.listdir(folder)) if os.path.lexists(folder) else set()
     if present and not (
-        _SIZES in present and present <= _FILES and all(map(Path.is_file, Path(folder).iterdir()))
+        _SIZES in present and present <= FILES and all(map(Path.is_file, Path(folder).iterdir()))
     ):
         raise InputError(
             f"{folder}: holds files that are not an earlier export; move them, or name another folder"

@@ -10,13 +10,16 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from refmem.arithmetic import DOUBLE, Array
+from refmem.audit.baseline import Score
 from refmem.audit.basis import BasisErrors
 from refmem.audit.blame import CAUSES
 from refmem.audit.digits import correct_digits, digits_in
 from refmem.audit.functions import LOST, Comparison
+from refmem.audit.series import Series
 from refmem.audit.spectrum import SpectrumErrors
 from refmem.audit.sweep import BasisPrecisions, BryanPrecisions, ShiftedGrids
 from refmem.problem.numbers import approximate
@@ -26,6 +29,9 @@ from .drawing import new_figure, plain, spectrum_axes
 TRUE, WRONG, QUIET = "#1f4e8c", "#c8281e", "#8a5a00"
 WRONG_GROUND, QUIET_GROUND = "#fbe0dd", "#fdf1d6"
 _GREENS = ListedColormap(colormaps["Greens"](np.linspace(0.03, 0.6, 64))).with_extremes(bad=WRONG_GROUND)
+_CAUSE_COLORS = dict(
+    zip(CAUSES, ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "0.55"), strict=True)
+)
 _MOST_ROWS = 48
 _HEIGHT = 0.46  # of a function, in rows
 _TITLE: dict[str, Any] = {"loc": "left", "size": 11.5}
@@ -168,7 +174,30 @@ def _causes(axes: Axes, audit: SpectrumErrors) -> None:
         places = np.arange(len(CAUSES)) - 0.4 + index * width
         axes.bar(places, shares - _LEAST, width, _LEAST, align="edge", color=f"C{index}")
     axes.set(yscale="log", ylim=(_LEAST, _MOST), ylabel="share of the error, by cause")
-    axes.set_xticks(range(len(CAUSES)), CAUSES)
+    axes.set_xticks(range(len(CAUSES)), CAUSES, rotation=25, ha="right", rotation_mode="anchor")
+
+
+@draw.register
+def _series(series: Series) -> Figure:
+    """For each code, a bar of digits for each audit, in the colour of the leading cause."""
+    count, codes = len(series.audits), series.codes
+    figure = new_figure(3 + 5 * min(len(codes), 3), 1.8 + 0.24 * min(count, 80))
+    panels = figure.subplots(1, len(codes), sharey=True, squeeze=False)[0]
+    floors = [Score.of(audit.floor).digits for audit in series.audits.values()]
+    for axes, name in zip(panels, codes, strict=True):
+        for row, audit in enumerate(series.audits.values()):
+            if found := audit.backends.get(name):
+                digits = max(Score.of(found.worst).digits, 0.15)  # so that its colour shows
+                axes.barh(row, digits, color=_CAUSE_COLORS[found.blame.cause])
+            elif name in audit.failures:
+                axes.text(0.1, row, "no answer", color=WRONG, va="center")
+        (marks,) = axes.plot(floors, range(count), "|", color="black", ms=11, label="floor of float64 inputs")
+        axes.set(xlim=(0, 16.2), xlabel="correct digits", title=plain(name, 40))
+    panels[0].set_yticks(range(count), [plain(label, 30) for label in series.audits])
+    panels[0].set(ylim=(count - 0.4, -0.6), ylabel="α" if series.varied == "alpha" else "")
+    keys = [Patch(color=color, label=cause) for cause, color in _CAUSE_COLORS.items()]
+    figure.legend(handles=[*keys, marks], loc="outside upper center", ncols=4, frameon=False)
+    return figure
 
 
 @draw.register

@@ -1,17 +1,22 @@
 """A proved result as a test oracle, with or without pytest."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from refmem.arithmetic import Array
 from refmem.audit.accuracy import Target
+from refmem.audit.baseline import NO_ANSWER, Ledger, Score
 from refmem.audit.blame import NearbySolutions
 from refmem.audit.digits import correct_digits, tolerance
 from refmem.audit.functions import compare, function_count, limit_of
 from refmem.audit.shapes import checked_spectrum
-from refmem.audit.spectrum import judge
+from refmem.audit.spectrum import Judgement, judge
 from refmem.backends import Unusable
+from refmem.backends.command import Command
+from refmem.backends.running import check_timeout
 from refmem.errors import InputError
 from refmem.files.disk import PathLike
 from refmem.files.locations import locate, name_of
@@ -23,13 +28,14 @@ from refmem.results.result import Kind, Result
 from refmem.results.spectrum import SpectrumResult
 
 from .findings import spell_digits
-from .spectrum import diagnosis, hidden_faults
+from .spectrum import diagnosis, hidden_faults, in_brief
 
 
 class Oracle:
     """A golden case, a result folder or a result: its `inputs` as doubles, and assertions on answers."""
 
-    def __init__(self, case: PathLike | Result) -> None:
+    def __init__(self, case: PathLike | Result, ledger: Ledger | None = None) -> None:
+        self._ledger = ledger
         self.name = "the result" if isinstance(case, Result) else name_of(locate(case))
         self.result = case if isinstance(case, Result) else load_result(case)
 
@@ -57,6 +63,15 @@ class Oracle:
         """How far rounding the inputs to float64 moves the exact spectrum, over its peak height."""
         return self._nearby.rounding_error
 
+    def run(self, command: PathLike | Iterable[PathLike], timeout: float | None = None) -> Array:
+        """The ρ that a program writes to rho.txt, when it is run in a folder of this case's exported inputs."""
+        __tracebackhide__ = True
+        check_timeout(timeout)
+        try:
+            return Command(command).answer(self._as(SpectrumResult), timeout)
+        except Unusable as failure:
+            raise self._no_answer(failure) from None
+
     def assert_spectrum(self, rho: Any, digits: float = 6) -> None:
         """ρ must be within 10^−digits of the true peak height, at every ω.
 
@@ -65,22 +80,67 @@ class Oracle:
         __tracebackhide__ = True
         truth = self._as(SpectrumResult)
         allowed = tolerance(truth, digits)
-        omega, true = truth.omega.float64, truth.rho.float64
         try:
-            rho = checked_spectrum(rho, omega)
+            rho = checked_spectrum(rho, truth.omega.float64)
         except Unusable as failure:
-            raise AssertionError(f"{self.name}: the code {failure}") from None
-        if self._target.accuracy(rho).worst <= allowed:
-            return
-        found, worst = judge(self._nearby, rho), abs(rho - true).argmax()
+            raise self._no_answer(failure) from None
+        if (worst := self._target.accuracy(rho).worst) <= allowed:
+            return self._note(Score.of(worst))
+        found = judge(self._nearby, rho)
+        self._note(Score.of(worst, in_brief(found.blame)))
         self._fail(
             f"the spectrum has {spell_digits(found.digits)}, and {digits:g} were asked for",
-            f"worst at ω = {omega[worst]:.6g}: found {rho[worst]:.17g}, true {true[worst]:.17g}, which is "
-            f"{found.error:.1e} of the peak height",
+            *self._explained(found, digits),
+        )
+
+    def assert_no_worse(self, answer: Any) -> None:
+        """A spectrum or a basis must keep the digits that `pytest --refmem-update` recorded, but for noise.
+
+        A basis scores the mean of the digits of its functions.
+        """
+        __tracebackhide__ = True
+        if self._ledger is None:
+            raise InputError("assert_no_worse: needs a baseline, so use it on the pytest fixture refmem_case")
+        lines: list[str] = []
+        try:
+            if isinstance(self.result, BasisResult):
+                basis = compare(self.result, answer)
+                score = Score(
+                    round(
+                        float(
+                            np.mean([Score.of(e).digits for e in np.fmax(basis.errors, basis.value_errors)])
+                        ),
+                        1,
+                    )
+                )
+            else:
+                tolerance(self._as(SpectrumResult), 1)
+                found = judge(self._nearby, checked_spectrum(answer, self.inputs.omega))
+                score, lines = Score.of(found.worst, in_brief(found.blame)), self._explained(found, 0)
+        except Unusable as failure:
+            score, lines = Score(0.0, NO_ANSWER), [f"the code {failure}"]
+        if objection := self._ledger.objection(score):
+            self._fail(objection, *lines)
+
+    def _explained(self, found: Judgement, digits: float) -> list[str]:
+        truth = self._as(SpectrumResult)
+        true = truth.rho.float64
+        worst = abs(found.rho - true).argmax()
+        return [
+            f"worst at ω = {found.worst_omega:.6g}: found {found.rho[worst]:.17g}, true {true[worst]:.17g}, "
+            f"which is {found.error:.1e} of the peak height",
             *hidden_faults(found, truth),
             _on_rounding(self.floor, digits),
             diagnosis(found),
-        )
+        ]
+
+    def _note(self, score: Score) -> None:
+        if self._ledger is not None:
+            self._ledger.note(score, None)
+
+    def _no_answer(self, failure: Unusable) -> AssertionError:
+        self._note(Score(0.0, NO_ANSWER))
+        return AssertionError(f"{self.name}: the code {failure}")
 
     def assert_basis(self, basis: Any, digits: float = 6, functions: int | None = None) -> None:
         """The first `functions`, by default all, must be within 10^−digits of the true ones in the 2-norm.
@@ -94,7 +154,7 @@ class Oracle:
         try:
             found = compare(truth, basis)
         except Unusable as failure:
-            raise AssertionError(f"{self.name}: the code {failure}") from None
+            raise self._no_answer(failure) from None
         short = found.shortfalls(allowed, functions)
         if not short:
             return

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from refmem.audit.blame import CAUSES
+from refmem.audit.blame import CAUSES, Blame
 from refmem.audit.digits import correct_digits
 from refmem.audit.shapes import Peak, matched
 from refmem.audit.spectrum import Judgement, SpectrumErrors
@@ -55,6 +55,12 @@ def diagnosis(found: Judgement) -> str:
     return " ".join(sentences)
 
 
+def in_brief(blame: Blame) -> str:
+    """The leading cause, and what the code was found to do."""
+    details = [f"rank {s.rank}" if s.rank else s.name for s in blame.suspects if s.cause != "space"]
+    return blame.cause + f" ({', '.join(details)})" * bool(details)
+
+
 def hidden_faults(found: Judgement, truth: SpectrumResult) -> list[str]:
     """What costs digits although the deviation over the peak height does not show it."""
     sentences = []
@@ -82,6 +88,11 @@ class SpectrumAudit(SpectrumErrors, Findings):
     def verdict(self) -> list[str]:
         lines = [self._on(name, found) for name, found in self.backends.items()]
         lines += [f"{name} {failure}." for name, failure in self.failures.items()]
+        if self.grid_error is not None:
+            lines.append(
+                f"The truth was solved on the code's own grid, with {self.truth.problem.omega.weights} weights. "
+                f"Apart from the error above, that grid moves the exact answer by {cell(self.grid_error)} of the peak."
+            )
         if math.isnan(self.floor):
             lines.append(
                 "The floor is not known: the inputs rounded to float64 have no exact solution to compare."
@@ -189,8 +200,10 @@ class SpectrumAudit(SpectrumErrors, Findings):
         values = {
             key: float(self.truth.values[key]) for key in ("alpha", "chi2", "q") if key in self.truth.values
         }
+        entries = {name: self._entry(found) for name, found in self.backends.items()} | failed
+        shared = {"alpha": values["alpha"], "grid_error": self.grid_error}
         return {
-            "backends": {name: self._entry(found) for name, found in self.backends.items()} | failed,
+            "backends": {name: entry | shared for name, entry in entries.items()},
             "floor": self.floor,
             "truth": {"status": self.truth.status, **values, "peaks": list(map(asdict, self.true_peaks))},
         }
