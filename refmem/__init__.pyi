@@ -10,6 +10,7 @@ from .files.problem_writer import save_problem as save_problem
 from .files.results import load_result as load_result
 from .files.results import save as save
 from .methods.basis import svd as svd
+from .methods.bounds import bounds as bounds
 from .methods.inputs import Inputs as Inputs
 from .methods.measures import assess as assess
 from .methods.measures import gk_entropy as gk_entropy
@@ -32,12 +33,14 @@ from .problem.kernel import Kernel as Kernel
 from .problem.model import Constraint as Constraint
 from .problem.model import Model as Model
 from .problem.numbers import Range as Range
+from .problem.observable import Observable as Observable
 from .problem.preblur import Preblur as Preblur
 from .problem.problem import Problem as Problem
 from .problem.sampling import Sampling as Sampling
 from .problem.settings import Alpha as Alpha
 from .problem.settings import Search as Search
 from .report.basis import audit_svd as audit_svd
+from .report.error_bars import audit_error_bars as audit_error_bars
 from .report.oracle import Oracle as Oracle
 from .report.plots import plot as plot
 from .report.spectrum import audit_spectrum as audit_spectrum
@@ -45,6 +48,7 @@ from .report.sweeps import sweep_bryan as sweep_bryan
 from .report.sweeps import sweep_omega_min as sweep_omega_min
 from .report.sweeps import sweep_svd as sweep_svd
 from .results.basis import BasisResult as BasisResult
+from .results.bounds import BoundsResult as BoundsResult
 from .results.models import ModelsResult as ModelsResult
 from .results.result import Result as Result
 from .results.sample import SampleResult as SampleResult

@@ -16,6 +16,7 @@ from refmem.problem import kernels
 
 TOOLS = Path(__file__).parent
 DIGITS = 34
+METHODS = {"svd": refmem.svd, "bounds": refmem.bounds}  # by the first word of a name
 BASES = (
     *("cosh", "thermal", "bosonic", "fermionic", "formula"),
     *("bosonic-matsubara", "fermionic-matsubara", "fermionic-matsubara-im"),
@@ -92,6 +93,6 @@ def problems():
 if __name__ == "__main__":
     for name, problem in problems().items():
         if name in sys.argv[1:] or not sys.argv[1:]:
-            result = (refmem.svd if name.startswith("svd-") else refmem.solve)(problem)
+            result = METHODS.get(name.split("-")[0], refmem.solve)(problem)
             refmem.save(result, TOOLS.parent / "golden" / name)
             print(f"{name}: {result.status}")

@@ -19,7 +19,7 @@ _GRID_TOLERANCE = 1e-3  # of a step
 _LEAST_OVERLAP = 0.25
 
 
-def _floats(path: PathLike) -> Array:
+def read_floats(path: PathLike) -> Array:
     """NaN and infinities pass: they are a finding about the code, not a fault of the file."""
     sheet = read_table(path)
 
@@ -55,7 +55,7 @@ def _begins_with_a_grid(table: Array, omega: Array) -> bool:
 
 def _on_grid(path: PathLike, omega: Array, what: str, table: Array | None = None) -> tuple[Array, bool]:
     """The table with a row for each ω, less a first column of ω if it has one, and whether it had."""
-    table = _floats(path) if table is None else table
+    table = read_floats(path) if table is None else table
     if len(table) != len(omega) == table.shape[1]:
         table = table.T
     if len(table) != len(omega):
@@ -139,7 +139,7 @@ def read_spectra(path: PathLike, omega: Array) -> Spectra:
             arrays["rho_error"].float64 if "rho_error" in arrays else None,
             arrays["alphas"].text.tolist() if isinstance(result, ScanResult) else None,
         )
-    table = _floats(path)
+    table = read_floats(path)
     if not _begins_with(table, omega) and _begins_with_a_grid(table, omega):
         return Spectra(path, _rising(table)[:, 1:], _rising(table)[:, 0])
     return Spectra(path, _columns(path, omega, "rho", table))
@@ -147,7 +147,7 @@ def read_spectra(path: PathLike, omega: Array) -> Spectra:
 
 def read_alphas(path: PathLike) -> list[str]:
     """One row or one column of numbers."""
-    table = _floats(path)
+    table = read_floats(path)
     if min(table.shape) > 1:
         raise InputError(f"{path}: has {table.shape[1]} columns; --alphas takes one column or one row of α")
     return list(map(repr, table.ravel().tolist()))
@@ -170,7 +170,7 @@ def read_basis(path: PathLike, omega: Array, values: PathLike | None = None) -> 
     if os.path.isdir(path):
         result = _result(path, "basis", omega)
         return result.arrays["singular_values"].float64, result.arrays["basis"].float64
-    return None if values is None else _floats(values).ravel(), _on_grid(path, omega, "basis")[0]
+    return None if values is None else read_floats(values).ravel(), _on_grid(path, omega, "basis")[0]
 
 
 def _is_same_grid(own: Array, omega: Array) -> bool:

@@ -9,6 +9,9 @@ from flint import arb
 
 from .balls import apply, minus, require, times
 from .basis import Basis
+from .bounds import least
+from .formulas import number
+from .observables import functions, observables
 from .optimum import Dual, Errors
 from .problem import Problem, Table
 from .rules import RULES, along_grid, curve
@@ -65,6 +68,9 @@ def spectrum(problem: Problem, certificate: Table) -> Answer:
         "model": problem.model,
         "multipliers": dual.noise.multipliers(z[: dual.rows]) + z[dual.rows :],
     }
+    if problem.document.get("observable"):
+        require(search.get("space", "full") == "full", "a restricted space has no error bars")
+        arrays["observables"] = observables(dual, found)
     if dual.blur.form:
         arrays["hidden"] = hidden
     if problem.data and isinstance(dual.noise, Errors):
@@ -93,7 +99,7 @@ def models(problem: Problem, certificate: Table) -> Answer:
     """A spectrum for each model, and spread = (max ρ − min ρ)/(max |ρ| + peak/100) at each ω."""
     parts = []
     for model, part in zip(problem.document["models"], certificate["models"], strict=True):
-        document = problem.document | {"model": model}
+        document: Table = problem.document | {"model": model, "observable": None}
         for name in ("alpha", "search"):  # what the problem leaves open may differ from model to model
             stated = {key: value for key, value in document.get(name, {}).items() if value != "grow"}
             document[name] = {
@@ -124,4 +130,15 @@ def models(problem: Problem, certificate: Table) -> Answer:
     return Answer(arrays, {}, {"stable": stable, "tolerance": tolerance}, status)
 
 
-KINDS = {kind.__name__: kind for kind in (basis, spectrum, scan, models)}
+def bounds(problem: Problem, certificate: Table) -> Answer:
+    """No entropy, model or preblur enters. The greatest value of f·x is minus the least of −f·x."""
+    kept = problem.document.keys() - {"entropy", "model", "preblur"}
+    dual = Dual(Problem({key: problem.document[key] for key in kept}), certificate)
+    limit = arb(number(problem.document.get("alpha", {}).get("target", dual.rows)))
+    pairs = list(zip(functions(problem), certificate["ends"], strict=True))
+    lows = [least(dual, f, limit, proof) for f, (proof, _) in pairs]
+    highs = [-least(dual, [-value for value in f], limit, proof) for f, (_, proof) in pairs]
+    return Answer({"omega": problem.omega, "bounds": [lows, highs]}, {"target": limit})
+
+
+KINDS = {kind.__name__: kind for kind in (bounds, basis, spectrum, scan, models)}

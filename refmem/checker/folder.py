@@ -131,8 +131,8 @@ def _compare_column(name: str, index: int, texts: list[str], balls: list[Any], d
         digits = 0
     for line, (text, ball) in enumerate(zip(texts, balls, strict=True), 1):
         where = f"{name}.txt, line {line}, column {index + 1}"
-        if isinstance(ball, int) or ball == arb.neg_inf():
-            _same(where, text, str(ball) if isinstance(ball, int) else "-inf")
+        if isinstance(ball, int) or abs(ball) == arb.pos_inf():
+            _same(where, text, str(ball if isinstance(ball, int) else float(ball)))
         else:
             _compare_number(where, text, ball, digits)
 

@@ -99,6 +99,7 @@ class Spectrum:
     arrays: dict[str, Vector] = field(default_factory=dict)
     values: dict[str, arb] = field(default_factory=dict)
     status: str = "proved"
+    parts: list[tuple[arb, "Spectrum"]] = field(default_factory=list)  # of an average, after their weights
 
     @property
     def chi2(self) -> arb:

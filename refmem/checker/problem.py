@@ -19,6 +19,7 @@ _KEYS = {
     "model": "formula values norm",
     "models": "formula values norm",
     "constraint": "formula values value",
+    "observable": "formula values range centre width",
     "entropy": "type order",
     "preblur": "width form",
     "alpha": "value rule target grid prior measure offset",

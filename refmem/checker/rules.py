@@ -94,9 +94,8 @@ def bryan(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
     log_ratio = [arb.neg_inf() if u == 0 else u.log() for u in ratio]
     multipliers, residuals = mean([o.multipliers for o in optima]), mean([o.residuals for o in optima])
     arrays = curve(optima) | {"probability": weights}
-    return Spectrum(
-        dot(weights, alphas), log_ratio, multipliers, residuals, dual.entropy.total(log_ratio), arrays
-    )
+    total, parts = dual.entropy.total(log_ratio), list(zip(weights, optima, strict=True))
+    return Spectrum(dot(weights, alphas), log_ratio, multipliers, residuals, total, arrays, parts=parts)
 
 
 def chi2kink(dual: Dual, settings: Table, certificate: Table) -> Spectrum:

@@ -22,6 +22,7 @@ COMMANDS = {
     "solve": "the maximum-entropy spectrum, proved",
     "scan": "the spectrum for each α of a grid, proved",
     "models": "the spectrum under several default models, and where it stays put",
+    "bounds": "the range of each observable over all spectra that fit the data, proved",
     "audit": "compare double-precision codes with the proved basis or spectrum",
     "sweep": "how many bits a problem needs, and how its basis moves with ω_min",
     "export": "write cases as doubles, kernel matrix included, for codes in other languages",

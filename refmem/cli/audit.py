@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from refmem.backends import BUILT_IN, TIMEOUT
 from refmem.errors import InputError
 
-from . import audit_run
+from . import audit_bars, audit_run
 from .common import add_problem
 from .findings import add_findings, check_targets, present
 from .terminal import complain
@@ -31,6 +31,7 @@ _GOES_WITH = {
 def configure(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="kind", metavar="KIND", required=True)
     audit_run.configure(kinds.add_parser("run", help=audit_run.SUMMARY))
+    audit_bars.configure(kinds.add_parser("bars", help=audit_bars.SUMMARY))
     svd = kinds.add_parser("svd", help="where double-precision SVDs lose the basis")
     spectrum = kinds.add_parser("spectrum", help="how far spectra are from the optimum, and why")
     files = {

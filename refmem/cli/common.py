@@ -12,13 +12,14 @@ from refmem.errors import InputError
 from refmem.files.locations import locate, name_of
 from refmem.files.manifest import check_replaceable
 
-from .terminal import show
+from .terminal import show, show_table
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from refmem.problem.problem import Problem
     from refmem.results.result import Result
+    from refmem.results.table import Table
 
 _MOST_JOBS = 256
 
@@ -122,6 +123,11 @@ def deliver(
     show("Nothing is saved without -o DIR." if arguments.output is None else f"Wrote {arguments.output}")
     if picture is not None:
         show(f"Wrote {picture}")
+
+
+def show_observables(problem: "Problem", table: "Table", *headings: str) -> None:
+    rows = zip(problem.observable_labels, table.float64, strict=True)
+    show_table(("observable", *headings), [[label, *(f"{x:.8g}" for x in row)] for label, row in rows])
 
 
 def _picture_path(arguments: argparse.Namespace) -> str | None:

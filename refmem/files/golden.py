@@ -19,6 +19,7 @@ from refmem.checker.balls import Rejected
 from refmem.checker.folder import Unchecked, check
 from refmem.errors import InputError, NoAnswer, RefmemError, check_choice
 from refmem.methods.basis import svd
+from refmem.methods.bounds import bounds
 from refmem.methods.models import compare_models
 from refmem.methods.scan import scan
 from refmem.methods.spectrum import solve
@@ -86,6 +87,8 @@ def _kind(problem: Problem) -> str:
     """What a problem file asks for."""
     if problem.models:
         return "models"
+    if problem.observables and problem.data is not None and not (problem.alpha and problem.alpha.is_chosen):
+        return "bounds"
     if problem.alpha is None:
         return "spectrum" if problem.data is None else "basis"
     return "scan" if problem.alpha.value is None and problem.alpha.rule is None else "spectrum"
@@ -117,6 +120,7 @@ _METHODS: dict[str, Callable[..., Result]] = {
     "spectrum": solve,
     "scan": scan,
     "models": compare_models,
+    "bounds": bounds,
     "sample": _sample,
 }
 

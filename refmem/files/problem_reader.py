@@ -13,6 +13,7 @@ from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
 from refmem.problem.model import Constraint, Model
 from refmem.problem.numbers import CHECK_BITS, approximate
+from refmem.problem.observable import Observable
 from refmem.problem.peaks import PEAK_KEYS
 from refmem.problem.preblur import Preblur
 from refmem.problem.problem import Problem
@@ -23,7 +24,7 @@ from .data_reader import read_data
 from .disk import PROBLEM, PathLike, decode_input, read_bytes
 from .locations import locate
 from .manifest import member, read_manifest
-from .section import FILE_KEYS, RANGE_KEYS, Section, field_names, read_range
+from .section import FILE_KEYS, RANGE_KEYS, REPEATED_TABLES, Section, field_names, read_range
 from .sheet import Sheet
 from .sum_rule import keep_sum_rule
 from .tables import read_table
@@ -79,7 +80,7 @@ def parse_problem(text: str, name: PathLike, folder: Path | None = None) -> Prob
 
 
 def _problem(document: dict[str, Any], folder: Path | None) -> Problem:
-    known = ["constraint" if name == "constraints" else name for name in field_names(Problem)]
+    known = [REPEATED_TABLES.get(name, name) for name in field_names(Problem)]
     for key, value in document.items():
         check_choice(key, [*known, "estimated"], "top level")
         for misplaced in _TOP_KEYS if isinstance(value, dict) else ():
@@ -101,6 +102,7 @@ def _problem(document: dict[str, Any], folder: Path | None) -> Problem:
     if "models" in document:
         fields["models"] = tuple(_model("models", table, grid, folder) for table in _tables(fields, "models"))
     fields["constraints"] = tuple(_constraint(table, grid, folder) for table in _tables(fields, "constraint"))
+    fields["observables"] = tuple(_observable(table, grid, folder) for table in _tables(fields, "observable"))
     # A saved problem lists its covariance, and must be read back as it is.
     if "data" in document and (
         "samples" in document["data"] or isinstance(document["data"].get("covariance"), str)
@@ -160,14 +162,24 @@ def _model(name: str, table: Any, grid: Grid, folder: Path | None) -> Model:
 
 
 def _constraint(table: Any, grid: Grid, folder: Path | None) -> Constraint:
-    section = Section("constraint", table, [*field_names(Constraint), "values", *_LIST_KEYS], folder)
+    section = _with_function("constraint", Constraint, table, grid, folder)
+    section.require("formula", "value")
+    return Constraint(**section.remaining("column"))
+
+
+def _observable(table: Any, grid: Grid, folder: Path | None) -> Observable:
+    return Observable(**_with_function("observable", Observable, table, grid, folder).remaining("column"))
+
+
+def _with_function(name: str, kind: type, table: Any, grid: Grid, folder: Path | None) -> Section:
+    """The table, with the `values` or the `file` of its function put under `formula`."""
+    section = Section(name, table, [*field_names(kind), "values", *_LIST_KEYS], folder)
     _take_function(section, grid)
     if "values" in section.keys:
         section.keys["formula"] = section.keys.pop("values")
         if isinstance(section.keys["formula"], str | int):
-            raise InputError("constraint.values: expected a list, with a number for each grid point")
-    section.require("formula", "value")
-    return Constraint(**section.remaining("column"))
+            raise InputError(f"{name}.values: expected a list, with a number for each grid point")
+    return section
 
 
 def _take_function(section: Section, grid: Grid) -> None:

@@ -24,9 +24,11 @@ from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
 from refmem.problem.model import Constraint, Model
 from refmem.problem.numbers import Range, approximate, evaluate, spell
+from refmem.problem.observable import Observable
 from refmem.problem.problem import Problem
 
 from .disk import PathLike, write_file
+from .section import REPEATED_TABLES
 
 _WIDTH = 100
 _SPARE_DIGITS = 50
@@ -47,7 +49,7 @@ def problem_text(problem: Problem) -> str:
         problem = _tabulated(problem)
     for name, value in _changed(problem).items():
         if isinstance(value, tuple):
-            header = "[[constraint]]" if name == "constraints" else f"[[{name}]]"
+            header = f"[[{REPEATED_TABLES.get(name, name)}]]"
             tables += [_table(header, _keys(item)) for item in value]
         elif dataclasses.is_dataclass(value) and not isinstance(value, Expression):
             tables.append(_table(f"[{name}]", _keys(value)))
@@ -70,8 +72,8 @@ def _keys(part: Any) -> dict[str, Any]:
     if isinstance(part, Grid):
         points = _changed(part.values) if isinstance(part.values, Range) else {"values": part.values}
         return {**points, "weights": part.weights}
-    if isinstance(part, Constraint) and isinstance(part.formula, tuple):
-        return {"values": part.formula, "value": part.value}
+    if isinstance(part, Constraint | Observable) and isinstance(part.formula, tuple):
+        return {"values": keys.pop("formula"), **keys}
     return dict(_data_keys(part, keys)) if isinstance(part, Data) else keys
 
 
@@ -145,7 +147,7 @@ def _tabulated(problem: Problem) -> Problem:
             )
         if isinstance(part, Model):
             return Model(values=values(part.formula, "model"), norm=part.norm)
-        return Constraint(values(part.formula, "constraint"), part.value)
+        return dataclasses.replace(part, formula=values(part.formula, type(part).__name__.lower()))
 
     return problem.replace(**{name: convert(part) for name, part in _changed(problem).items()})
 

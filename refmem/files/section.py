@@ -16,6 +16,7 @@ from .tables import read_table
 RANGE_KEYS = tuple(field.name for field in dataclasses.fields(Range))
 TABLE_KEYS = ("skip", "dataset", "component")  # each file of a section has its own, after a prefix
 FILE_KEYS = ("file", "decimal", "transpose", *TABLE_KEYS)
+REPEATED_TABLES = {"constraints": "constraint", "observables": "observable"}  # a field's name in a file
 
 
 def field_names(kind: Any) -> list[str]:

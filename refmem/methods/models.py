@@ -55,7 +55,8 @@ def compare_models(
             raise GaveUp("models: the spread could not be proved; the spectra may all vanish")
         # The spread is a difference of spectra, which therefore need more digits than are printed.
         variants = [
-            problem.replace(model=model, models=(), digits=bits * 3 // 10) for model in problem.models
+            problem.replace(model=model, models=(), observables=(), digits=bits * 3 // 10)
+            for model in problem.models
         ]
         results = list(
             (map if executor is None else executor.map)(

@@ -7,6 +7,7 @@ from refmem.results.spectrum import SpectrumResult
 
 from .answer import finish
 from .certificate import Certificate, with_certificate
+from .observables import check_error_bars
 from .precision import until_proved
 from .rules import check_rule, rule_of
 from .spaces import space_of
@@ -17,7 +18,7 @@ def check_methods(problem: Problem) -> None:
     """Refuse a rule or a search space that is not known, or does not take the keys that it is given."""
     space_of(problem.search)
     if problem.alpha is not None:
-        check_rule(problem.alpha)
+        check_rule(problem.alpha, ("target",) * bool(problem.observables))  # `bounds` uses it
 
 
 def solve(problem: Problem, *, arithmetic: str = "flint", certify: bool = False) -> SpectrumResult:
@@ -27,6 +28,7 @@ def solve(problem: Problem, *, arithmetic: str = "flint", certify: bool = False)
     certificate at once, which is quicker than leaving that to `save`.
     """
     check_methods(problem)
+    check_error_bars(problem)
     workspace, start = Workspace(problem, arithmetic), target_bits(problem.digits) + 4
     method = space_of(problem.search)(rule_of(problem)(workspace))
     result = until_proved(lambda accuracy: finish(method(accuracy, False)), start)

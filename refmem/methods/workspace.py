@@ -46,7 +46,7 @@ class Workspace:
             raise InputError("data.error: a spectrum needs errors; give error, covariance or samples")
         self.problem, self._arithmetic = problem, arithmetic
         self.finder: Callable[[int], Arithmetic] = arithmetic_named(arithmetic)
-        self._whitening = Whitening(data, self.finder, target_bits(problem.digits) + _USUAL_LOSS_BITS)
+        self.whitening = Whitening(data, self.finder, target_bits(problem.digits) + _USUAL_LOSS_BITS)
         self._arrays: dict[tuple[type, int], Discretised] = {}
         self._prover: Prover | None = None
         is_signed = (
@@ -67,9 +67,7 @@ class Workspace:
             if len(self._arrays) >= _KEPT_PRECISIONS:
                 del self._arrays[next(iter(self._arrays))]
             with arithmetic:
-                self._arrays[key] = Discretised(
-                    self.problem, arithmetic, self._whitening.operator(arithmetic)
-                )
+                self._arrays[key] = Discretised(self.problem, arithmetic, self.whitening.operator(arithmetic))
         return self._arrays[key]
 
     def dual(self, bits: int) -> Dual:
@@ -155,7 +153,7 @@ class Workspace:
     def completed(self, certificate: Certificate) -> Certificate:
         """With what the checker needs to whiten the data."""
         longest = max((len(text) for texts in certificate["multipliers"] for text in texts), default=0)
-        return certificate | self._whitening.certificate(longest)
+        return certificate | self.whitening.certificate(longest)
 
     def guesses(self, alphas: list[arb], accuracy: int) -> Iterator[Guess]:
         """One for each α in turn; neighbours are refined together where that is faster."""

@@ -46,6 +46,11 @@ class Discretised:
     def rho(self, unknowns: Array) -> Array:
         return self.blur.spectrum(self.hidden(unknowns))
 
+    def observables(self) -> Array:
+        """The rows that turn the dual's masses into the observables."""
+        rows = self.arithmetic.matrix(self.blur.on_hidden(self.problem.observable_rows(self.arithmetic)))
+        return np.asarray(_on_masses(rows, self.problem.entropy, self.model).dense())
+
     def unknowns(self, ratio: Array) -> Array:
         """Those of greatest entropy that give this h/m."""
         kind = self.problem.entropy.kind
@@ -90,13 +95,17 @@ def dual_of(
     model: Array,
 ) -> Dual:
     """`rows` turns w h into the whitened `data`, followed by the constraints' `values`."""
-    measure = entropy.kind.measure(weights, model)
-    if (gain := entropy.kind.gain(model)) is not None:
-        rows = Product(rows, Diagonal(gain))
-    if entropy.kind.is_signed:
-        rows, measure = Mapped(rows, Difference()), np.tile(measure, 2)
+    measure = np.tile(entropy.kind.measure(weights, model), 1 + entropy.kind.is_signed)
+    rows = _on_masses(rows, entropy, model)
     target = np.concatenate([data, values])
     return Dual(arithmetic, rows, target, len(data), measure, Formulas(entropy.eta, arithmetic))
+
+
+def _on_masses(rows: Operator, entropy: Entropy, model: Array) -> Operator:
+    """Rows that act on w h, as rows that act on the dual's masses."""
+    if (gain := entropy.kind.gain(model)) is not None:
+        rows = Product(rows, Diagonal(gain))
+    return Mapped(rows, Difference()) if entropy.kind.is_signed else rows
 
 
 def hidden_of(entropy: Entropy, model: Array, unknowns: Array) -> Array:

@@ -115,5 +115,12 @@ class Dual(Gradient):
         return self.arithmetic.dot(self.measure, self.entropy.density_at_optimum(field, ratio))
 
     @cached_property
+    def constraint_rows(self) -> Array:
+        """The rows of A that follow the data's."""
+        rows = len(self.target)
+        units = (self.arithmetic.array(np.arange(rows) == row) for row in range(self.data_rows, rows))
+        return np.array([self.operator.adjoint(unit) for unit in units])
+
+    @cached_property
     def entries(self) -> Array:
         return np.asarray(self.operator.dense())

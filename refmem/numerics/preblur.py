@@ -42,7 +42,11 @@ class Unblurred:
 
     def constraints(self) -> Array:
         """From w h to the constraints' sums."""
-        return self.problem.constraint_rows(self.arithmetic)
+        return self.on_hidden(self.problem.constraint_rows(self.arithmetic))
+
+    def on_hidden(self, rows: Array) -> Array:
+        """Rows that act on w ρ, as rows that act on w h. The forms with a spline take none."""
+        return rows
 
     @property
     def width(self) -> Exact:
@@ -79,8 +83,7 @@ class OnGrid(Unblurred):
             else bare
         )
 
-    def constraints(self) -> Array:
-        rows = super().constraints()
+    def on_hidden(self, rows: Array) -> Array:
         return np.asarray(self.gaussian.apply((rows * self.weights / self.sums).T).T) if len(rows) else rows
 
 

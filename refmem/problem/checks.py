@@ -33,6 +33,7 @@ from .numbers import (
     evaluate,
     spell,
 )
+from .observable import Observable
 
 # A last τ that was printed from doubles may overshoot β by its rounding.
 _TAU_TOLERANCE = Fraction(1, 10**6)
@@ -69,6 +70,28 @@ def check_constraints(
             elif callable(constraint.formula):
                 check_precision(constraint.formula, "constraint", digits, omega)
             check_finite(grid, constraint.evaluate(balls, omega, beta_in(kernel, balls)), where)
+
+
+def check_observables(
+    observables: Sequence[Observable], kernel: Kernel | None, grid: Grid, digits: int
+) -> None:
+    count = sum(map(len, observables))
+    if count > limits.OBSERVABLES or count * len(grid) > limits.KERNEL_ENTRIES:
+        most = min(limits.OBSERVABLES, limits.KERNEL_ENTRIES // len(grid))
+        raise InputError(f"observable: there may be at most {most} on this grid, counting each centre")
+    for index, observable in enumerate(observables, 1):
+        with Balls(CHECK_BITS) as balls:
+            where = f"observable {index}"
+            if observable.range is not None and not observable.covers(grid).any():
+                raise InputError(
+                    f"{where}: its range holds no point of the grid; widen it or refine the grid"
+                )
+            if isinstance(observable.formula, tuple):
+                check_length(observable.formula, len(grid), where, "the grid")
+            elif callable(observable.formula):
+                check_precision(observable.formula, "observable", digits, grid.points(balls))
+            if observable.formula is not None:
+                check_finite(grid, observable.on_grid(balls, grid, beta_in(kernel, balls)), where)
 
 
 def check_data(data: Data, x: Numbers, kernel: Kernel, grid: Grid, digits: int) -> None:

@@ -26,6 +26,11 @@ class Preblur:
         check_choice(form, _FORMS, "preblur.form")
         assign(self, width=positive(width, "preblur.width"), form=form)
 
+    @property
+    def is_on_grid(self) -> bool:
+        """Whether the data see the very spectrum that is returned."""
+        return self.form == _ON_GRID
+
     def check(self, kernel: Kernel | None, grid: Grid, has_constraints: bool) -> None:
         if len(grid) > limits.BLURRED_POINTS:
             raise InputError(f"preblur: takes a grid of at most {limits.BLURRED_POINTS} points; use fewer")
@@ -36,5 +41,5 @@ class Preblur:
             "needs four grid points for its spline": len(grid) < 4,
         }
         for fault, applies in faults.items():
-            if applies and self.form != _ON_GRID:
+            if applies and not self.is_on_grid:
                 raise InputError(f'preblur.form: "{self.form}" {fault}; use form = "{_ON_GRID}"')

@@ -7,11 +7,13 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
+import numpy as np
+
 from refmem import limits
 from refmem.arithmetic import Arithmetic, Array
 from refmem.errors import InputError, check_choice
 
-from .checks import check_constraints, check_data, check_model
+from .checks import check_constraints, check_data, check_model, check_observables
 from .data import Data
 from .entropy import Entropy
 from .function import Function, FunctionLike
@@ -33,6 +35,7 @@ from .numbers import (
     spell,
     whole,
 )
+from .observable import Observable
 from .preblur import Preblur
 from .sampling import Sampling
 from .settings import Alpha, Search
@@ -48,7 +51,7 @@ class Problem:
 
     Plain values stand for the obvious object: a kernel's name, matrix or mpmath function; an array of ω; a
     model's formula, function or array; an entropy's name; α or a rule's name; (formula, value) constraints;
-    the width of a preblur.
+    the width of a preblur; an observable's formula, function or array.
     """
 
     kernel: Kernel | None
@@ -66,6 +69,7 @@ class Problem:
     difficulty: str
     models: tuple[Model, ...]
     preblur: Preblur | None
+    observables: tuple[Observable, ...]
 
     def __init__(
         self,
@@ -84,11 +88,14 @@ class Problem:
         difficulty: str = "",
         models: Iterable[ModelLike] = (),
         preblur: Preblur | Number | None = None,
+        observables: Iterable[Observable | FunctionLike | Iterable[Number]] = (),
     ) -> None:
         if omega is None:
             raise InputError("omega: a problem needs a frequency grid, with min, max and count")
         if not (data is None or isinstance(data, Data)):
             raise InputError("data: expected refmem.Data(x, value, error)")
+        if isinstance(observables, str) or not isinstance(observables, Iterable):
+            raise InputError('observables: expected a list, such as ["omega^2"]')
         if not isinstance(description, str):
             raise InputError("description: expected text")
         if difficulty != "":
@@ -110,6 +117,7 @@ class Problem:
             difficulty=difficulty,
             models=tuple(map(_model, models)),
             preblur=preblur if preblur is None or isinstance(preblur, Preblur) else Preblur(preblur),
+            observables=tuple(o if isinstance(o, Observable) else Observable(o) for o in observables),
         )
         self._check()
 
@@ -133,6 +141,7 @@ class Problem:
         for index, model in enumerate([self.model, *self.models]):
             check_model(model, f"model {index}" if index else "model", kernel, grid, digits)
         check_constraints(self.constraints, kernel, grid, digits)
+        check_observables(self.observables, kernel, grid, digits)
         if self.preblur is not None:
             self.preblur.check(kernel, grid, bool(self.constraints))
 
@@ -168,7 +177,7 @@ class Problem:
     @property
     def is_estimated(self) -> bool:
         """Whether it holds a user's mpmath function, which cannot be enclosed."""
-        formulas = [self.model.formula, *(constraint.formula for constraint in self.constraints)]
+        formulas = [self.model.formula, *(part.formula for part in self.constraints + self.observables)]
         return any(map(callable, [self.kernel and self.kernel.formula, *formulas]))
 
     def model_values(self, arithmetic: Arithmetic) -> Array:
@@ -182,6 +191,15 @@ class Problem:
                 arithmetic, self.omega.points(arithmetic), beta_in(self.kernel, arithmetic)
             )
         return rows
+
+    @property
+    def observable_labels(self) -> list[str]:
+        return [label for observable in self.observables for label in observable.labels]
+
+    def observable_rows(self, arithmetic: Arithmetic) -> Array:
+        """f_k(ω_l)."""
+        beta = beta_in(self.kernel, arithmetic)
+        return np.concatenate([each.on_grid(arithmetic, self.omega, beta) for each in self.observables])
 
 
 def _kernel(given: Any) -> Kernel | None:

@@ -14,7 +14,7 @@ from .numbers import Exact, Number, Numbers, Range, assign, compare, exact, numb
 class Alpha:
     """A fixed `value`, or a `rule` with its conventions. docs/methods.md has the formulas and the defaults.
 
-    `grid` serves `scan` and the rules that compare several α.
+    `grid` serves `scan` and the rules that compare several α, and `target` also serves `bounds`.
     """
 
     value: Exact | None
@@ -35,8 +35,8 @@ class Alpha:
         measure: str | None = None,
         offset: Number | None = None,
     ) -> None:
-        is_scan = value is None and rule is None and grid is not None
-        if (value is None) == (rule is None) and not is_scan:
+        is_open = value is None and rule is None and not (grid is None and target is None)
+        if (value is None) == (rule is None) and not is_open:
             raise InputError('alpha: give either a value or a rule, such as "historic"')
         if measure is not None:
             check_choice(measure, ("trapezoid", "sum"), "alpha.measure")
@@ -53,6 +53,11 @@ class Alpha:
             measure=measure,
             offset=None if offset is None else exact(offset, "alpha.offset"),
         )
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether it says at which α to solve."""
+        return not (self.value is None and self.rule is None and self.grid is None)
 
 
 def _alpha_grid(values: object) -> Numbers:

@@ -56,12 +56,6 @@ class Prover:
         self.dual, self.balls = dual, dual.arithmetic
 
     @cached_property
-    def _constraints(self) -> Array:
-        rows = len(self.dual.target)
-        units = (self.balls.array(np.arange(rows) == row) for row in range(self.dual.data_rows, rows))
-        return np.array([self.dual.operator.adjoint(unit) for unit in units])
-
-    @cached_property
     def _reach(self) -> Array:
         """Balls around how far each a_l moves when no datum's z_i moves by more than 1."""
         is_data = np.arange(len(self.dual.target)) < self.dual.data_rows
@@ -105,7 +99,7 @@ class Prover:
         lengths = each("rad")(np.broadcast_to(reach, least.shape))
         theta = alpha / (alpha + 2 * balls.dot(least, lengths * lengths))
         whitener = enclose_inverse_cholesky(
-            balls, balls.matmul(self._constraints * least, self._constraints.T)
+            balls, balls.matmul(dual.constraint_rows * least, dual.constraint_rows.T)
         )
         data, constraints = gradient[:rows], balls.matmul(whitener, gradient[rows:])
         radius = 3 * balls.sqrt(
@@ -113,7 +107,7 @@ class Prover:
         )
         data_radius = (radius * (2 / alpha).sqrt()).abs_upper()
         spread = balls.sqrt((whitener * whitener).sum(axis=0) / theta) * radius * UNIT_BALL
-        field = field + reach * data_radius + balls.matmul(self._constraints.T, spread)
+        field = field + reach * data_radius + balls.matmul(dual.constraint_rows.T, spread)
         box = np.concatenate([np.full(rows, data_radius * UNIT_BALL), spread])
         optimum = Optimum(dual, alpha, multipliers + box, field)
         counted = least != 0

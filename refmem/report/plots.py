@@ -19,6 +19,7 @@ from refmem.problem.model import Model
 from refmem.problem.numbers import approximate
 from refmem.problem.settings import Search
 from refmem.results.basis import BasisResult
+from refmem.results.bounds import BoundsResult
 from refmem.results.models import ModelsResult
 from refmem.results.result import Result
 from refmem.results.sample import SampleResult
@@ -27,6 +28,7 @@ from refmem.results.spectrum import SpectrumResult
 from refmem.results.table import Table
 
 from .drawing import BLUE, GREY, ORANGE, new_figure, own_style, plain, save_figure, spectrum_axes
+from .windows import bounds_figure, draw_windows
 
 _PANELS = 12  # basis functions drawn
 _DRAWABLE_DECADES = 150
@@ -138,6 +140,8 @@ def _spectrum(result: SpectrumResult) -> Figure:
     if result.problem.entropy.kind.is_signed:
         panels["rho"].axhline(0, color=GREY, linewidth=0.5)
     panels["rho"].plot(omega, _drawable(result.model), "--", color=GREY, label="model")
+    if "observables" in result.arrays:
+        draw_windows(panels["rho"], result.problem, _drawable(result.observables) @ [[1, 1], [-1, 1]], "± 1σ")
     shown = {"α": "alpha", "χ²": "chi2"}
     title = [
         f"{name} ≈ {float(result.values[key]):.5g}" for name, key in shown.items() if key in result.values
@@ -148,6 +152,9 @@ def _spectrum(result: SpectrumResult) -> Figure:
         _draw_residuals(panels["residuals"], result)
         _draw_alpha_curve(panels["alpha"], result)
     return figure
+
+
+_draw.register(BoundsResult, bounds_figure)
 
 
 @_draw.register

@@ -21,6 +21,7 @@ class SpectrumResult(Result):
     multipliers = array("y = −C⁻¹(fit − data)/α, then one number for each constraint")
     fit = array("the data that ρ gives")
     residuals = array("fit − data, in standard deviations")
+    observables = array("a row for each observable: its value, and its posterior standard deviation")
     alphas = array("under a rule that compares several α: those α")
     chi2_curve = array("the χ² at each of them")
     probability = array("under a Bayesian rule on a grid of α: the weight of each")

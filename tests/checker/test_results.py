@@ -19,7 +19,7 @@ from refmem.results import RESULTS
 
 EXACTLY = Context(prec=10_000)
 NUMBER = re.compile(r"(?<![\w.])[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
-FREE = ("stiffness", "floor")  # parts of a certificate for which many values will do
+FREE = ("ray", "points", "stiffness", "floor")  # parts of a certificate for which many values will do
 OTHER_NAMES = {
     "type": ["laplace", "fermionic-matsubara-im", "bosonic-matsubara", "shannon", "gk", "br"],
     "rule": ["historic", "classic"],

@@ -11,14 +11,14 @@ from .given import Given
 RULES: dict[str, type[Rule]] = classes_in(__name__)
 
 
-def check_rule(settings: Alpha) -> None:
+def check_rule(settings: Alpha, used_elsewhere: tuple[str, ...] = ()) -> None:
     """Refuse a rule that is not known, and keys that it does not use."""
     if settings.rule is not None:
         check_choice(settings.rule, RULES, "alpha.rule")
     rule = RULES[settings.rule] if settings.rule else Given
     for key, given in vars(settings).items():
         users = [name for name, other in RULES.items() if key in other.keys]
-        if given is not None and users and key not in rule.keys:
+        if given is not None and users and key not in rule.keys + used_elsewhere:
             raise InputError(
                 f"alpha.{key}: only the rule {' or '.join(users)} uses it; remove it or change the rule"
             )

@@ -114,4 +114,5 @@ class Bryan(Rule):
                 tables=curve(alphas, found) | {"probability": Enclosure(weights)},
                 notes=(EDGE_NOTE,) * is_assumed,
                 certificate={"multipliers": [list(optimum.certificate) for optimum in found]},
+                optima=tuple(zip(weights, found, strict=True)),
             )

@@ -1,0 +1,120 @@
+"""Observables: the sums Σ w f ρ that `solve` gives with error bars, and that `bounds` confines."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Scalar
+from refmem.errors import InputError
+
+from .function import Function, FunctionLike, function, tabulate
+from .grid import Grid, trapezoid
+from .model import VARIABLES
+from .numbers import (
+    CHECK_BITS,
+    Exact,
+    Number,
+    Numbers,
+    approximate,
+    assign,
+    compare,
+    evaluate,
+    exact,
+    is_list,
+    numbers,
+    positive,
+    value_of,
+)
+
+# Of a grid step. The point 0.3 of np.linspace belongs to a window that ends at 0.3, however it was rounded.
+_END_TOLERANCE = Fraction(1, 10**9)
+
+
+@dataclass(frozen=True, init=False)
+class Observable:
+    """f is a `formula` as for a constraint, or 1 within the `range` [a, b] and 0 outside.
+
+    Or it is the normalised Gaussian of standard deviation `width` around `centre`. A list of centres slides that
+    window along the axis, and gives a row for each.
+    """
+
+    formula: Function | tuple[Exact, ...] | None
+    range: tuple[Exact, Exact] | None
+    centre: Numbers | None
+    width: Exact | None
+
+    def __init__(
+        self,
+        formula: FunctionLike | Iterable[Number] | None = None,
+        range: Iterable[Number] | None = None,
+        centre: Number | Iterable[Number] | None = None,
+        width: Number | None = None,
+    ) -> None:
+        if [formula is None, range is None, centre is None].count(False) != 1:
+            raise InputError("observable: give one of formula, range = [a, b], or centre with width")
+        if (centre is None) != (width is None):
+            raise InputError("observable.width: goes with centre, as a Gaussian window's standard deviation")
+        assign(self, formula=None, range=None, centre=None, width=None)
+        if formula is not None:
+            where = "observable.formula"
+            given = (
+                tuple(numbers(formula, where)) if is_list(formula) else function(formula, where, VARIABLES)
+            )
+            assign(self, formula=given)
+        elif range is not None:
+            ends = tuple(numbers(range, "observable.range")) if is_list(range) else ()
+            if len(ends) != 2 or compare(*ends) >= 0:
+                raise InputError("observable.range: expected [a, b], with a below b")
+            assign(self, range=ends)
+        else:
+            where = "observable.centre"
+            centres = numbers(centre, where) if is_list(centre) else (exact(centre, where),)
+            if not len(centres):
+                raise InputError(f"{where}: is empty; give at least one")
+            assign(self, centre=centres, width=positive(width, "observable.width"))
+
+    def __len__(self) -> int:
+        """Its number of rows in a result."""
+        return 1 if self.centre is None else len(self.centre)
+
+    @property
+    def labels(self) -> list[str]:
+        if self.centre is not None and self.width is not None:
+            return [f"ρ near {approximate(c):g}, width {approximate(self.width):g}" for c in self.centre]
+        if self.range is not None:
+            return ["weight in [{:g}, {:g}]".format(*map(approximate, self.range))]
+        return [" ".join(getattr(self.formula, "text", "tabulated").split())[:40]]
+
+    def covers(self, grid: Grid) -> Array:
+        """Which points of the grid lie in the range."""
+        assert self.range is not None
+        with Balls(CHECK_BITS) as balls:
+            omega, (low, high) = grid.points(balls), evaluate(self.range, balls)
+            slack = trapezoid(omega, balls) * balls.number(_END_TOLERANCE)
+            return np.asarray(~(omega + slack < low) & ~(omega - slack > high))
+
+    def size(self, grid: Grid) -> float:
+        """What turns a range's weight into the mean height of ρ there; 1 for other observables."""
+        with DOUBLE:
+            return 1.0 if self.range is None else float(grid.quadrature(DOUBLE)[self.covers(grid)].sum())
+
+    def on_grid(self, arithmetic: Arithmetic, grid: Grid, beta: Scalar) -> Array:
+        """f(ω_l), with a row for each centre."""
+        if self.range is not None:
+            return arithmetic.array(self.covers(grid).astype(int))[None]
+        if isinstance(self.formula, tuple):
+            return evaluate(self.formula, arithmetic)[None]
+        return self.at(arithmetic, grid.points(arithmetic), beta)
+
+    def at(self, arithmetic: Arithmetic, omega: Array, beta: Scalar) -> Array:
+        """The same at any points, for a formula or a Gaussian."""
+        if self.centre is None or self.width is None:
+            assert not (self.formula is None or isinstance(self.formula, tuple))
+            return tabulate(self.formula, arithmetic, "observable", {"omega": omega}, beta=beta)[None]
+        width = value_of(self.width, arithmetic)
+        offsets = (omega - evaluate(self.centre, arithmetic)[:, None]) / width
+        return np.asarray(
+            arithmetic.exp(offsets * offsets / -2) / (width * arithmetic.sqrt(2 * arithmetic.pi))
+        )
