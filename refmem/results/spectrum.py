@@ -24,7 +24,7 @@ class SpectrumResult(Result):
     observables = array("a row for each observable: its value, and its posterior standard deviation")
     alphas = array("under a rule that compares several α: those α")
     chi2_curve = array("the χ² at each of them")
-    probability = array("under a Bayesian rule on a grid of α: the weight of each")
+    probability = array("under a rule that averages over α: the weight of each")
     kink_fit = array("under `chi2kink`: the fit's a, b, c and d")
     coefficients = array("in a search space: those of ln(ρ/m)")
     gap = value("in a search space: how far Q falls short of the full optimum's")

@@ -83,7 +83,9 @@ class Chi2Kink(Rule):
         remedy = "remove alpha.grid, or centre it there" if self.given_grid else "give that as alpha.value"
         if self.workspace.problem.alpha and self.workspace.problem.alpha.offset not in (None, _OFFSET):
             remedy += ", and remove alpha.offset"
-        return NoAnswer(f"alpha.rule: of kinks of χ², none was found, as {cause}; {knee}, so {remedy}")
+        return NoAnswer(
+            f"alpha.rule: χ² may have a kink, but none was found, as {cause}; {knee}, so {remedy}"
+        )
 
     def _guess(self, bits: int, x: Array, y: Array) -> Array:
         with self.workspace.finder(bits) as own:

@@ -130,9 +130,7 @@ class MeshRule(Rule):
         compared = partial(until_proved, partial(self._compare, False), accuracy)
         if self.given_grid:
             choice = compared()
-            note = (
-                f"The rule's best point is at the {choice.end} end of alpha.grid, so the grid has chosen it."
-            )
+            note = f"The rule's best point is at or near the {choice.end} end of alpha.grid, and may lie beyond it."
             return dataclasses.replace(choice, notes=(note,) * bool(choice.end))
         if self.seeks_knee:
             self.knee()  # which refuses if there is none
