@@ -54,9 +54,11 @@ class RoughCurve:
         """
         least, free = least_chi2(self.optimum(self._start))
         knee = self._knee(least, free)
-        if knee is not None and least and self.log_chi2(knee - 3) < math.log10(least) - 0.05:
-            return self._knee(0, 0)  # the data are too precise for an estimate in doubles
-        return knee
+        if knee is None or not least:
+            return knee
+        # Data may be too precise for an estimate in doubles. Short steps let each optimum start from the last.
+        is_undercut = any(self.log_chi2(knee - step / 2) < math.log10(0.9 * least) for step in range(1, 5))
+        return self._knee(0, 0) if is_undercut else knee
 
     def misses_knee(self, place: float) -> bool:
         """Far below the knee, χ² must also be flat: one that still falls there may have a second knee."""

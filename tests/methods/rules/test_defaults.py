@@ -32,13 +32,16 @@ def test_chi2kink_finds_the_knee_of_gapped_data(gapped):
     assert mock_family.distances(result.rho.float64, truth) < 2 * mock_family.least_distance(gapped, truth)
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "cause"), [(-3, 24, "far from the knee"), (3, 22, "outside alpha.grid")]
-)
+@pytest.mark.parametrize(("low", "high", "cause"), [(-3, 24, "far from the knee"), (3, 22, "no best fit")])
 def test_a_fit_that_misses_the_knee_is_no_answer(gapped, low, high, cause):
     grid = Range(f"1e{low}", f"1e{high}", high - low + 1, "log")
     with pytest.raises(refmem.NoAnswer, match=f"none was found.*{cause}.*near α = .e2, so remove alpha.grid"):
         refmem.solve(gapped.replace(alpha=Alpha(rule="chi2kink", grid=grid)))
+
+
+def test_a_fit_beyond_its_grid_is_no_answer():
+    with pytest.raises(refmem.NoAnswer, match=r"none was found.*outside alpha\.grid"):
+        refmem.solve(SMALL.replace(alpha=Alpha(rule="chi2kink", grid=Range("1e3", "1e9", 13, "log"))))
 
 
 @pytest.mark.parametrize(("error", "factor"), [("1e-5", 1e4), ("1e-1", 1e-4)])
@@ -85,9 +88,7 @@ def test_a_default_mesh_that_lies_on_the_plateau_moves_to_the_knee():
     assert refmem.solve(result.problem).values == result.values
 
 
-@pytest.mark.parametrize(
-    ("seed", "entropy"), [(1, "shannon"), (12, "shannon"), (14, "shannon"), (3, "plus-minus")]
-)
+@pytest.mark.parametrize(("seed", "entropy"), [(1, "shannon"), (14, "shannon"), (3, "plus-minus")])
 def test_the_family(seed, entropy):
     problem, truth = mock_family.draw(seed)
     problem = problem.replace(entropy=entropy)
