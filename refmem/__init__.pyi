@@ -11,7 +11,10 @@ from .files.results import load_result as load_result
 from .files.results import save as save
 from .methods.basis import svd as svd
 from .methods.bounds import bounds as bounds
+from .methods.elements import element_problem as element_problem
+from .methods.elements import matrix_problem as matrix_problem
 from .methods.inputs import Inputs as Inputs
+from .methods.matrix import solve_matrix as solve_matrix
 from .methods.measures import assess as assess
 from .methods.measures import gk_entropy as gk_entropy
 from .methods.measures import order_for_shape as order_for_shape
@@ -49,6 +52,7 @@ from .report.sweeps import sweep_omega_min as sweep_omega_min
 from .report.sweeps import sweep_svd as sweep_svd
 from .results.basis import BasisResult as BasisResult
 from .results.bounds import BoundsResult as BoundsResult
+from .results.matrix import MatrixResult as MatrixResult
 from .results.models import ModelsResult as ModelsResult
 from .results.result import Result as Result
 from .results.sample import SampleResult as SampleResult

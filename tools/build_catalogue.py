@@ -16,7 +16,11 @@ from refmem.problem import kernels
 
 TOOLS = Path(__file__).parent
 DIGITS = 34
-METHODS = {"svd": refmem.svd, "bounds": refmem.bounds}  # by the first word of a name
+METHODS = {
+    "matrix": refmem.solve_matrix,
+    "svd": refmem.svd,
+    "bounds": refmem.bounds,
+}  # by the first word of a name
 BASES = (
     *("cosh", "thermal", "bosonic", "fermionic", "formula"),
     *("bosonic-matsubara", "fermionic-matsubara", "fermionic-matsubara-im"),

@@ -11,6 +11,7 @@ from .balls import apply, minus, require, times
 from .basis import Basis
 from .bounds import least
 from .formulas import number
+from .matrix import definite, elements, hermitian
 from .observables import functions, observables
 from .optimum import Dual, Errors
 from .problem import Problem, Table
@@ -141,4 +142,18 @@ def bounds(problem: Problem, certificate: Table) -> Answer:
     return Answer({"omega": problem.omega, "bounds": [lows, highs]}, {"target": limit})
 
 
-KINDS = {kind.__name__: kind for kind in (bounds, basis, spectrum, scan, models)}
+def matrix(problem: Problem, certificate: Table) -> Answer:
+    rows = [line.split() for line in problem.read("rho.txt").decode().splitlines()]
+    parts = {place: spectrum(*part) for place, part in elements(problem, certificate, rows).items()}
+    require(all(part.status == "proved" for part in parts.values()), "an element is not proved")
+    arrays = {name: [part.arrays[name] for part in parts.values()] for name in ("rho", "model", "residuals")}
+    others: dict[str, list[Any]] = {
+        "omega": problem.omega,
+        "alphas": [part.values["alpha"] for part in parts.values()],
+        "chi2_curve": [part.values["chi2"] for part in parts.values()],
+        "definite": [definite(hermitian(dict(zip(parts, row, strict=True)))) for row in rows],
+    }
+    return Answer(arrays | others, details={"parts": [list(place) for place in parts]})
+
+
+KINDS = {kind.__name__: kind for kind in (bounds, basis, spectrum, scan, models, matrix)}

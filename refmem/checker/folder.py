@@ -84,7 +84,7 @@ def _check_numbers(read: Callable[[str], bytes], manifest: Table, document: Tabl
     for doubling in range(_DOUBLINGS + 1):
         try:
             with ctx.workprec(bits << doubling):
-                answer = KINDS[manifest["kind"]](Problem(document), certificate)
+                answer = KINDS[manifest["kind"]](Problem(document, read), certificate)
                 return _compare(read, manifest, answer, document)
         except Undecided as failure:
             reason = str(failure)

@@ -22,6 +22,7 @@ _KEYS = {
     "observable": "formula values range centre width",
     "entropy": "type order",
     "preblur": "width form",
+    "matrix": "size floor element",
     "alpha": "value rule target grid prior measure offset",
     "search": "space size period tolerance coefficients",
 }
@@ -44,7 +45,8 @@ def trapezoid(points: Vector) -> Vector:
 class Problem:
     """The spectrum ρ lives on the points `omega` with weights w, and the data are K w ρ plus noise."""
 
-    def __init__(self, document: Table) -> None:
+    def __init__(self, document: Table, read: Any = None) -> None:
+        self.read = read  # gives a file of the result
         self.document, self.data = document, document.get("data", {})
         self.digits, self.floor = document["digits"], number(document.get("floor", "1e-100"))
         self.beta = number(document["kernel"]["beta"]) if "beta" in document.get("kernel", {}) else arb.nan()

@@ -20,6 +20,7 @@ COMMANDS = {
     "init": "write a commented problem file for a data file",
     "svd": "the kernel's singular values and basis functions, proved",
     "solve": "the maximum-entropy spectrum, proved",
+    "element": "write one element of a matrix problem as an ordinary problem",
     "scan": "the spectrum for each α of a grid, proved",
     "models": "the spectrum under several default models, and where it stays put",
     "bounds": "the range of each observable over all spectra that fit the data, proved",

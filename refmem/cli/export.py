@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     for target in targets:
         check_exportable(target)
     for target, path in targets.items():
-        data = load(path).data
+        data = None if (problem := load(path)).matrix else problem.data
         is_basis = (
             Case.read(path).kind == "basis" if path.is_dir() else data is not None and data.value is None
         )

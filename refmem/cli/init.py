@@ -8,6 +8,7 @@ from typing import Any
 
 from refmem.errors import InputError
 from refmem.files.disk import check_file_target, write_file
+from refmem.files.section import TABLE_KEYS
 from refmem.files.starting.template import first_problem
 from refmem.files.statistics import SAMPLE_LAYOUTS
 from refmem.problem.data import RESAMPLINGS
@@ -44,9 +45,13 @@ _KEYS: dict[str, dict[str, Any]] = {
     "component": {
         **_LIST,
         "metavar": "I",
-        "help": "an index for each axis of an array, and : for the points",
+        "help": "an index for each axis of an array, : for the points, and i and j with --matrix",
     },
-    "block": {"type": _index, "metavar": "K", "help": "which of the blocks that repeat the points, from 1"},
+    "block": {
+        "type": _index,
+        "metavar": "K",
+        "help": "which of the blocks that repeat the points, from 1; or ij",
+    },
     "tag": {"help": "keep the rows that begin with this word"},
     "sample_layout": {"choices": SAMPLE_LAYOUTS, "help": "the file holds Monte Carlo samples, laid out so"},
     "resampling": {"choices": RESAMPLINGS, "help": "how the samples were made from the measurements"},
@@ -58,6 +63,14 @@ _KEYS: dict[str, dict[str, Any]] = {
     "skip_columns": {"type": int, "metavar": "N", "help": "columns to pass over before the samples"},
     "decimal": {"choices": (".", ","), "metavar": "MARK", "help": "the decimal mark"},
     "transpose": {"action": "store_const", "const": True, "help": "the points run along a row"},
+    "covariance_format": {"choices": ("matrix", "triplets"), "help": "the layout of the covariance"},
+    "symmetrize": {"action": "store_const", "const": True, "help": "use (C + Cᵀ)/2 for the covariance"},
+    "eigenvalue_cut": {"metavar": "X", "help": "drop the covariance's eigenvalues below X times the largest"},
+}
+_KEYS |= {
+    f"{name}_{key}": _KEYS[key] | {"help": f"as --{key}, for the file of --{name}"}
+    for name in ("error", "covariance")
+    for key in TABLE_KEYS
 }
 
 
@@ -76,20 +89,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--kernel", choices=kernels, metavar="TYPE", help="one of %(choices)s")
     group.add_argument("--beta", metavar="X", help="the inverse temperature")
+    group.add_argument("--scale", metavar="X", help="a factor on the kernel, such as -1")
     group.add_argument(
         "--error", metavar="E", help="the standard deviation of every value, or a file of them"
     )
+    group.add_argument("--matrix", type=int, metavar="N", help="solve the whole N × N matrix at each point")
     for key, settings in _KEYS.items():
         group.add_argument(f"--{key.replace('_', '-')}", **settings)
 
 
+def _stated_kernel(arguments: argparse.Namespace) -> dict[str, Any]:
+    keys: dict[str, Any] = {} if arguments.kernel is None else {"type": arguments.kernel}
+    for key, number in (("beta", positive), ("scale", exact)):
+        if getattr(arguments, key) is not None:
+            keys[key] = number(getattr(arguments, key), f"--{key}")
+    return keys
+
+
 def _stated_keys(arguments: argparse.Namespace) -> dict[str, Any]:
     keys = {key: getattr(arguments, key) for key in (*_KEYS, "error") if getattr(arguments, key) is not None}
-    for key in keys.keys() & {"columns", "error_columns", "component"}:
+    for key in [key for key in keys if key.endswith(("columns", "component")) and key != "skip_columns"]:
         keys[key] = [_index(word) for words in keys[key] for word in words]
-    for key in keys.keys() & {"min_error", "subtract"}:
+    for key in keys.keys() & {"min_error", "subtract", "eigenvalue_cut"}:
         keys[key] = exact(keys[key], f"--{key.replace('_', '-')}")
-    if os.path.isfile(keys.get("error", "")):
+    if os.path.isfile(keys.get("error", "")) or "{i}" in keys.get("error", ""):
         keys["error_file"] = keys.pop("error")
     elif "error" in keys:
         keys["error"] = positive(keys["error"], "--error, which names no file")
@@ -103,7 +126,11 @@ def run(arguments: argparse.Namespace) -> None:
             raise InputError(f"{path}: exists, and is left as it is; name a new file with -o")
         check_file_target(path)
     text, settled = first_problem(
-        Path(arguments.data), Path(path).parent, arguments.kernel, arguments.beta, **_stated_keys(arguments)
+        Path(arguments.data),
+        Path(path).parent,
+        _stated_kernel(arguments),
+        _stated_keys(arguments),
+        arguments.matrix,
     )
     if path == "-":
         show(text.rstrip())

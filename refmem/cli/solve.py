@@ -6,6 +6,7 @@ from typing import Any
 import refmem
 
 from .common import add_proved_options, deliver, method_options, show_observables
+from .terminal import show_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,9 +14,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    deliver(arguments, lambda problem: refmem.solve(problem, **method_options(arguments)), _describe)
+    def solve(problem: Any) -> Any:
+        method = refmem.solve if problem.matrix is None else refmem.solve_matrix
+        return method(problem, **method_options(arguments))
+
+    deliver(arguments, solve, _describe)
 
 
 def _describe(result: Any) -> None:
-    if result.problem.observables:
+    if isinstance(result, refmem.MatrixResult):
+        columns = zip(result.parts, result.alphas.text, result.chi2_curve.text, strict=True)
+        show_table(("i", "j", "part", "alpha", "chi2"), [[*part, *values] for part, *values in columns])
+    elif result.problem.observables:
         show_observables(result.problem, result.observables, "value ≈", "error bar ≈")

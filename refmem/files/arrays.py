@@ -43,7 +43,7 @@ def read_arrays(
     if len({len(part) for part in parts}) > 1:
         shapes = ", ".join(f"{name} has {len(part)}" for name, part in zip(names, parts, strict=True))
         raise InputError(f"{path}: the arrays differ in their number of rows: {shapes}")
-    if mesh is not None and not mesh.is_frequency and not parts[0].imag.any():
+    if mesh is not None and not mesh.is_frequency and not loaded[0].imag.any():
         parts = [parts[0].real]  # TRIQS stores a real G(τ) as complex
     is_complex = [part.dtype.kind == "c" for part in parts]
     tables = [
@@ -132,6 +132,8 @@ def _chosen(arrays: Mapping[str, Any], dataset: Any, path: PathLike, keys: str) 
     remedy = (
         f"name one with {keys}dataset, or several to set side by side, such as the points, the values and "
         f"the errors; {keys}component picks an element of a matrix"
+        + ", or all of them with i and j for the indices and their number in matrix.size"
+        * (keys == "data.")
     )
     raise ChoiceError(
         f"{path}: {fault}: it has {listing}{', …' * (len(names) > _LISTED)}; "
@@ -174,7 +176,7 @@ def _table(array: Array, component: Any, path: PathLike, keys: str) -> Array:
         if len(indices) > array.ndim or ":" not in indices or not all(map(_is_index, indices, shape)):
             raise InputError(
                 f"{path}: {keys}component does not fit the shape {shape}; give an index for each axis, "
-                'counted from 0, and ":" for the axis of the points'
+                'counted from 0, and ":" for the axis of the points; "i" and "j" need a matrix.size that fits'
             )
         picks: list[Any] = [slice(None) if index == ":" else index for index in indices]
         array = array[tuple(picks)]
@@ -183,6 +185,11 @@ def _table(array: Array, component: Any, path: PathLike, keys: str) -> Array:
     if array.ndim > 2:
         example = ", ".join('":"' if axis == np.argmax(shape) else "0" for axis in range(len(shape)))
         remedy = f"pick an element with {keys}component = [{example}]"
+        if len(shape) == 3 and keys == "data." and min(shape) == sorted(shape)[1]:
+            whole = example.replace("0", '"i"', 1).replace("0", '"j"')
+            remedy += (
+                f", or take the whole matrix with {keys}component = [{whole}] and matrix.size = {min(shape)}"
+            )
         raise ChoiceError(
             f"{path}: holds an array of shape {shape}; "
             + (remedy if keys else "save numbers in one or two dimensions")

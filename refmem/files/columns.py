@@ -98,7 +98,7 @@ def check_stated(sheet: Sheet, layout: list[str]) -> None:
 
 def _check_last_column(sheet: Sheet, layout: list[str], kernel: Kernel) -> None:
     """Three columns may also be two functions, or an imaginary part and its error."""
-    if len(layout) != 3 or len(sheet) < 3:
+    if len(layout) != 3 or len(sheet) < 3 or sheet.is_complex:
         return
     x, second, third = np.nan_to_num(sheet.floats()).T
     if layout[2] == "error" and abs(third).max() > 0.7 * abs(second).max():
@@ -123,9 +123,12 @@ def counts_the_rows(sheet: Sheet) -> bool:
 
 
 def check_numeric_header(sheet: Sheet, columns: list[str]) -> None:
-    """A first line of counts or column numbers, as wide as the table, shows by a count or an absurd error."""
+    """A first line of counts or column numbers, as wide as the table, shows by a count, its place or its error."""
     clue = "that counts the rows" if counts_the_rows(sheet) else None
     for column, name in enumerate(columns):
+        if name in AXES and len(sheet) > 8 and not clue:
+            steps = np.diff(sheet.select(range(9)).floats()[:, column])
+            clue = "as its point is out of order" if steps[0] < 0 < steps[1:].min() else None
         first = str(sheet.rows[0][column])
         is_count = name in ERRORS and len(sheet) > 3 and _COUNT.fullmatch(first)
         if is_count and all(sheet.number(row, column) * 4 < 1 for row in range(1, len(sheet))):

@@ -1,6 +1,7 @@
 """The [data] table: gather the columns from the problem and its files, choose the rows, build the Data."""
 
 import dataclasses
+import math
 import os
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -195,6 +196,8 @@ def _block(section: Section, sheet: Sheet, names: list[str]) -> Sheet:
             "data.block, counted from 1; for Monte Carlo samples, name the file with data.samples and set "
             'data.sample_layout = "long"; for independent measurements of one function, set data.block = "all"'
         )
+    if block == "ij":
+        raise InputError('data.block: "ij" reads a whole matrix; give its number of rows with matrix.size')
     sheet.column(axes[0])  # a fault in a point is reported as that, and not as a gap in a block
     found = blocks(sheet, groups)
     return found[whole(block, "data.block", 1, len(found)) - 1]
@@ -324,7 +327,8 @@ def _without_mirror(
     if not is_range_stated:
         raise InputError(
             "data: the values at negative frequencies are not the conjugates of those at positive ones; "
-            "set data.range to keep the positive ones, or to keep both if they were measured independently"
+            f"set data.range = [0, {(end := math.ceil(abs(x).max()))}] to keep the positive ones, or "
+            f"data.range = [{-end}, {end}] to keep both if they were measured independently"
         )
     return rows
 
@@ -339,16 +343,16 @@ def _real_rows(kept: list[int], count: int, size: int, where: str) -> list[int]:
     return chosen
 
 
-def _subtract(fields: dict[str, Any], constant: Exact, count: int) -> None:
+def subtracted(values: Any, constant: Exact, count: int) -> list[Exact]:
     """From the values, or from their real parts."""
+    values = tuple(numbers(values, "data.value"))
+    return [*(combine(value, "-", constant, "data.value") for value in values[:count]), *values[count:]]
 
-    def shifted(values: Any) -> list[Exact]:
-        values = tuple(numbers(values, "data.value"))
-        return [*(combine(value, "-", constant, "data.value") for value in values[:count]), *values[count:]]
 
+def _subtract(fields: dict[str, Any], constant: Exact, count: int) -> None:
     if not fields.keys() & {"value", "re", "samples"}:
         raise InputError("data.subtract: there are no values to subtract it from; remove it")
     for name in fields.keys() & {"value", "re"}:
-        fields[name] = shifted(fields[name])
+        fields[name] = subtracted(fields[name], constant, count)
     if "samples" in fields:
-        fields["samples"] = [shifted(sample) for sample in fields["samples"]]
+        fields["samples"] = [subtracted(sample, constant, count) for sample in fields["samples"]]

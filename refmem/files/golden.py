@@ -20,6 +20,7 @@ from refmem.checker.folder import Unchecked, check
 from refmem.errors import InputError, NoAnswer, RefmemError, check_choice
 from refmem.methods.basis import svd
 from refmem.methods.bounds import bounds
+from refmem.methods.matrix import solve_matrix
 from refmem.methods.models import compare_models
 from refmem.methods.scan import scan
 from refmem.methods.spectrum import solve
@@ -85,6 +86,8 @@ def _task(path: Path, problem: Problem, arithmetic: str) -> _Task:
 
 def _kind(problem: Problem) -> str:
     """What a problem file asks for."""
+    if problem.matrix is not None:
+        return "matrix"
     if problem.models:
         return "models"
     if problem.observables and problem.data is not None and not (problem.alpha and problem.alpha.is_chosen):
@@ -121,6 +124,7 @@ _METHODS: dict[str, Callable[..., Result]] = {
     "scan": scan,
     "models": compare_models,
     "bounds": bounds,
+    "matrix": solve_matrix,
     "sample": _sample,
 }
 

@@ -24,6 +24,7 @@ from .data_reader import read_data
 from .disk import PROBLEM, PathLike, decode_input, read_bytes
 from .locations import locate
 from .manifest import member, read_manifest
+from .matrix_reader import read_matrix
 from .section import FILE_KEYS, RANGE_KEYS, REPEATED_TABLES, Section, field_names, read_range
 from .sheet import Sheet
 from .sum_rule import keep_sum_rule
@@ -95,7 +96,11 @@ def _problem(document: dict[str, Any], folder: Path | None) -> Problem:
     fields["omega"] = grid = _grid(document["omega"], folder)
     if "kernel" in document:
         fields["kernel"] = _kernel(document["kernel"], folder)
-    if "data" in document:
+    if "matrix" in document:
+        fields |= read_matrix(
+            document, fields.get("kernel"), folder, lambda t: _model("model", t, grid, folder)
+        )
+    elif "data" in document:
         fields["data"], fields["kernel"] = read_data(document["data"], fields.get("kernel"), folder)
     if "model" in document:
         fields["model"] = _model("model", document["model"], grid, folder)

@@ -22,6 +22,7 @@ from refmem.problem.expression import Expression
 from refmem.problem.function import tabulate
 from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
+from refmem.problem.matrix import Matrix
 from refmem.problem.model import Constraint, Model
 from refmem.problem.numbers import Range, approximate, evaluate, spell
 from refmem.problem.observable import Observable
@@ -51,11 +52,24 @@ def problem_text(problem: Problem) -> str:
         if isinstance(value, tuple):
             header = f"[[{REPEATED_TABLES.get(name, name)}]]"
             tables += [_table(header, _keys(item)) for item in value]
+        elif isinstance(value, Matrix):
+            tables += _matrix_tables(value)
         elif dataclasses.is_dataclass(value) and not isinstance(value, Expression):
             tables.append(_table(f"[{name}]", _keys(value)))
         else:
             top[name] = value
     return "\n".join(["".join(_lines(top)), *tables])
+
+
+def _matrix_tables(matrix: Matrix) -> Iterator[str]:
+    """The points are under [data], once for all elements."""
+    yield _table("[matrix]", {key: value for key, value in _changed(matrix).items() if key != "elements"})
+    for element in matrix.elements:
+        yield _table("[[matrix.element]]", {"index": element.index, "part": element.part})
+        for name, part in _changed(element).items():
+            if dataclasses.is_dataclass(part):
+                keys = {key: value for key, value in _keys(part).items() if key not in ("x", "n")}
+                yield _table(f"[matrix.element.{name}]", keys)
 
 
 def _changed(part: Any) -> dict[str, Any]:

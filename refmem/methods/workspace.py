@@ -40,6 +40,11 @@ _BATCH_ENTRIES = 24_000
 class Workspace:
     def __init__(self, problem: Problem, arithmetic: str = "flint") -> None:
         data = problem.data
+        if problem.matrix is not None:
+            raise InputError(
+                "matrix: only `refmem solve` and refmem.solve_matrix take a whole matrix; `refmem element` and "
+                "refmem.element_problem give one element as an ordinary problem"
+            )
         if data is not None and data.value is None:
             raise InputError("data.value: a spectrum needs data; give value (or re and im), or samples")
         if data is not None and data.error is None and data.covariance is None:

@@ -188,8 +188,7 @@ class Data:
                     raise InputError(
                         f"data.covariance: is not symmetric: entry ({i + 1}, {j + 1}) is "
                         f"{approximate(matrix[i][j])!r} and ({j + 1}, {i + 1}) is "
-                        f"{approximate(matrix[j][i])!r}; give (C + Cᵀ)/2, which "
-                        "data.symmetrize = true does in a problem file"
+                        f"{approximate(matrix[j][i])!r}; give (C + Cᵀ)/2, or read it with data.symmetrize = true"
                     )
         return matrix
 

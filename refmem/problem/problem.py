@@ -15,10 +15,12 @@ from refmem.errors import InputError, check_choice
 
 from .checks import check_constraints, check_data, check_model, check_observables
 from .data import Data
+from .display import shown
 from .entropy import Entropy
 from .function import Function, FunctionLike
 from .grid import Grid
 from .kernel import Kernel, beta_in
+from .matrix import Matrix
 from .model import Constraint, Model
 from .numbers import (
     Exact,
@@ -70,6 +72,7 @@ class Problem:
     models: tuple[Model, ...]
     preblur: Preblur | None
     observables: tuple[Observable, ...]
+    matrix: Matrix | None
 
     def __init__(
         self,
@@ -89,6 +92,7 @@ class Problem:
         models: Iterable[ModelLike] = (),
         preblur: Preblur | Number | None = None,
         observables: Iterable[Observable | FunctionLike | Iterable[Number]] = (),
+        matrix: Matrix | None = None,
     ) -> None:
         if omega is None:
             raise InputError("omega: a problem needs a frequency grid, with min, max and count")
@@ -118,6 +122,7 @@ class Problem:
             models=tuple(map(_model, models)),
             preblur=preblur if preblur is None or isinstance(preblur, Preblur) else Preblur(preblur),
             observables=tuple(o if isinstance(o, Observable) else Observable(o) for o in observables),
+            matrix=matrix,
         )
         self._check()
 
@@ -142,8 +147,12 @@ class Problem:
             check_model(model, f"model {index}" if index else "model", kernel, grid, digits)
         check_constraints(self.constraints, kernel, grid, digits)
         check_observables(self.observables, kernel, grid, digits)
+        if self.matrix is not None:
+            self.matrix.check(kernel, self.data)
         if self.preblur is not None:
             self.preblur.check(kernel, grid, bool(self.constraints))
+
+    __repr__ = shown
 
     def replace(self, **changes: Any) -> Self:
         """The same problem with some fields changed."""

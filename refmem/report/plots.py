@@ -28,6 +28,7 @@ from refmem.results.spectrum import SpectrumResult
 from refmem.results.table import Table
 
 from .drawing import BLUE, GREY, ORANGE, new_figure, own_style, plain, save_figure, spectrum_axes
+from .matrix import draw_matrix
 from .windows import bounds_figure, draw_windows
 
 _PANELS = 12  # basis functions drawn
@@ -47,6 +48,9 @@ def plot(result: Result, path: PathLike | None = None) -> Figure:
 @singledispatch
 def _draw(result: Result) -> Figure:
     raise NotImplementedError
+
+
+_draw.register(draw_matrix)
 
 
 def _decades(table: Table) -> Any:

@@ -118,6 +118,8 @@ def test_init_takes_the_kernel_from_a_triqs_mesh(tmp_path, h5py):
     nu = 2 * np.pi / 2.5 * np.arange(-7, 8)
     with h5py.File(tmp_path / "a.h5", "w") as file:
         save_triqs(file, "chi", 4 / (4 + nu**2) + 1e-5j * nu, "ImFreq", "B")
-    problem = parse_problem(first_problem(tmp_path / "a.h5", tmp_path, error="1e-4")[0], "p", tmp_path)
+    problem = parse_problem(
+        first_problem(tmp_path / "a.h5", tmp_path, {}, {"error": "1e-4"})[0], "p", tmp_path
+    )
     assert (problem.kernel.type, problem.kernel.beta) == ("bosonic-matsubara", F(5, 2))
     assert problem.data.n == tuple(range(8))

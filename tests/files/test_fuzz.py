@@ -108,7 +108,7 @@ def test_tables(read, tmp_path, seed):
         with suppress(refmem.InputError):
             read(keys, d=mutated(content, rng))
         with suppress(refmem.InputError):
-            first_problem(tmp_path / "d", tmp_path)
+            first_problem(tmp_path / "d", tmp_path, {}, {})
 
 
 def test_result_folders(folder, basis):

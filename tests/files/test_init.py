@@ -100,7 +100,7 @@ def assert_finds_the_spectrum(problem):
             "--error 1e-4 --block 2",
             "",
         ),
-        (table(ODD, -GW.real, -GW.imag), "--error 1e-4", ""),
+        (table(ODD, -GW.real, -GW.imag), "--error 1e-4 --scale -1", ""),
         (table(ODD, GW.real, -GW.imag), "--error 1e-4 --x-unit -1", ""),
         (noisy(G, 80), "--beta 10", ""),
         (np.c_[TAU, noisy(G, 80).T], "--sample-layout columns", ""),
@@ -135,6 +135,8 @@ def test_the_problem_gives_the_spectrum_that_made_the_data(init, content, option
         (table(ODD, GW.real, GW.imag), "--error 1e-4 --kernel fermionic", "--kernel.fermionic-matsubara"),
         (table(TAU, G, 1e-4), "--kernel fermionic-matsubara", "point.at.zero"),
         (table(ODD / 100, LOW.real + 2, LOW.imag), "--error 1e-6", "--subtract"),
+        (table(ODD, GW.real, -GW.imag), "--error 1e-4", "--scale.-1 --x-unit.-1"),
+        (table(TAU, G, 1e-4), "--scale -1", "opposite.sign"),
         (table(TAU, G, 1e-4), "--beta 12", "β.=.10"),
         (table(TIMES, COSH, 1e-4), "--beta 15", "β.=.16"),
         (table(TAU, G * np.cos(3 * TAU), 1e-4), "--kernel fermionic --beta 10", "no.positive.spectrum"),
@@ -234,7 +236,13 @@ def test_every_kernel_starts_a_sound_problem(init, name):
 
 def test_a_bosonic_imaginary_part_is_not_passed_over(init):
     chi = (OMEGA / (1j * EVEN[:, None] + OMEGA + 1e-300)) @ RHO
-    assert "bosonic-matsubara-plus" in init(table(EVEN, chi.real, chi.imag), "--error 1e-4", "# wn ReG ImG")
+    for header in ("", "# wn ReG ImG"):
+        assert "bosonic-matsubara-plus" in init(table(EVEN, chi.real, chi.imag), "--error 1e-4", header)
+
+
+def test_a_line_of_parameters_is_not_taken_for_a_datum(init):
+    assert "--skip 1" in init(table(TAU, G, 1e-4), "--kernel fermionic --beta 10", "10 0.2 0.01")
+    assert len(init(None, "--skip 1").data) == 21
 
 
 def test_errors_from_a_file_with_a_column_of_junk(init):

@@ -7,6 +7,7 @@ import numpy as np
 from refmem.problem.numbers import approximate, exact, positive
 
 from ..headings import ERRORS
+from ..section import TABLE_KEYS
 from ..tables import read_table
 from .draft import Curve, Draft, shortest
 
@@ -44,7 +45,8 @@ def _settle_error_columns(draft: Draft, curve: Curve) -> None:
     keys = draft.data
     if "error_columns" in keys:
         return
-    sheet = read_table(keys["error_file"], "data", decimal=keys.get("decimal"), prefix="error_")
+    options = {key: keys[f"error_{key}"] for key in TABLE_KEYS if f"error_{key}" in keys}
+    sheet = read_table(keys["error_file"], "data", decimal=keys.get("decimal"), prefix="error_", **options)
     if sheet.width == 1 + sheet.is_complex:
         return
     table = sheet.floats()

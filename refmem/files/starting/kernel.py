@@ -235,6 +235,8 @@ def _describe(curve: Curve, period: float | None) -> str:
         seen, kernels = f"are symmetric about {period / 2:.6g}", "fermionic, bosonic, thermal, cosh"
     elif is_count(x) and np.mean(values[1:] * values[:-1] < 0) > 0.2:
         seen, kernels = "change sign, as Legendre coefficients do", "legendre, legendre-bosonic"
+    if is_count(x) and not period:
+        kernels += ", fermionic-matsubara"
     return (
         f"Its {len(x)} points run from {x[0]:.6g} to {x[-1]:.6g}, and the values {seen}. "
         f"Give --kernel: {kernels}, or another that --help lists."

@@ -139,9 +139,12 @@ def _table(draft: Draft, sheet: Sheet, table: Array) -> Curve:
         count = min(map(len, groups))
         return _sampled(draft, x[[rows[0] for rows in groups]], values[[rows[:count] for rows in groups]].T)
     if is_in_blocks(groups) and "block" not in keys:
+        count = max(map(len, groups))
+        size = math.isqrt(count)
+        matrix = f" For a whole matrix, row by row, give --matrix {size} --block ij." * (size**2 == count)
         draft.ask(
-            f"It lists its points {max(map(len, groups))} times. Choose an orbital or a spin with --block 1, 2, …; "
-            "or, for Monte Carlo samples, give --sample-layout long."
+            f"It lists its points {count} times. Choose an orbital or a spin with --block 1, 2, …; "
+            f"or, for Monte Carlo samples, give --sample-layout long.{matrix}"
         )
     block = keys.get("block") if isinstance(keys.get("block"), int) else 1
     rows = [group[min(max(block or 1, 1), len(group)) - 1] for group in groups]
@@ -156,19 +159,32 @@ def _find_columns(draft: Draft, sheet: Sheet, table: Array) -> list[str]:
     if names is None:
         names, reason = _infer_columns(draft, sheet, table)
         check_header(sheet, names)
-    if "re" in names and "im" in names:
-        if draft.kind.is_imaginary:
-            names = [_IMAGINARY_PARTS.get(name, name) for name in names]
-        elif _is_real(sheet, table, names, draft.kernel.get("type")):
-            real, imaginary = (abs(table[:, names.index(part)]).max() for part in ("re", "im"))
-            if "type" not in draft.kernel and imaginary > real / 20:
-                draft.ask(
-                    "Its imaginary part is not small. Give --kernel: bosonic-matsubara-full or "
-                    "bosonic-matsubara-plus fits it, and a real kernel passes over it."
-                )
-            names = [_REAL_PARTS.get(name, name) for name in names]
+    is_complex = "re" in names and "im" in names
+    if is_complex and draft.kind.is_imaginary:
+        names = [_IMAGINARY_PARTS.get(name, name) for name in names]
+    elif is_complex and _is_real(sheet, table, names, draft.kernel.get("type")):
+        names = [_REAL_PARTS.get(name, name) for name in names]
+    if (
+        "type" not in draft.kernel
+        and {"x", "value"} <= set(names)
+        and frequencies(table[:, names.index("x")])
+    ):
+        _check_bosonic(draft, table, names)
     draft.settle("data.columns", names, reason)
     return names
+
+
+def _check_bosonic(draft: Draft, table: Array, names: list[str]) -> None:
+    """Only a spectrum that is odd in ω has no imaginary part at bosonic frequencies."""
+    sizes, place = abs(table).max(axis=0), names.index("value")
+    if any(
+        name == "-" and size > sizes[place] / 20
+        for name, size in list(zip(names, sizes, strict=True))[place:]
+    ):
+        draft.ask(
+            "It may have an imaginary part that is not small. Give --kernel: bosonic-matsubara-full or "
+            "bosonic-matsubara-plus fits it, and bosonic-matsubara passes over it."
+        )
 
 
 def _is_real(sheet: Sheet, table: Array, names: list[str], kernel: str | None) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from refmem.errors import InputError
-from refmem.problem.numbers import Exact, Range, approximate, exact
+from refmem.problem.numbers import Exact, Range, approximate, exact, spell
 from refmem.problem.problem import Problem
 
 from .draft import Draft, shortest
-from .survey import Poles, Survey
+from .survey import Poles, Survey, step_of
 
 _GROSS_MISFIT = 0.08  # of the data
 
@@ -26,30 +26,32 @@ def _rounded(value: float, tolerance: float) -> Exact:
     return exact(shortest(value, tolerance), "data")
 
 
-def settle_method(draft: Draft, problem: Problem) -> Method:
-    """The problem has the draft's kernel and data, on any grid."""
+def rounded_constant(survey: Survey, best: Poles) -> Exact:
+    """To so many digits that χ² does not notice."""
+    return _rounded(best.constant, 1e-3 / abs(best.constant * survey.scales).max() / math.sqrt(survey.rows))
+
+
+def settle_method(draft: Draft, problem: Problem, grid: Range | None = None) -> Method:
+    """The problem has the draft's kernel and data; its own grid plays no part. Without a `grid`, one is chosen."""
     survey = Survey(problem)
     may_have_constant = survey.kernel.is_complex and "subtract" not in draft.data
     fits = {sign: survey.fit(survey.high, sign, may_have_constant) for sign in (1, -1)}
     sign = min(fits, key=lambda sign: fits[sign].chi2)
     _check_fit(draft, survey, fits[sign])
     if sign < 0:
-        draft.settle("kernel.scale", -1, "the data have the opposite sign to the kernel")
-        if survey.kernel.is_complex and survey.kernel.kind.imaginary_part:
-            draft.remarks.append(
-                "Im G is positive, so the file is read as −G. If it holds G*, give --x-unit -1."
-            )
+        _settle_sign(draft, survey)
     reach, poles, has_constant = _narrowest(draft, survey, fits[sign], sign, may_have_constant)
     draft.stop_if_open()
     if not len(poles.omega):
         raise InputError(
             f"{draft.name}: the values are zero within their errors; check --columns and --error"
         )
-    grid, best = survey.grid(survey.window(reach, sign, has_constant), sign, has_constant)
+    if grid is None:
+        grid, best = survey.grid(survey.window(reach, sign, has_constant), sign, has_constant)
+    else:
+        best = survey.fit(approximate(grid.max), sign, has_constant, step_of(grid))
     if has_constant:
-        constant = _rounded(
-            best.constant, 1e-3 / abs(best.constant * survey.scales).max() / math.sqrt(survey.rows)
-        )
+        constant = rounded_constant(survey, best)
         draft.settle("data.subtract", constant, "the real part tends to this, as a self-energy does")
     norm = float(poles.weights.sum())
     if (share := poles.weights[abs(poles.omega) > survey.resolved].sum() / norm) > 0.2:
@@ -60,7 +62,20 @@ def settle_method(draft: Draft, problem: Problem) -> Method:
             * may_have_constant
         )
     flat_chi2 = survey.flat_chi2(grid, sign, norm, best.constant)
-    return Method(grid, _rounded(norm, 0.01), *_alpha(survey.rows, best.chi2, flat_chi2))
+    return Method(grid, _rounded(norm, 0.01), *alpha_for(survey.rows, best.chi2, flat_chi2))
+
+
+def _settle_sign(draft: Draft, survey: Survey) -> None:
+    if "scale" in draft.kernel and "kernel.scale" not in draft.reasons:
+        draft.ask(
+            f"The data have the opposite sign to the kernel with a scale of {spell(draft.kernel['scale'])}."
+        )
+    elif survey.kernel.is_complex:
+        draft.ask(
+            "The data have the opposite sign to the kernel. Give --scale -1 if the file holds −G. If it holds G*, "
+            "whose spectrum is the mirror image, give --x-unit -1 or the kernel of that convention."
+        )
+    draft.settle("kernel.scale", -1, "the data have the opposite sign to the kernel")
 
 
 def _check_fit(draft: Draft, survey: Survey, best: Poles) -> None:
@@ -79,6 +94,7 @@ def _check_fit(draft: Draft, survey: Survey, best: Poles) -> None:
             f"them; --range 0 {beta:g} keeps all."
         )
     if causes:
+        causes.append("Otherwise no positive spectrum fits, as when a correlator oscillates.")
         draft.ask(f"The best fit has χ² = {best.chi2:.3g} for {survey.rows} data. {' '.join(causes)}")
         draft.stop_if_open()
     if excess > 10 and survey.misfit(best) > _GROSS_MISFIT:
@@ -114,7 +130,7 @@ def _narrowest(
     return reach, poles, False
 
 
-def _alpha(rows: int, least: float, flat: float) -> tuple[dict[str, Any], str]:
+def alpha_for(rows: int, least: float, flat: float) -> tuple[dict[str, Any], str]:
     """χ² = N, if that is a little above the least χ².
 
     Nearer to the least, or below it, the spectrum would fit the noise or not exist. Far above it, as when the

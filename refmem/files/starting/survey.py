@@ -75,6 +75,10 @@ class Survey:
         scaled = columns * self.scales[:, None]
         return np.asarray(scaled if self.rotation is None else self.rotation @ scaled)
 
+    def _real_parts(self) -> Array:
+        """The column of a constant."""
+        return self._whiten((np.arange(len(self.scales)) < len(self.points))[:, None] * 1.0)
+
     def _columns(self, omega: Array) -> Array:
         grid = tuple(map(Fraction, omega.tolist()))
         columns = self._whiten(operator_at(self.kernel, DOUBLE, self.points, grid).dense())
@@ -86,8 +90,7 @@ class Survey:
         from scipy.optimize import nnls
 
         columns, target = sign * self._columns(omega), self.target
-        real_parts = self._whiten((np.arange(len(self.scales)) < len(self.points))[:, None] * 1.0)
-        system = np.hstack([real_parts[:, : int(has_constant)], columns, target[:, None]])
+        system = np.hstack([self._real_parts()[:, : int(has_constant)], columns, target[:, None]])
         for norm in self.norms:
             row = [*[0] * has_constant, *np.ones(len(omega)), sign * norm]
             system = np.vstack([system, np.array(row) * _CONSTRAINT_WEIGHT * self.scales.max()])
@@ -133,6 +136,19 @@ class Survey:
             if best.chi2 < 2 * self.rows or best.chi2 > 0.9 * start:
                 break
         return best
+
+    def signed_fit(self, grid: Range, weight: float, has_constant: bool) -> Poles:
+        """Least squares on the grid, with poles of either sign that are held to about a tenth of `weight` each."""
+        top, step = math.asinh(approximate(grid.max) / self.low), step_of(grid)
+        nodes = np.round(self.low * np.sinh(np.linspace(-top, top, 2 * _NODES + 1)) / step) * step
+        omega = np.unique(nodes.clip(approximate(grid.min), None))
+        columns = np.hstack([self._columns(omega), self._real_parts()[:, : int(has_constant)]])
+        ridge = np.eye(len(omega), columns.shape[1]) * 10 / weight
+        fit = np.linalg.lstsq(np.vstack([columns, ridge]), np.pad(self.target, (0, len(omega))), rcond=None)[
+            0
+        ]
+        chi2 = float(np.sum((columns @ fit - self.target) ** 2))
+        return Poles(omega, fit[: len(omega)], float(fit[len(omega) :].sum()), chi2)
 
     def tolerated(self, best: Poles) -> float:
         """The χ² of a fit that is about as good. Far from N, the errors do not measure the noise, so allow more."""
@@ -183,13 +199,17 @@ class Survey:
     def flat_chi2(self, grid: Range, sign: int, norm: float, constant: float) -> float:
         """Of the flat model."""
         omega = evaluate(grid, DOUBLE)[:: len(grid) // 200]
-        real_parts = self._whiten((np.arange(len(self.scales)) < len(self.points))[:, None] * constant)[:, 0]
+        real_parts = self._real_parts()[:, 0] * constant
         residuals = (
             sign * norm * self._columns(omega) @ trapezoid(omega, DOUBLE) / np.ptp(omega)
             + real_parts
             - self.target
         )
         return float(residuals @ residuals)
+
+
+def step_of(grid: Range) -> float:
+    return (approximate(grid.max) - approximate(grid.min)) / (len(grid) - 1)
 
 
 def _ladder(least: float, most: float) -> list[Fraction]:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from refmem.errors import InputError
-from refmem.problem.numbers import positive
 from refmem.problem.problem import Problem
 
 from ..columns import counts_the_rows
+from ..matrix_reader import at_element, is_pattern
 from ..problem_reader import parse_problem
 from ..problem_writer import toml_value
 from ..sheet import ChoiceError, HeaderError, Sheet
@@ -21,6 +21,7 @@ from .draft import Draft
 from .errors import settle_errors
 from .kernel import settle_kernel
 from .layout import read_layout
+from .matrix import settle_matrix
 from .method import settle_method
 
 _TEMPLATE = """\
@@ -50,37 +51,54 @@ type = "shannon"  # or "gk", "br", or "renyi" with order = 0.5
 # {alpha_reason}
 # The other choices are a fixed value, and rule = "classic", "bryan" or "chi2kink".
 {alpha}
-"""
+{matrix}"""
 _FILE_KEYS = ("file", "samples", "error_file", "covariance")
-_KEY = re.compile(r'(?<![\w/.-])(?:data|kernel)\.([a-z_]+)\b(?:\s=\s(\[[^]]*\]|"[^"]*"|\w+))?')
-_OPTIONS = {"type": "kernel", "error_file": "error"}
+_KEY = re.compile(r'(?<![\w/.-])(?:data|kernel|matrix)\.([a-z_]+)\b(?:\s=\s(\[[^]]*\]|"[^"]*"|\w+))?')
+_OPTIONS = {"type": "kernel", "error_file": "error", "size": "matrix"}
 
 
 def first_problem(
-    data: Path, folder: Path, kernel: str | None = None, beta: Any = None, **keys: Any
+    data: Path, folder: Path, kernel: dict[str, Any], keys: dict[str, Any], size: int | None = None
 ) -> tuple[str, list[str]]:
     """The text of a problem file in `folder`, and lines that tell the user what the data settled.
 
-    `keys` are those of [data] that the user has stated; files are named as from the working directory.
+    `kernel` and `keys` are what the user has stated of [kernel] and [data]; files are named as from the working
+    directory. `size` is that of a matrix, if the whole of one is meant.
     """
-    stated = {"type": kernel, "beta": None if beta is None else positive(beta, "--beta")}
-    draft = Draft(str(data), {key: value for key, value in stated.items() if value is not None}, keys)
+    draft = Draft(str(data), kernel, keys)
     try:
         with np.errstate(all="ignore"):
-            text = _start(draft, data, folder)
+            text = _start(draft, data, folder, size)
     except InputError as error:
         raise InputError(_in_options(str(error), draft)) from None
     settled = [_line(key, draft.table(key)[key.partition(".")[2]], why) for key, why in draft.reasons.items()]
     return "".join(f"# {remark}\n" for remark in draft.remarks) + text, [*settled, *draft.remarks]
 
 
-def _start(draft: Draft, data: Path, folder: Path) -> str:
-    sheet = _read(draft, data)
+def _start(draft: Draft, data: Path, folder: Path, size: int | None) -> str:
+    stated = {"file": str(data), **draft.data}
+    if is_pattern(stated) != (size is not None):
+        raise InputError(
+            "a whole matrix needs its number of rows with --matrix, and the place of its elements: "
+            "--component : i j for an array, --block ij for blocks, or {i} and {j} in the file's name"
+        )
+    # The first element shows the layout and the kernel of all.
+    draft.data = at_element(stated, 0, 0, size or 1)
+    patterns = {key: value for key, value in stated.items() if value != draft.data[key]}
+    sheet = _read(draft, Path(draft.data.pop("file")))
     curve = settle_errors(draft, read_layout(draft, sheet))
     settle_kernel(draft, sheet, curve)
     draft.stop_if_open()
-    draft.data = {"samples" if "sample_layout" in draft.data else "file": str(data), **draft.data}
-    method = settle_method(draft, _load(draft))
+    draft.data = {"samples" if "sample_layout" in draft.data else "file": str(data), **draft.data, **patterns}
+    matrix = "" if size is None else f"\n[matrix]\nsize = {size}\n"
+    if size is None:
+        method = settle_method(draft, _load(draft))
+    else:
+        _keep_imaginary_parts(draft, sheet)
+        method, elements = settle_matrix(draft, _load(draft, matrix))
+        for (i, j, part), keys in elements.items():
+            lines = [_line(*item) for item in {"index": [i, j], "part": part, **keys}.items()]
+            matrix += "\n".join(["\n[[matrix.element]]", *lines, ""])
     for key in draft.data.keys() & _FILE_KEYS:
         path = Path(draft.data[key])
         relative = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder)))
@@ -99,14 +117,31 @@ def _start(draft: Draft, data: Path, folder: Path) -> str:
         norm=toml_value(method.norm),
         alpha="\n".join(_line(key, value) for key, value in method.alpha.items()),
         alpha_reason=f"{method.alpha_reason}.",
+        matrix=matrix,
     )
 
 
-def _load(draft: Draft) -> Problem:
+def _keep_imaginary_parts(draft: Draft, sheet: Sheet) -> None:
+    """Under a real kernel the diagonal has none, but the other elements may."""
+    columns = draft.data.get("columns", [])
+    if "data.columns" not in draft.reasons or "value" not in columns:
+        return
+    place = columns.index("value")
+    if sheet.is_complex and columns[place + 1 : place + 2] == ["-"]:
+        columns[place : place + 2] = ["re", "im"]
+    elif "-" in columns[place:]:
+        draft.ask(
+            "The columns that its first element leaves over may hold imaginary parts. Name each with --columns, such "
+            "as x re im, with - for one to pass over."
+        )
+        draft.stop_if_open()
+
+
+def _load(draft: Draft, matrix: str = "") -> Problem:
     """Through the reader that `solve` will use, with a grid that only stands in."""
     tables = "".join(f"[{name}]\n{_lines(draft, name)}\n" for name in ("kernel", "data"))
     try:
-        return parse_problem(f"{tables}[omega]\nvalues = [1, 2]", "", Path())
+        return parse_problem(f"{tables}{matrix}[omega]\nvalues = [1, 2]", "", Path())
     except InputError as error:
         raise InputError(str(error).removeprefix(": ")) from None
 
@@ -174,7 +209,7 @@ def _in_options(message: str, draft: Draft) -> str:
     """A message of the readers, with the options of `init` for the keys of the problem file."""
 
     def option(match: re.Match[str]) -> str:
-        if match[0] in draft.name:
+        if match[0] in draft.name or match[1] in ("file", "samples", "x", "n", "value", "element"):
             return match[0]
         value = match[2] or ""
         words = "" if value == "true" else re.sub(r'[]["]|,(?= )', "", value)
