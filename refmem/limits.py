@@ -3,6 +3,8 @@
 DIGITS = 2_000
 GRID_POINTS = 200_000
 BLURRED_POINTS = 5_000  # of the grid, under preblur
+BASIS_NODES = 6_000  # of the quadrature behind a continuous basis
+SPECTRUM_NODES = 40_000  # and behind a continuous spectrum
 DATA_POINTS = 50_000
 LEGENDRE_ORDER = 2_000
 KERNEL_ENTRIES = 50_000_000

@@ -83,7 +83,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         "refmem_cases(kind, name, kernel, difficulty, entropy, alpha, space, covariance, constraints, "
-        "preblur, folder): run the test on each golden case that passes these filters, as refmem_case",
+        "preblur, continuous, folder): run the test on each golden case that passes these filters, as refmem_case",
     )
 
 

@@ -11,7 +11,7 @@ from refmem.files.locations import expand
 
 ANY = "*"
 # What kernel, omega, weights, data, error, model and alpha define. Other spectra must be asked for.
-_SWITCHES = ("covariance", "constraints", "preblur")
+_SWITCHES = ("covariance", "constraints", "preblur", "continuous")
 PLAIN = {"entropy": "shannon", "alpha": "fixed", "space": "full", **dict.fromkeys(_SWITCHES, False)}
 _FILTERS = ("kind", "name", "kernel", "difficulty", *PLAIN)
 
@@ -20,7 +20,7 @@ def select_cases(folder: PathLike | None = None, **filters: Any) -> list[Case]:
     """The cases of a catalogue, by default refmem's, that pass all filters.
 
     A filter is a value, a pattern such as "fermionic*" or "*", or a list of them. Unless a case is named in
-    full, a spectrum must also pass those of `PLAIN` that are not given.
+    full, a spectrum must also pass those of `PLAIN` that are not given, and no case is continuous by default.
     """
     for key in filters:
         check_choice(key, _FILTERS, "filter")
@@ -34,10 +34,11 @@ def select_cases(folder: PathLike | None = None, **filters: Any) -> list[Case]:
     plain = {key: _patterns(value) for key, value in PLAIN.items()}
 
     def passes(case: Case) -> bool:
-        exempt = case.kind != "spectrum" or case.name in wanted.get("name", ())
+        defaults = plain if case.kind == "spectrum" else {"continuous": plain["continuous"]}
+        exempt = case.name in wanted.get("name", ())
         return all(
             any(fnmatchcase(_spelled(case, key), pattern) for pattern in patterns)
-            for key, patterns in (wanted if exempt else plain | wanted).items()
+            for key, patterns in (wanted if exempt else defaults | wanted).items()
         )
 
     chosen = list(filter(passes, everything))

@@ -5,11 +5,12 @@ from functools import reduce
 from itertools import groupby
 from typing import Any
 
-from flint import arb
+from flint import arb, ctx
 
 from .balls import apply, minus, require, times
 from .basis import Basis
 from .bounds import least
+from .expansion import expansion
 from .formulas import number
 from .matrix import definite, elements, hermitian
 from .observables import functions, observables
@@ -32,6 +33,14 @@ class Answer:
 
 
 def basis(problem: Problem, certificate: Table) -> Answer:
+    # The last factor keeps the bound on the other singular values one when it is rounded.
+    share = problem.floor * (1 + 6 * arb(10) ** -problem.digits)
+    if problem.is_continuous or problem.data.get("continuous"):
+        require(problem.is_continuous and problem.data["continuous"], "only one axis is continuous")
+        # The functions lose four factors of the smallest singular value to rounding.
+        with ctx.workprec(ctx.prec - 64 - 4 * int(float(arb(problem.floor).log_base(2)))):
+            tables = expansion(Problem(problem.document), certificate)
+        return Answer(tables, {"rest_bound": tables["singular_values"][0] * share}, {"repeated": []})
     found, search = Basis(problem, certificate["vectors"], problem.floor), problem.document.get("search", {})
     if search.get("space") == "svd" and isinstance(search.get("size"), int):
         found.extend(search["size"], problem.floor)
@@ -44,9 +53,9 @@ def basis(problem: Problem, certificate: Table) -> Answer:
         "sign_changes": found.sign_changes,
     }
     is_whole = len(found.values) == min(problem.kernel.nrows(), problem.kernel.ncols())
-    # The last factor keeps it a bound when it is rounded.
-    rest = found.values[0] * problem.floor * (1 + 6 * arb(10) ** -problem.digits)
-    return Answer(arrays, {"rest_bound": arb(0) if is_whole else rest}, {"repeated": found.repeated})
+    return Answer(
+        arrays, {"rest_bound": arb(0) if is_whole else found.values[0] * share}, {"repeated": found.repeated}
+    )
 
 
 def spectrum(problem: Problem, certificate: Table) -> Answer:

@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import arb, arb_mat, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly
 
-from .balls import Undecided, Vector, apply, diagonal, dot, norm, require, scaled, whitener, widen
+from .balls import Undecided, Vector, diagonal, dot, norm, require, scaled, whitener, widen
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Cluster:
     error: arb
 
 
-def clusters(matrix: arb_mat, groups: list[list[list[str]]], cut: Any = 0) -> list[Cluster]:
+def clusters(matrix: arb_mat, groups: list[list[list[Any]]], cut: Any = 0) -> list[Cluster]:
     """The largest eigenvalues. All others are proved to lie below `cut` times the first, if G ≥ 0 or none are left.
 
     Lemma. If ‖(G − μ)x‖ ≤ r‖x‖ on a space of dimension m, then m eigenvalues lie within r of μ. If all other
@@ -49,8 +49,9 @@ def _interval(matrix: arb_mat, group: list[list[str]]) -> Cluster:
     guesses = scaled(arb_mat(vectors).transpose(), [1 / dot(v, v).sqrt() for v in vectors])
     skew = norm((guesses.transpose() * guesses - diagonal([1] * len(group))).entries())
     require(skew < 0.5, "the certificate's vectors are not independent")
-    centre = (dot(vectors[0], apply(matrix, vectors[0])) / dot(vectors[0], vectors[0])).mid()
-    return Cluster(arb(centre, 2 * norm((matrix * guesses - guesses * centre).entries())), guesses, skew)
+    images = matrix * guesses
+    centre = (guesses.transpose() * images)[0, 0].mid()
+    return Cluster(arb(centre, 2 * norm((images - guesses * centre).entries())), guesses, skew)
 
 
 def _rest_bound(matrix: arb_mat, found: list[Cluster], threshold: arb) -> arb:

@@ -21,7 +21,8 @@ _DECIMAL = re.compile(r"(-?[0-9])(?:\.([0-9]+))?e(-?[0-9]+)")
 _VANISHING = "0e-300"  # stands for any number below 1e-300
 # In these arrays the digits count from the largest entry of each column. Elsewhere each number has its own.
 _BY_COLUMN = (
-    "omega log_ratio multipliers fit residuals basis data_basis last_zero kink_fit coefficients spread"
+    "omega log_ratio multipliers fit residuals basis data_basis last_zero kink_fit coefficients spread "
+    "zeros data_zeros matsubara_basis"
 )
 _SEARCHED = ["other_roots", "searched"]  # what the classic rule's search saw, for which nothing is claimed
 _DOUBLINGS = 5  # of the working precision

@@ -14,8 +14,8 @@ Table = dict[str, Any]
 # A key that is not known here might change the problem, so it is refused.
 _KEYS = {
     "kernel": "type beta scale formula matrix",
-    "omega": "min max count spacing cells cut spread innermost values weights",
-    "data": "x n value re im error re_error im_error covariance eigenvalue_cut opposite_sign",
+    "omega": "min max count spacing cells cut spread innermost values weights continuous",
+    "data": "x n value re im error re_error im_error covariance eigenvalue_cut opposite_sign continuous matsubara",
     "model": "formula values norm",
     "models": "formula values norm",
     "constraint": "formula values value",
@@ -50,11 +50,13 @@ class Problem:
         self.document, self.data = document, document.get("data", {})
         self.digits, self.floor = document["digits"], number(document.get("floor", "1e-100"))
         self.beta = number(document["kernel"]["beta"]) if "beta" in document.get("kernel", {}) else arb.nan()
+        self.is_continuous = document["omega"].get("continuous", False)
         self.grid = numbers(document["omega"].get("values", document["omega"]))
         self.omega = [arb(point) for point in self.grid]
 
     @cached_property
     def weights(self) -> Vector:
+        require(not self.is_continuous, "this kind of result has no continuous form")
         rule, count = self.document["omega"]["weights"], len(self.omega)
         if rule == "rectangle":
             return [(self.omega[-1] - self.omega[0]) / (count - 1)] * count

@@ -33,6 +33,7 @@ class Case:
     constraints: int
     covariance: bool
     preblur: bool = False
+    continuous: bool = False
 
     @classmethod
     def read(cls, folder: Path) -> "Case":

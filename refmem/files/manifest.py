@@ -56,6 +56,7 @@ _FIELDS: dict[str, Callable[[Any], bool]] = {
         **dict.fromkeys(("data", "grid", "constraints"), _is_count),
         covariance=lambda value: isinstance(value, bool),
         preblur=lambda value: value is None or value is True,
+        continuous=lambda value: value is None or value is True,
         sha256=_is_hash,
     ),
     "values": _each(dict, _matches(DECIMAL)),

@@ -85,7 +85,7 @@ def _keys(part: Any) -> dict[str, Any]:
     keys = _changed(part)
     if isinstance(part, Grid):
         points = _changed(part.values) if isinstance(part.values, Range) else {"values": part.values}
-        return {**points, "weights": part.weights}
+        return {**points, "weights": part.weights} | ({"continuous": True} if part.continuous else {})
     if isinstance(part, Constraint | Observable) and isinstance(part.formula, tuple):
         return {"values": keys.pop("formula"), **keys}
     return dict(_data_keys(part, keys)) if isinstance(part, Data) else keys

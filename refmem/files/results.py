@@ -95,7 +95,11 @@ def _summary(problem: Problem) -> dict[str, Any]:
         "grid": len(problem.omega),
         "constraints": len(problem.constraints),
         "covariance": problem.data is not None and problem.data.covariance is not None,
-    } | ({} if problem.preblur is None else {"preblur": True})
+    } | {
+        key: True
+        for key, given in (("preblur", problem.preblur), ("continuous", problem.omega.continuous))
+        if given
+    }
 
 
 def load_result(source: PathLike) -> Result:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +18,7 @@ from refmem.results.table import Table
 
 from .certificate import Certificate, with_certificate
 from .decomposition import SLACK_BITS, Basis, Decomposition
+from .expansion import Expander
 from .precision import arithmetic_named, require_digits, until_proved
 from .spaces import space_of
 
@@ -24,8 +26,12 @@ from .spaces import space_of
 def svd(problem: Problem, *, arithmetic: str = "flint", certify: bool = False) -> BasisResult:
     """All singular values above `problem.floor` times the first, with both sets of vectors.
 
-    With `search.space = "svd"` and a size past the rank, the basis is extended to that size.
+    With `search.space = "svd"` and a size past the rank, the basis is extended to that size. With `continuous`
+    on both axes, it is the singular value expansion of the integral kernel.
     """
+    if problem.omega.continuous or (problem.data is not None and problem.data.continuous):
+        result, certificate = Expander(problem, arithmetic_named(arithmetic)).result()
+        return replace(result, certificate=certificate.copy)
     decomposition = Decomposition(problem, arithmetic_named(arithmetic))
     size = problem.search.count if space_of(problem.search).extends_basis else 0
     start = target_bits(problem.digits) + SLACK_BITS

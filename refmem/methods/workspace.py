@@ -45,6 +45,10 @@ class Workspace:
                 "matrix: only `refmem solve` and refmem.solve_matrix take a whole matrix; `refmem element` and "
                 "refmem.element_problem give one element as an ordinary problem"
             )
+        if problem.omega.continuous:
+            raise InputError("omega.continuous: this works on a grid only; remove it")
+        if data is not None and data.continuous:
+            raise InputError("data.continuous: is for `svd` alone, as data are measured at points; remove it")
         if data is not None and data.value is None:
             raise InputError("data.value: a spectrum needs data; give value (or re and im), or samples")
         if data is not None and data.error is None and data.covariance is None:
@@ -120,13 +124,15 @@ class Workspace:
             return Guess(Balls(64).full(0, 0), alpha, accuracy + 64)
         return self.optimiser.solve(as_ball(alpha, max(accuracy, ceiling)).mid(), accuracy, ceiling)
 
-    def prove(self, guess: Guess, alpha: Exact | arb) -> Optimum:
+    def prove(self, guess: Guess, alpha: Exact | arb, slack: Array | None = None) -> Optimum:
         with Balls(guess.bits) as balls:
             dual = self.arrays(balls).dual
             if self._prover is None or self._prover.dual is not dual:
                 self._prover = Prover(dual)
             try:
-                return self._prover.optimum(guess.multipliers, as_ball(alpha, guess.bits), guess.uses_limbs)
+                return self._prover.optimum(
+                    guess.multipliers, as_ball(alpha, guess.bits), guess.uses_limbs, slack
+                )
             except Unproved:
                 self.optimiser.give_up_limbs()
                 raise

@@ -30,6 +30,7 @@ from .numbers import (
     table,
     whole,
 )
+from .window import is_continuous, window_of
 
 RESAMPLINGS = ("none", "jackknife", "bootstrap")
 _LISTED_TERMS = 6
@@ -58,6 +59,9 @@ class Data:
 
     `min_error` raises smaller errors to it. `eigenvalue_cut` drops the covariance's eigenvalues below that
     fraction of the largest. `opposite_sign` says that data of the other sign than the kernel are meant.
+
+    `continuous` asks `svd` for functions on the whole `window` of x, and `matsubara` for their transforms at those
+    Matsubara indices.
     """
 
     x: Numbers | None
@@ -67,6 +71,8 @@ class Data:
     covariance: Rows | None
     eigenvalue_cut: Exact | None
     opposite_sign: bool
+    continuous: bool
+    matsubara: tuple[int, ...] | None
 
     def __init__(
         self,
@@ -85,6 +91,8 @@ class Data:
         min_error: Number | None = None,
         eigenvalue_cut: Number | None = None,
         opposite_sign: bool = False,
+        continuous: bool = False,
+        matsubara: Iterable[Number] | None = None,
     ) -> None:
         if (x is None) == (n is None):
             raise InputError("data: give either the points x or the Matsubara indices n")
@@ -93,13 +101,17 @@ class Data:
         assign(
             self,
             x=None if x is None else numbers(x, "data.x", limits.DATA_POINTS),
-            n=None
-            if n is None
-            else tuple(whole(k, "data.n", -(10**9), 10**9) for k in numbers(n, "data.n", limits.DATA_POINTS)),
+            n=_indices(n, "data.n"),
+            matsubara=_indices(matsubara, "data.matsubara"),
             opposite_sign=opposite_sign,
         )
         if not 1 <= len(self) <= limits.DATA_POINTS:
             raise InputError(f"data: there may be 1 to {limits.DATA_POINTS} points, not {len(self)}")
+        assign(self, continuous=is_continuous(continuous, self.x or (), "data"))
+        if matsubara is not None and not continuous:
+            raise InputError(
+                "data.matsubara: goes with data.continuous; the indices of measured data are data.n"
+            )
         value = self._stack("value", value, re, im, ("re", "im"))
         errors = self._stack("error", error, re_error, im_error, ("re_error", "im_error"))
         if sum(given is not None for given in (errors, covariance, samples)) > 1:
@@ -122,6 +134,10 @@ class Data:
     def __len__(self) -> int:
         """The number of points; a complex one counts once."""
         return len(self.x if self.x is not None else self.n or ())
+
+    @property
+    def window(self) -> tuple[Exact, Exact]:
+        return window_of(self.x or ())
 
     @property
     def is_complex(self) -> bool:
@@ -260,6 +276,12 @@ class Data:
             return np.array([evaluate(row, arithmetic) for row in self.covariance])
         sigma = evaluate(self.error or (), arithmetic)
         return np.asarray(arithmetic.identity(len(sigma)) * (sigma * sigma))
+
+
+def _indices(given: Any, where: str) -> tuple[int, ...] | None:
+    if given is None:
+        return None
+    return tuple(whole(k, where, -(10**9), 10**9) for k in numbers(given, where, limits.DATA_POINTS))
 
 
 def _split_complex(values: Any) -> Any:

@@ -13,6 +13,7 @@ from refmem.errors import InputError, check_choice
 
 from .numbers import (
     CHECK_BITS,
+    Exact,
     Number,
     Numbers,
     Range,
@@ -24,6 +25,7 @@ from .numbers import (
     numbers,
     positive,
 )
+from .window import is_continuous, window_of
 
 # A grid that was rounded when it was printed still has one step.
 _STEP_TOLERANCE = 1e-3
@@ -33,16 +35,24 @@ _STEP_TOLERANCE = 1e-3
 class Grid:
     """Increasing frequencies (a Range or a list), with "trapezoid", "rectangle" or listed weights.
 
-    The default is "trapezoid", but for a Range of cells it is their "widths".
+    The default is "trapezoid", but for a Range of cells it is their "widths". If it is `continuous`, integrals over
+    its `window` stand in place of sums, and the points only say where results are tabulated.
     """
 
     values: Numbers
     weights: str | Numbers
+    continuous: bool
 
-    def __init__(self, values: Iterable[Number], weights: str | Iterable[Number] | None = None) -> None:
+    def __init__(
+        self,
+        values: Iterable[Number],
+        weights: str | Iterable[Number] | None = None,
+        continuous: bool = False,
+    ) -> None:
         if weights is None:
             weights = "widths" if _has_cells(values) else "trapezoid"
         assign(self, values=numbers(values, "omega.values", limits.GRID_POINTS), weights=weights)
+        assign(self, continuous=is_continuous(continuous, self.values, "omega"))
         if not 1 <= len(self) <= limits.GRID_POINTS:
             raise InputError(f"omega: a grid has 1 to {limits.GRID_POINTS} points, not {len(self)}")
         self._check_order()
@@ -89,6 +99,10 @@ class Grid:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def window(self) -> tuple[Exact, Exact]:
+        return window_of(self.values)
 
     def points(self, arithmetic: Arithmetic) -> Array:
         return evaluate(self.values, arithmetic)

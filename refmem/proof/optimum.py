@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from flint import arb
@@ -19,7 +20,9 @@ from .whitening import enclose_inverse_cholesky
 class Optimum:
     """Balls around z, Aᵀz and u = ρ/m at the optimum, for every α in the ball `alpha`.
 
-    If they were enclosed from the multipliers of a certificate, `certificate` is their text.
+    If they were enclosed from the multipliers of a certificate, `certificate` is their text. The optimum of a
+    continuous problem has bounds on what sums over its nodes miss of S and of the trace norm of A diag(h) Aᵀ, and
+    boxes around its field off the real axis.
     """
 
     dual: Dual
@@ -27,6 +30,9 @@ class Optimum:
     multipliers: Array
     field: Array
     certificate: tuple[str, ...] = ()
+    entropy_error: arb = ZERO
+    hessian_error: arb = ZERO
+    off_axis: Any = None
 
     @cached_property
     def ratio(self) -> Array:
@@ -38,7 +44,7 @@ class Optimum:
 
     @cached_property
     def entropy(self) -> arb:
-        return self.dual.entropy_at(self.field, self.ratio)
+        return self.dual.entropy_at(self.field, self.ratio) + self.entropy_error * UNIT_BALL
 
     @property
     def q(self) -> arb:
@@ -73,13 +79,19 @@ class Prover:
             raise Unproved(str(failure)) from None
         return point, np.array([UNIT_BALL * power_above(dual.limb_reach)])
 
-    def optimum(self, guess: Array, alpha: arb, uses_limbs: bool = False) -> Optimum:
-        """Lemma. Without constraints the dual's Hessian is at least α, so ‖z − z*‖ ≤ ‖g(z)‖/α."""
+    def optimum(
+        self, guess: Array, alpha: arb, uses_limbs: bool = False, slack: Array | None = None
+    ) -> Optimum:
+        """Lemma. Without constraints the dual's Hessian is at least α, so ‖z − z*‖ ≤ ‖g(z)‖/α.
+
+        With `slack`, which are balls around zero, it holds for every target that is off by so much.
+        """
         dual, balls = self.dual, self.balls
         require(alpha > 0, "α is not positive")
         multipliers = balls.array(guess)
         point, reach = self._evaluate(multipliers, uses_limbs)
         field, gradient = point.field, dual.gradient(point.image, multipliers, alpha)
+        gradient = gradient if slack is None else gradient + slack
         require(balls.finite(gradient).all(), "the guess is outside the entropy's domain")
         if dual.data_rows < len(guess):
             return self._constrained(field, reach, multipliers, gradient, alpha)

@@ -24,6 +24,7 @@ def test_filters_narrow_and_widen():
     assert {"correlated", "cold"} <= names(covariance="*")
     assert "cold" not in names(kind="spectrum", covariance=True)
     assert "preblur-triqs" in names(preblur=True) and "cold" not in names(preblur=True)
+    assert "svd-ir-10" in names(continuous=True) - names(kind="basis")
     assert "entropy-plus-minus" in names(entropy="*plus-minus")
     assert names(name="correlated") == {"correlated"}
     assert names(name="mild-*", kernel=["laplace", "*-matsubara"]) == {"mild-laplace", "mild-matsubara"}

@@ -19,7 +19,8 @@ from refmem.results import RESULTS
 
 EXACTLY = Context(prec=10_000)
 NUMBER = re.compile(r"(?<![\w.])[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
-FREE = ("ray", "points", "stiffness", "floor")  # parts of a certificate for which many values will do
+# Parts of a certificate for which many values will do.
+FREE = ("ray", "points", "stiffness", "floor", "nodes", "eigenvalues", "order", "edges")
 OTHER_NAMES = {
     "type": ["laplace", "fermionic-matsubara-im", "bosonic-matsubara", "shannon", "gk", "br"],
     "rule": ["historic", "classic"],
@@ -192,5 +193,9 @@ def test_a_poor_certificate_gives_wide_balls_that_hold_the_truth(name):
                     continue
                 assert all(ball.overlaps(true) for ball, true in zip(balls, truth, strict=True)), (size, keys)
                 widths[size] = max(widths.get(size, 0), *(ball.rad() for ball in balls))
-    # It takes more digits to bracket a root, or to show that a mode adds nothing.
-    assert "alphas" in str(certificate) or name == "mode passed over" or widths[1e-24] < 1e-10
+    # It takes more digits to bracket a root, or to show that a mode adds nothing. A rule has an error of its own.
+    assert (
+        re.search("alphas|nodes|edges", str(certificate))
+        or name == "mode passed over"
+        or widths[1e-24] < 1e-10
+    )

@@ -5,6 +5,8 @@ import json
 import tomllib
 from functools import cache, partial
 
+from cases.continuum import ir_basis
+
 import refmem
 from refmem import Alpha, Data, Entropy, Grid, Kernel, Model, Preblur, Problem, Range, Search
 from refmem.checker.balls import Rejected
@@ -97,6 +99,7 @@ def _recipes():
             search=Search("svd", 5)
         ),  # K(0, ω) + K(β, ω) is the first cosine mode
         "zero entry": of_matrix([[13, 8, 5, 3], [9, -6, 15, 4]]),  # the first function is (3, 0, 3, 1)/√19
+        "continuous basis": ir_basis(3, SMALL.digits, "1e-2", points=3),
         "tied": of_matrix(TIED),
         "tied, tall": of_matrix([*zip(*TIED, strict=True)]),
     }

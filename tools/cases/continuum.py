@@ -1,0 +1,37 @@
+"""Golden cases beyond the grid: IR bases, and spectra on a whole window."""
+
+from refmem import Data, Grid, Kernel, Problem, Range
+
+
+def ir_basis(cutoff, digits=34, floor="1e-30", kernel="fermionic", points=5):
+    """Λ = βω_max is the `cutoff`, with β = 10."""
+    return Problem(
+        Kernel(kernel, beta=10),
+        Grid(Range(f"-{cutoff}/10", f"{cutoff}/10", points), continuous=True),
+        Data(Range(0, 10, points), continuous=True, matsubara=[0, 100]),
+        digits=digits,
+        floor=floor,
+    )
+
+
+def problems():
+    cases = {
+        f"svd-ir-{name}": ir_basis(cutoff, floor="1e-31").replace(
+            description=f"The fermionic IR basis at Λ = {name}: catches functions that are lost to rounding or to "
+            "a coarse quadrature"
+        )
+        for name, cutoff in (("10", 10), ("100", 100))
+    }
+    return cases | {
+        "svd-ir-bosonic": ir_basis(40, floor="1e-16", kernel="bosonic-full").replace(
+            description="The regularised Bose basis at ω_max = 4: catches a wrong power of ω_max in its singular values"
+        ),
+        "svd-ir-laplace": Problem(
+            "laplace",
+            Grid(Range(-1, 20, 8), continuous=True),
+            Data(Range(1, 4, 4), continuous=True),
+            digits=34,
+            floor="1e-16",
+            description="The continuous Laplace basis on windows without symmetry: catches a code that assumes parity",
+        ),
+    }
