@@ -17,6 +17,24 @@ from refmem.backends.bryan import cooling
 from refmem.backends.spectrum import whitener
 
 
+def load_ana_cont():
+    np.trapz = getattr(np, "trapezoid", None) or np.trapz  # it calls the name that numpy has dropped
+    from ana_cont import continuation
+
+    return continuation
+
+
+def load_triqs():
+    if "triqs" not in sys.modules and importlib.util.find_spec("triqs") is None:
+        # It imports TRIQS for Green's function objects, which a kernel matrix does without.
+        sys.modules.update(
+            dict.fromkeys(["triqs", "triqs.gfs", "triqs.utility", "triqs.utility.mpi"], MagicMock())
+        )
+    import triqs_maxent as maxent
+
+    return maxent
+
+
 def _grid(inputs):
     """The stand-in grid, and the factor from ρ to the peer's spectrum."""
     steps = np.ones(len(inputs.omega))
@@ -35,7 +53,7 @@ def _alphas(inputs, anneal):
 
 def ana_cont(inputs, *, anneal=True, optimizer="newton"):
     """`anneal=False` is the fastest where it converges."""
-    np.trapz = np.trapezoid  # it calls the name that numpy has dropped
+    load_ana_cont()
     from ana_cont import kernels, solvers
 
     grid, factor = _grid(inputs)
@@ -62,13 +80,7 @@ def ana_cont(inputs, *, anneal=True, optimizer="newton"):
 def triqs(inputs, *, anneal=True, cost="bryan", tight=False):
     """`anneal=False` is the fastest where it converges. `tight` allows more steps, and drops the SVD cut
     and the stop on the gradient."""
-    if "triqs" not in sys.modules and importlib.util.find_spec("triqs") is None:
-        # It imports TRIQS for Green's function objects, which a kernel matrix does without.
-        sys.modules.update(
-            dict.fromkeys(["triqs", "triqs.gfs", "triqs.utility", "triqs.utility.mpi"], MagicMock())
-        )
-    import triqs_maxent as maxent
-
+    maxent = load_triqs()
     grid, factor = _grid(inputs)
     kernel, data, error = inputs.kernel, inputs.data, inputs.error
     if inputs.covariance is not None:
@@ -89,6 +101,35 @@ def triqs(inputs, *, anneal=True, cost="bryan", tight=False):
     loop.K, loop.G, loop.err = maxent.DataKernel(data * 0, mesh, kernel), data, error
     loop.D = maxent.DataDefaultModel(inputs.model * factor, mesh)
     return loop.run().A[-1] / factor
+
+
+def run_ana_cont(inputs, mode, omega, **settings):
+    """Through its public interface, with a flat model: the problem, and what `solve` returned."""
+    rows = len(inputs.x)
+    data = inputs.data if len(inputs.data) == rows else inputs.data[:rows] + 1j * inputs.data[rows:]
+    problem = load_ana_cont().AnalyticContinuationProblem(inputs.x, omega, data, mode, inputs.beta)
+    noise = (
+        {"stdev": inputs.error[:rows]}
+        if inputs.covariance is None
+        else {"cov": inputs.covariance[:rows, :rows]}
+    )
+    usual = {
+        "model": np.ones(len(omega)) / np.ptp(omega),
+        "alpha_determination": "chi2kink",
+        "verbose": False,
+    }
+    return problem, problem.solve("maxent_svd", **usual | noise | settings)
+
+
+def prepare_triqs(solver, inputs):
+    """Hand G(τ) to a `TauMaxEnt` or the like."""
+    solver.set_verbosity(0)
+    solver.set_G_tau_data(inputs.x, inputs.data)
+    if inputs.covariance is None:
+        solver.set_error(inputs.error)
+    else:
+        solver.set_cov(inputs.covariance)
+    return solver
 
 
 # The documented settings, of which the scoreboard takes the best for each case.

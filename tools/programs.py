@@ -81,3 +81,51 @@ def acflow(folder, inputs, **settings):
     ]
     (folder / "ac.toml").write_text("\n".join(lines))
     return _run("acflow", folder, "ac.toml")
+
+
+# The lines of its parameter file must begin just so.
+_OMEGAMAXENT_LINES = {
+    "bosonic": "bosonic data (yes/[no])",
+    "time": "imaginary time data (yes/[no])",
+    "temperature": "temperature (in energy units, k_B=1)",
+    "infinite": "finite value at infinite frequency (yes/[no])",
+    "limit": "value at infinite frequency",
+    "norm": "norm of spectral function",
+    "first": "1st moment",
+    "first_error": "1st moment error",
+    "second": "2nd moment",
+    "imaginary": "Im(G) column in data file (default: 3)",
+    "errors": "error file",
+    "re_re": "re-re covariance file",
+    "re_im": "re-im covariance file",
+    "im_im": "im-im covariance file",
+    "noise": "added noise relative error (s1 s2 ...) (default: 0)",
+    "cutoff": "Matsubara frequency cutoff (in energy units, k_B=1)",
+    "width": "spectral function width",
+    "centre": "spectral function center",
+    "step": "real frequency step",
+    "uneven": "use non uniform grid in main spectral range (yes/[no])",
+    "evaluate": "evaluate moments (yes/[no])",
+    "moments": "maximum moment",
+    "directory": "output directory",
+    "suffix": "output file names suffix",
+    "greatest": "initial value of alpha",
+    "least": "minimum value of alpha",
+}
+
+
+def omegamaxent(folder, inputs, **settings):
+    values, errors = _parts(inputs)
+    _save(folder / "g.dat", inputs.x, *values)
+    given = {"errors": "errors.dat"}
+    if inputs.covariance is None:
+        _save(folder / "errors.dat", inputs.x, *errors)
+    else:
+        halves = [np.hsplit(half, 2) for half in np.vsplit(inputs.covariance, 2)]
+        blocks = {"re_re": halves[0][0], "re_im": halves[0][1], "im_im": halves[1][1]}
+        given = {name: f"{name}.dat" for name in blocks}
+        for name, block in blocks.items():
+            np.savetxt(folder / given[name], block)
+    lines = [f"{_OMEGAMAXENT_LINES[key]}: {value}\n" for key, value in (given | settings).items()]
+    (folder / "OmegaMaxEnt_input_params.dat").write_text("".join(["data file: g.dat\n", *lines, "\n"]))
+    return _run("omegamaxent", folder, "-ni", "-np")

@@ -62,12 +62,11 @@ class RunErrors(SpectrumErrors):
         """
         reader = code_of(Source(*_place(source), select, error, model), code)
         report(f"reading the run of {reader.title}")
-        with DOUBLE:
-            run = reader.read()
+        run = _read(reader)
         findings = list(run.findings)
         problem = run.problem.replace(description=f"The problem that {reader.title} solved for {run.output}")
         exact = _under(problem, run.rule, findings) if run.rule else None
-        if run.is_alpha_lost:
+        if problem.alpha is None:
             problem = problem.replace(alpha=_nearest_alpha(problem, run.rho, exact))
             findings.append(
                 "Not recorded: its α. The audit takes the α whose exact spectrum is nearest to its own."
@@ -82,8 +81,8 @@ class RunErrors(SpectrumErrors):
         if exact:
             alpha_error = float(abs(truth.alpha / exact.alpha - 1))
             rule = RuleError(exact, alpha_error, distance(truth.rho.float64, exact.rho.float64))
-            if run.curve is not None:
-                findings += _check_curve(run.curve, exact)
+        if run.curve is not None:
+            findings += _check_curve(*run.curve, exact or truth)
         others = {
             name: distance(rho, answer.rho.float64)
             for name, (other, rho) in run.others.items()
@@ -103,6 +102,20 @@ def _place(source: tuple[Any, ...]) -> tuple[Path | None, tuple[Any, ...]]:
     if not os.path.exists(source[0]):
         raise InputError(f"{source[0]}: there is no such folder or file")
     return Path(source[0]), ()
+
+
+def _read(reader: Code) -> Run:
+    try:
+        with DOUBLE:
+            return reader.read()
+    except RefmemError:
+        raise
+    except (ArithmeticError, LookupError, ValueError, TypeError, AttributeError) as error:
+        # Tables of the wrong shape, or an archive with other contents, fail wherever they are first used.
+        raise InputError(
+            f"{reader.source}: is not as {reader.title} leaves a run ({str(error)[:100]}); a file may be damaged, "
+            "or from another run"
+        ) from error
 
 
 def _under(problem: Problem, rule: Alpha, findings: list[str]) -> SpectrumResult | None:
@@ -143,14 +156,18 @@ def _check_chi2(reader: Code, recorded: float, own: float, exact: float) -> list
     ]
 
 
-def _check_curve(curve: Array, exact: SpectrumResult) -> list[str]:
-    true = exact.chi2_curve.float64
+def _check_curve(alphas: Array, curve: Array, known: SpectrumResult) -> list[str]:
+    """`known` has the exact curve if its rule compares the same α."""
+    if "alphas" in known.arrays and distance(np.log(known.alphas.float64), np.log(alphas)) < 1e-9:
+        true = known.chi2_curve.float64
+    else:
+        true = scan(known.problem.replace(digits=_DOUBLE_DIGITS), alphas).chi2_curve.float64
     with DOUBLE:
         misses = np.nan_to_num(abs(np.log(curve / true)), nan=np.inf)
     if not (count := np.count_nonzero(misses > _SAME_CHI2)):
         return []
     worst = misses.argmax()
     return [
-        f"Off the optimum: at {count} of the {len(true)} α that it compares, its χ² is more than 1% from the exact "
-        f"one. At α = {exact.alphas.float64[worst]:.6g} it has {curve[worst]:.6g} for {true[worst]:.6g}."
+        f"Off the optimum: at {count} of the {len(true)} α of its scan, its χ² is more than 1% from the exact one. "
+        f"At α = {alphas[worst]:.6g} it has {curve[worst]:.6g} for {true[worst]:.6g}."
     ]

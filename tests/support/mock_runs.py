@@ -1,9 +1,10 @@
-"""Mock data for other codes to run on."""
+"""Mock data for other codes to run on, and the audit of what they leave."""
 
 import numpy as np
 
 import refmem
 from refmem.methods.inputs import float_inputs
+from refmem.report.run import audit_run
 
 
 def mock(kernel, scale=1, rows=21, beta=10, noise="1e-3", correlation=0, weight=0.55, seed=1):
@@ -25,3 +26,11 @@ def mock(kernel, scale=1, rows=21, beta=10, noise="1e-3", correlation=0, weight=
     spread = {"covariance": covariance} if correlation else {"error": float(noise) * (1 + index / len(index))}
     data = refmem.Data(points.x, value.round(14), n=points.n, opposite_sign=True, **spread)
     return float_inputs(refmem.Problem(given, omega, data))
+
+
+def judged(*source, words="", **options):
+    """The code's part of the JSON, for a run whose findings have those words."""
+    (found,) = audit_run(*source, **options).as_json()["backends"].values()
+    text = " ".join(found["findings"])
+    assert words in text and "Inconsistent" not in text and "Not judged" not in text
+    return found

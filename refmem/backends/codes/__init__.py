@@ -1,4 +1,4 @@
-"""Other people's codes, whose runs can be audited: one class in each file.
+"""Other people's codes, whose runs can be audited: one class in each module.
 
 A package adds its own through the entry-point group `refmem.codes`, which names a subclass of `Code`.
 """

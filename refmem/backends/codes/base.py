@@ -13,6 +13,8 @@ from refmem.errors import InputError, check_choice
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 
+SAME_KERNEL = 1e-13  # of the largest entry
+
 
 @dataclass(frozen=True)
 class Source:
@@ -52,8 +54,8 @@ class Source:
 class Run:
     """The `problem` that a code solved, at its own α, and its spectrum `rho`, read from its `output`.
 
-    `rule` is how it chose α, and `curve` its χ² on the rule's grid. If it does not record α, the problem has
-    the rule in its place and `is_alpha_lost` is set.
+    `rule` is how it chose α. If it does not record α, the problem has none.
+    `curve` has the α of its scan and its χ² at each.
     `chi2` is what it says of `rho`, which tests the rebuilt problem.
     `printed` has ω and the values as they stand in the output, if those are not the grid and `rho`.
     `others` are its further spectra, each with the rule that defines it.
@@ -65,8 +67,7 @@ class Run:
     problem: Problem
     rho: Array
     rule: Alpha | None = None
-    curve: Array | None = None
-    is_alpha_lost: bool = False
+    curve: tuple[Array, Array] | None = None
     chi2: float | None = None
     printed: tuple[Array, Array] | None = None
     others: Mapping[str, tuple[Alpha, Array]] = field(default_factory=dict)

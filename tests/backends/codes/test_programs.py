@@ -3,7 +3,7 @@
 import numpy as np
 import programs
 import pytest
-from mock_runs import mock
+from mock_runs import judged, mock
 
 from refmem.report.run import audit_run
 
@@ -81,19 +81,11 @@ def needs(code):
     )
 
 
-def judged(folder, words="", **options):
-    """The JSON of the one code."""
-    (found,) = audit_run(folder, **options).as_json()["backends"].values()
-    text = " ".join(found["findings"])
-    assert words in text and "Inconsistent" not in text and "Not judged" not in text
-    return found
-
-
 @needs("alf")
 @pytest.mark.parametrize("case", ALF)
 def test_alf(tmp_path, case):
     data, settings, words = ALF[case]
-    found = judged(programs.alf(tmp_path, mock(**data), **settings), words)
+    found = judged(programs.alf(tmp_path, mock(**data), **settings), words=words)
     assert found["error"] < 1e-11 and found["alpha_error"] < 0.01
     assert "one step too low" in " ".join(found["findings"])
 
@@ -104,14 +96,16 @@ def test_alf(tmp_path, case):
 def test_alf_with_a_default_model(tmp_path, case, form):
     data, settings, _ = ALF[case]
     (tmp_path / "Default").write_text("".join(form.format(k, 1 / (1 + (k / 50) ** 2)) for k in range(100)))
-    assert judged(programs.alf(tmp_path, mock(**data), **settings), "column of Default")["error"] < 1e-11
+    assert (
+        judged(programs.alf(tmp_path, mock(**data), **settings), words="column of Default")["error"] < 1e-11
+    )
 
 
 @needs("alps")
 @pytest.mark.parametrize("case", ALPS)
 def test_alps(tmp_path, case):
     data, settings, words = ALPS[case]
-    found = judged(programs.alps(tmp_path, mock(**data), **SMALL | settings), words)
+    found = judged(programs.alps(tmp_path, mock(**data), **SMALL | settings), words=words)
     # Its search stops at a relative gradient of 1e-2.
     assert max(found["error"], *found["other_errors"].values()) < 0.01 and found["alpha_error"] == 0
 
@@ -139,3 +133,90 @@ def test_alps_with_data_in_hdf5(tmp_path, correlation):
         file.update(Data=p.data, Error=p.error, Covariance=np.ravel(p.covariance if correlation else 0))
     programs.alps(tmp_path, p, **SMALL, **MIRRORED, DATA="g.h5", DATA_IN_HDF5=True)
     assert judged(tmp_path)["error"] < 0.01
+
+
+FERMI = {"kernel": "fermionic"}
+MATSUBARA = {"kernel": "fermionic-matsubara"}
+ON_FREQUENCIES = {"grid": "ffreq"}
+BSYMM = {"ktype": "bsymm", "wmin": 0.0}
+ACFLOW = {
+    "ftime": (FERMI, {"exclude": [[0.0, 0.5]]}, "Ignored: exclude"),
+    "fpart": (FERMI, {"grid": "fpart", "ngrid": 17, "method": "historic", "mesh": "tangent"}, "Left out"),
+    "ffreq": (MATSUBARA, ON_FREQUENCIES | {"method": "classic", "mesh": "lorentz", "pmesh": [0.1]}, ""),
+    "btime": ({"kernel": "bosonic-full"}, {"ktype": "boson", "grid": "btime", "mtype": "gauss"}, ""),
+    "bfreq": (
+        {"kernel": "bosonic-matsubara-full"},
+        {"ktype": "boson", "grid": "bfreq", "mtype": "lorentz"},
+        "",
+    ),
+    "symmetric btime": (
+        {"kernel": "bosonic"},
+        BSYMM | {"grid": "btime", "mesh": "halflorentz", "pmesh": [0.1], "wmin": 1.0},
+        "Ignored: wmin",
+    ),
+    "symmetric bfreq": (
+        {"kernel": "bosonic-matsubara", "scale": -2},
+        BSYMM | {"grid": "bfreq", "blur": 0.2},
+        "",
+    ),
+    "bryan": (
+        FERMI,
+        {"method": "bryan", "alpha": 1e4, "ratio": 2.0, "mtype": "1gauss", "pmodel": [3.0, 0.5]},
+        "",
+    ),
+    "br": (FERMI, {"stype": "br", "method": "classic", "mtype": "2lorentz", "pmodel": [1.0, -1.0, 1.5]}, ""),
+    "offdiag": (MATSUBARA | {"weight": -0.45}, ON_FREQUENCIES | {"offdiag": True, "method": "classic"}, ""),
+    "br offdiag": (MATSUBARA | {"weight": -0.45}, ON_FREQUENCIES | {"offdiag": True, "stype": "br"}, ""),
+    "preblur": (MATSUBARA, ON_FREQUENCIES | {"blur": 0.3, "mesh": "tangent", "pmesh": [2.5]}, ""),
+    "blur in time": (FERMI, {"blur": 0.3, "mtype": "2gauss", "pmodel": [3.0, 1.0]}, "Broadened"),
+    "model file": (FERMI, {"mtype": "file"}, ""),
+}
+
+
+@needs("acflow")
+@pytest.mark.parametrize("case", ACFLOW)
+def test_acflow(tmp_path, case):
+    data, settings, words = ACFLOW[case]
+    omega = np.linspace(-5, 5, 61)
+    np.savetxt(tmp_path / "model.inp", np.transpose([omega, 1 / (4 + omega**2)]))
+    found = judged(programs.acflow(tmp_path, mock(**data), nmesh=61, **settings), words=words)
+    assert found["error"] < 1e-5 and (found["alpha_error"] or 0) < 1e-3
+
+
+PRECISE = {"rows": 80, "noise": "1e-5"}
+FERMIONS, BOSONS = MATSUBARA | PRECISE, {"kernel": "bosonic-matsubara-full"} | PRECISE
+EVEN_BOSONS = {"kernel": "bosonic-matsubara", "scale": 2} | PRECISE
+EVEN = {"bosonic": "yes", "imaginary": 0}
+IN_TIME = {"rows": 201, "noise": "1e-6", "kernel": "fermionic", "scale": -1}
+OMEGAMAXENT = {
+    "fermions": (FERMIONS, {}, "Left out"),
+    "given moments": (FERMIONS, {"first": 0.375, "second": 1.888, "first_error": 0.01, "cutoff": 8}, ""),
+    "one given moment": (
+        FERMIONS,
+        {"first": 0.375, "evaluate": "yes", "suffix": "b", "directory": "out"},
+        "",
+    ),
+    "no moments": (FERMIONS, {"moments": -1, "uneven": "yes"}, ""),
+    "norm alone": (FERMIONS | {"scale": 2}, {"moments": 0, "norm": 2, "temperature": 0.1}, ""),
+    "covariance": (FERMIONS | {"correlation": 0.5}, {}, ""),
+    "no errors": (FERMIONS, {"errors": ""}, "Assumed"),
+    "bosons": (BOSONS, {"bosonic": "yes"}, ""),
+    "even bosons": (EVEN_BOSONS, EVEN, ""),
+    "time": (IN_TIME, {"time": "yes"}, "Not recorded"),
+    "time with moments": (IN_TIME, {"time": "yes", "first": 0.375, "second": 1.888}, "Transformed"),
+    "bosons in time": (
+        IN_TIME | {"kernel": "bosonic-full"},
+        {"time": "yes", "bosonic": "yes"},
+        "Transformed",
+    ),
+    "even bosons in time": (IN_TIME | {"kernel": "bosonic"}, {"time": "yes"} | EVEN, "Transformed"),
+}
+
+
+@needs("omegamaxent")
+@pytest.mark.parametrize("case", OMEGAMAXENT)
+def test_omegamaxent(tmp_path, case):
+    data, settings, words = OMEGAMAXENT[case]
+    found = judged(programs.omegamaxent(tmp_path, mock(**data), step=0.08, **settings), words=words)
+    # Its fit of circles may stop early, and then it picks a neighbour on its mesh.
+    assert found["error"] < 1e-5 and (found["alpha_error"] or 0) < 0.5
