@@ -5,13 +5,38 @@ They take `refmem.Inputs` for the data alone. The grid, the model and α are the
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
 import numpy as np
 
+import refmem
+from refmem.methods.inputs import float_inputs
+
 PROGRAMS = {"alf": "Max_SAC.out", "alps": "maxent", "acflow": "acrun.jl", "omegamaxent": "OmegaMaxEnt"}
 SECONDS = 600
+
+
+def mock(kernel, scale=1, rows=21, beta=10, noise="1e-3", correlation=0, weight=0.55, seed=1):
+    """Two peaks, on the whole axis or on its upper half as the kernel has it."""
+    given = refmem.Kernel(kernel, beta, scale)
+    is_half = given.kind.is_one_sided or kernel == "laplace"
+    if "matsubara" in kernel:
+        points = refmem.Data(n=range(rows))
+    else:
+        points = refmem.Data(range(rows) if "legendre" in kernel else refmem.Range(0, beta, rows))
+    omega = refmem.Range("0.01" if is_half else -6, 6, 300)
+    p = float_inputs(refmem.Problem(given, omega, points))
+    peaks = ((0.4 if is_half else -1, 0.5, 0.45), (1.5, 0.4, weight))
+    rho = sum(area * np.exp(-(((p.omega - at) / width) ** 2) / 2) / width for at, width, area in peaks)
+    exact = p.kernel @ (p.weights * rho) / np.sqrt(2 * np.pi)
+    index = np.arange(len(exact))
+    covariance = float(noise) ** 2 * float(correlation) ** abs(index[:, None] - index)
+    value = exact + np.linalg.cholesky(covariance) @ np.random.default_rng(seed).normal(size=len(exact))
+    spread = {"covariance": covariance} if correlation else {"error": float(noise) * (1 + index / len(index))}
+    data = refmem.Data(points.x, value.round(14), n=points.n, opposite_sign=True, **spread)
+    return float_inputs(refmem.Problem(given, omega, data))
 
 
 def is_installed(code):
@@ -114,7 +139,7 @@ _OMEGAMAXENT_LINES = {
 }
 
 
-def omegamaxent(folder, inputs, **settings):
+def omegamaxent(folder, inputs, steps=None, **settings):
     values, errors = _parts(inputs)
     _save(folder / "g.dat", inputs.x, *values)
     given = {"errors": "errors.dat"}
@@ -128,4 +153,8 @@ def omegamaxent(folder, inputs, **settings):
             np.savetxt(folder / given[name], block)
     lines = [f"{_OMEGAMAXENT_LINES[key]}: {value}\n" for key, value in (given | settings).items()]
     (folder / "OmegaMaxEnt_input_params.dat").write_text("".join(["data file: g.dat\n", *lines, "\n"]))
+    if steps:  # a first run writes the file that has this setting
+        path = _run("omegamaxent", folder, "-ni", "-np") / "OmegaMaxEnt_other_params.dat"
+        path.write_text(re.sub(r"(Niter_dA_max.*: )\d+", rf"\g<1>{steps}", path.read_text()))
+        shutil.rmtree(folder / "OmegaMaxEnt_final_result")
     return _run("omegamaxent", folder, "-ni", "-np")

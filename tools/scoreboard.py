@@ -1,13 +1,18 @@
 """Correct digits of refmem's backends and of two other codes on the graded cases, as a Markdown table.
 
 python tools/scoreboard.py [--jobs N] [CASE]...
+python tools/scoreboard.py --runs FOLDER     # each code that is installed, as its users run it; the runs stay there
 """
 
 import argparse
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 
+import numpy as np
 import peers
+import programs
 from cases import graded
 
 import refmem
@@ -17,6 +22,7 @@ from refmem.audit.spectrum import rho_and_errors
 from refmem.backends import BUILT_IN, Unusable
 from refmem.backends.running import named, run
 from refmem.cli.common import add_jobs, pool
+from refmem.report.run import audit_run
 
 GRADES = ("easy", "medium", "hard", "")
 GOOD = 6
@@ -47,16 +53,79 @@ def score(case):
     return cells
 
 
+def ana_cont(_, inputs, **settings):
+    return peers.run_ana_cont(inputs, "time_fermionic", np.linspace(-5, 5, 201), **settings)
+
+
+def triqs(_, inputs, tight=False, **settings):
+    maxent = peers.load_triqs()
+    if tight:
+        stop = maxent.RelativeFunctionChangeConvergenceMethod(1e-16)
+        settings |= {"minimizer": maxent.LevenbergMinimizer(stop, maxiter=3000), "reduce_singular_space": 0}
+    return peers.prepare_triqs(maxent.TauMaxEnt(**settings), inputs).run()
+
+
+NOISES = ("1e-3", "1e-5")
+IN_TIME = {"kernel": "fermionic", "rows": 41}
+# How to run each code, its mock data, and the settings that are tried after those that it ships with.
+RUNS = {
+    "alf": (programs.alf, IN_TIME, []),
+    "alps": (
+        programs.alps,
+        IN_TIME | {"scale": -1},
+        [{"NFREQ": 100}, {"NFREQ": 100, "ALPHA_MAX": 1e5, "N_ALPHA": 120, "MAX_IT": 10000}],
+    ),
+    "acflow": (programs.acflow, IN_TIME, [{"ratio": 2.0, "nalph": 40}]),
+    "omegamaxent": (programs.omegamaxent, {"kernel": "fermionic-matsubara", "rows": 80}, [{"steps": 200}]),
+    "ana_cont": (ana_cont, IN_TIME, [{"alpha_div": 2}]),
+    "triqs": (triqs, IN_TIME | {"scale": -1}, [{"cost_function": "bryan"}, {"tight": True}]),
+}
+
+
+def score_run(folder, code, noise):
+    """The cells of one row."""
+    start, data, variants = RUNS[code]
+    audits = []
+    for index, settings in enumerate([{}, *variants]):
+        (place := folder / f"{code}-{noise}-{index}").mkdir(parents=True)
+        left = start(place, programs.mock(**data, noise=noise), **settings)
+        audit = audit_run(*left) if isinstance(left, tuple) else audit_run(left)
+        (place / "audit.txt").write_text(f"{audit}\n", encoding="utf-8")
+        audits.append(audit.as_json()["backends"][code])
+    shipped, best = audits[0], min(audits, key=lambda found: found["error"])
+    cells = [f"{found['error']:.0e} ({found['cause']})" for found in (shipped, best)]
+    return [
+        code,
+        noise,
+        *cells,
+        *(f"{shipped[key]:.0e}" if shipped[key] else shipped[key] for key in ("alpha_error", "alpha_effect")),
+    ]
+
+
+def line(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def score_runs(folder):
+    line("code", "noise", "as shipped", "at its best", "error of α", "its effect")
+    line("---", "---", "---", "---", "--:", "--:")
+    modules = {"ana_cont": "ana_cont", "triqs": "triqs_maxent"}
+    for code in RUNS:
+        if find_spec(modules[code]) if code in modules else programs.is_installed(code):
+            for noise in NOISES:
+                line(*score_run(folder, code, noise))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", metavar="CASE", help="golden cases, in place of the usual ones")
     add_jobs(parser)
+    parser.add_argument("--runs", type=Path, metavar="FOLDER", help="score whole runs, in a new folder")
     arguments = parser.parse_args()
+    if arguments.runs:
+        return score_runs(arguments.runs)
     names = arguments.cases or [*graded.problems(), "two-peaks", "two-peaks-precise", "four-peaks"]
     cases = sorted(refmem.select_cases(name=names), key=lambda case: GRADES.index(case.difficulty))
-
-    def line(*cells):
-        print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
     line("case", "grade", "floor", *CODES)
     line("---", "---", *["--:"] * (len(CODES) + 1))

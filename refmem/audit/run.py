@@ -10,7 +10,7 @@ import numpy as np
 from refmem.arithmetic import DOUBLE, Array
 from refmem.backends.codes import code_of
 from refmem.backends.codes.base import Code, Run, Source, distance
-from refmem.errors import InputError, NoAnswer, RefmemError
+from refmem.errors import InputError, RefmemError
 from refmem.methods.scan import scan
 from refmem.methods.spectrum import solve
 from refmem.problem.problem import Problem
@@ -24,7 +24,7 @@ from .truth import DIGITS, true_spectrum
 _DOUBLE_DIGITS = 17
 _SAME_CHI2 = 0.01
 _BORNE_OUT = 0.02  # of the peak
-_FIT_STEPS, _FIT_WIDTH = 8, 1e-6
+_FIT_STEPS, _FIT_WIDTH = 12, 1e-6
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ class RunErrors(SpectrumErrors):
         findings = list(run.findings)
         problem = run.problem.replace(description=f"The problem that {reader.title} solved for {run.output}")
         exact = _under(problem, run.rule, findings) if run.rule else None
-        if problem.alpha is None:
-            problem = problem.replace(alpha=_nearest_alpha(problem, run.rho, exact))
+        if problem.alpha is None and run.curve:
+            problem = problem.replace(alpha=_nearest_alpha(problem, run.rho, run.curve[0]))
             findings.append(
                 "Not recorded: its α. The audit takes the α whose exact spectrum is nearest to its own."
             )
@@ -129,11 +129,10 @@ def _under(problem: Problem, rule: Alpha, findings: list[str]) -> SpectrumResult
         return None
 
 
-def _nearest_alpha(problem: Problem, rho: Array, start: SpectrumResult | None) -> float:
-    """By Gauss–Newton steps in ln α, from the α of the code's rule."""
-    if start is None:
-        raise NoAnswer("the run does not record α and its rule gives none; keep the code's log in the folder")
-    alpha, problem = float(start.alpha), problem.replace(digits=_DOUBLE_DIGITS)
+def _nearest_alpha(problem: Problem, rho: Array, tried: Array) -> float:
+    """By Gauss–Newton steps in ln α, from the best of those that the code tried."""
+    problem = problem.replace(digits=_DOUBLE_DIGITS)
+    alpha = float(tried[abs(scan(problem, tried).rho.float64.T - rho).max(axis=1).argmin()])
     for _ in range(_FIT_STEPS):
         here, above = scan(problem, [alpha, alpha * (1 + _FIT_WIDTH)]).rho.float64.T
         with DOUBLE:

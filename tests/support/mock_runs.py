@@ -1,31 +1,15 @@
-"""Mock data for other codes to run on, and the audit of what they leave."""
+"""Runs of other codes on our own mock data. `python tests/support/mock_runs.py` makes the stored ones again."""
 
-import numpy as np
+import shutil
+import tempfile
+from pathlib import Path
 
-import refmem
-from refmem.methods.inputs import float_inputs
+import programs
+from programs import mock
+
 from refmem.report.run import audit_run
 
-
-def mock(kernel, scale=1, rows=21, beta=10, noise="1e-3", correlation=0, weight=0.55, seed=1):
-    """Two peaks, on the whole axis or on its upper half as the kernel has it."""
-    given = refmem.Kernel(kernel, beta, scale)
-    is_half = given.kind.is_one_sided or kernel == "laplace"
-    if "matsubara" in kernel:
-        points = refmem.Data(n=range(rows))
-    else:
-        points = refmem.Data(range(rows) if "legendre" in kernel else refmem.Range(0, beta, rows))
-    omega = refmem.Range("0.01" if is_half else -6, 6, 300)
-    p = float_inputs(refmem.Problem(given, omega, points))
-    peaks = ((0.4 if is_half else -1, 0.5, 0.45), (1.5, 0.4, weight))
-    rho = sum(area * np.exp(-(((p.omega - at) / width) ** 2) / 2) / width for at, width, area in peaks)
-    exact = p.kernel @ (p.weights * rho) / np.sqrt(2 * np.pi)
-    index = np.arange(len(exact))
-    covariance = float(noise) ** 2 * float(correlation) ** abs(index[:, None] - index)
-    value = exact + np.linalg.cholesky(covariance) @ np.random.default_rng(seed).normal(size=len(exact))
-    spread = {"covariance": covariance} if correlation else {"error": float(noise) * (1 + index / len(index))}
-    data = refmem.Data(points.x, value.round(14), n=points.n, opposite_sign=True, **spread)
-    return float_inputs(refmem.Problem(given, omega, data))
+STORED = Path(__file__).parents[1] / "backends/codes/runs"
 
 
 def judged(*source, words="", **options):
@@ -34,3 +18,31 @@ def judged(*source, words="", **options):
     text = " ".join(found["findings"])
     assert words in text and "Inconsistent" not in text and "Not judged" not in text
     return found
+
+
+def store(code, inputs, patterns, **settings):
+    """Only the files that the audit reads."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = getattr(programs, code)(Path(name), inputs, **settings)
+        log = (folder / "log").read_text(encoding="utf-8").splitlines(keepends=True)
+        (folder / "log").write_text("".join(line for line in log if "α" in line), encoding="utf-8")
+        shutil.rmtree(STORED / code, ignore_errors=True)
+        for path in (path for pattern in patterns.split() for path in folder.glob(pattern)):
+            (target := STORED / code / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, target)
+
+
+if __name__ == "__main__":
+    store("alf", mock("fermionic", rows=11), "parameters g_dat *_cl* Default_used", Ndis=24)
+    small = {"NFREQ": 40, "N_ALPHA": 14, "OMEGA_MAX": 6, "ALPHA_MAX": 100, "CUT": 0.1}
+    store(
+        "alps",
+        mock("fermionic", -1),
+        "in.param g.dat *spec.dat *maxspec_back.dat *prob.dat *chi2.dat",
+        **small,
+    )
+    store("acflow", mock("fermionic", rows=11), "ac.toml g.data Aout.data chi2.data model.data log", nmesh=25)
+    kept = ("*function_tem*", "*input_params*", "chi2*", "default*", "G_opt*", "error_G*", "moments*")
+    results = " ".join(f"OmegaMaxEnt_final_result/{name}" for name in kept)
+    inputs = mock("fermionic-matsubara", rows=40, noise="1e-4")
+    store("omegamaxent", inputs, f"g.dat errors.dat {results}", step=0.15)

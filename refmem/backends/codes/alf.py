@@ -98,7 +98,8 @@ class Alf(Code):
         """The rows that Data_out_cl lists."""
         count, given = len(rows), doubles(rows, 0, 1, 2)
         chosen = [int(abs(given[0] - tau).argmin()) for tau in kept[0]]
-        self.confirm("the data in Data_out_cl", kept[:2], given[:2, chosen], 1e-7)
+        for printed, stated in zip(kept[: 3 - has_covariance], abs(given[:, chosen]), strict=False):
+            self.confirm("the table of data in Data_out_cl", abs(printed), stated, 1e-7)
         if left := sorted(set(range(count)) - set(chosen)):
             times = ", ".join(f"{tau:g}" for tau in given[0, left[:6]]) + ", …" * (len(left) > 6)
             self.findings.append(f"Left out: it fits {len(chosen)} of the {count} data, without τ = {times}.")

@@ -54,8 +54,8 @@ class Source:
 class Run:
     """The `problem` that a code solved, at its own α, and its spectrum `rho`, read from its `output`.
 
-    `rule` is how it chose α. If it does not record α, the problem has none.
-    `curve` has the α of its scan and its χ² at each.
+    `rule` is how it chose α. `curve` has the α of its scan and its χ² at each. If it does not record the α of
+    `rho`, the problem has none, and the audit seeks it near those.
     `chi2` is what it says of `rho`, which tests the rebuilt problem.
     `printed` has ω and the values as they stand in the output, if those are not the grid and `rho`.
     `others` are its further spectra, each with the rule that defines it.

@@ -5,7 +5,8 @@ from importlib.util import find_spec
 import numpy as np
 import peers
 import pytest
-from mock_runs import judged, mock
+from mock_runs import judged
+from programs import mock
 
 from refmem import InputError
 from refmem.report.run import audit_run

@@ -3,7 +3,8 @@
 import numpy as np
 import programs
 import pytest
-from mock_runs import judged, mock
+from mock_runs import judged
+from programs import mock
 
 from refmem.report.run import audit_run
 
@@ -156,7 +157,7 @@ ACFLOW = {
     ),
     "symmetric bfreq": (
         {"kernel": "bosonic-matsubara", "scale": -2},
-        BSYMM | {"grid": "bfreq", "blur": 0.2},
+        BSYMM | {"grid": "bfreq", "blur": 0.17},
         "",
     ),
     "bryan": (
@@ -166,7 +167,11 @@ ACFLOW = {
     ),
     "br": (FERMI, {"stype": "br", "method": "classic", "mtype": "2lorentz", "pmodel": [1.0, -1.0, 1.5]}, ""),
     "offdiag": (MATSUBARA | {"weight": -0.45}, ON_FREQUENCIES | {"offdiag": True, "method": "classic"}, ""),
-    "br offdiag": (MATSUBARA | {"weight": -0.45}, ON_FREQUENCIES | {"offdiag": True, "stype": "br"}, ""),
+    "br offdiag": (
+        MATSUBARA | {"weight": -0.45},
+        ON_FREQUENCIES | {"offdiag": True, "stype": "br", "method": "classic"},
+        "",
+    ),
     "preblur": (MATSUBARA, ON_FREQUENCIES | {"blur": 0.3, "mesh": "tangent", "pmesh": [2.5]}, ""),
     "blur in time": (FERMI, {"blur": 0.3, "mtype": "2gauss", "pmodel": [3.0, 1.0]}, "Broadened"),
     "model file": (FERMI, {"mtype": "file"}, ""),

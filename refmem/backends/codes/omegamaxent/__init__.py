@@ -8,6 +8,7 @@ import numpy as np
 
 from refmem import limits
 from refmem.arithmetic import Array
+from refmem.errors import InputError
 from refmem.files.disk import check_count
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
@@ -46,10 +47,13 @@ class OmegaMaxEnt(Code):
 
     @staticmethod
     def recognises(source: Source) -> bool:
-        return bool(_results(source))
+        return bool(_results(source) or source.files("OmegaMaxEnt_final_result*/*"))
 
     def read(self) -> Run:
-        results = _results(self.source)
+        if not (results := _results(self.source)):
+            raise InputError(
+                f"{self.source}: {self.title} found no optimal α and wrote no spectrum; its log says why"
+            )
         self.path = results[self.source.choose(results)]
         tag = self.path.stem.removeprefix(_PREFIX)
         series, _, named_alpha = tag.rpartition("_alpha")
