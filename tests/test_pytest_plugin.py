@@ -4,7 +4,12 @@ import tomllib
 
 import pytest
 
+# pytester forgets the modules that a run imports, and C extensions cannot be imported twice.
+import scipy.signal  # noqa: F401
+
 import refmem
+import refmem.report.oracle
+import refmem.report.scores
 
 pytest_plugins = ["pytester"]
 
@@ -16,12 +21,6 @@ from refmem.backends.spectrum import interior_point
 
 @pytest.fixture
 def run(pytester):
-    # pytester forgets the modules that a run imports, and C extensions cannot be imported twice.
-    import scipy.signal  # noqa: F401
-
-    import refmem.report.oracle
-    import refmem.report.scores  # noqa: F401
-
     def run(source, *options):
         pytester.makepyfile(HEADER + source)
         return pytester.runpytest("--strict-markers", "-p", "no:benchmark", *options)

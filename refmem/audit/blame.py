@@ -167,7 +167,7 @@ class NearbySolutions(Solutions):
         variant, noise = applied(suspects, self.stated), self._noise(suspects, floor)
         slack = storage.slack * (1 + 9 * storage.is_single) + noise * abs(found).max()
         try:
-            optimum = Linearised(variant.inputs, self.hidden_of(self.stated, suspects))
+            optimum = self.linearised(suspects)
             is_apart = (abs(found - variant.output(optimum.spectrum(optimum.masses))) > 10 * slack).any()
             return bool(is_apart) and has_form(variant, optimum, found, slack, self.functions(variant.search))
         except UNSOLVABLE:

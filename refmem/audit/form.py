@@ -23,16 +23,22 @@ _WITHIN = 3.0
 
 
 def _fit(
-    variant: Variant, optimum: Linearised, directions: Array, found: Array, slack: Array, start: Array
+    variant: Variant,
+    optimum: Linearised,
+    centre: Array,
+    directions: Array,
+    found: Array,
+    slack: Array,
+    start: Array,
 ) -> tuple[Array, float]:
-    """The hidden spectrum of the field a + directions·c whose output is nearest to `found`, by Gauss–Newton steps.
+    """The hidden spectrum of the field centre + directions·c whose output is nearest to `found`, by Gauss–Newton steps.
 
     Also the largest of the |c| and of the misfits over their `slack`.
     """
     dual = optimum.dual
 
     def at(c: Array) -> tuple[Array, Array, Array]:
-        masses = dual.masses(field := optimum.field + directions @ c)
+        masses = dual.masses(field := centre + directions @ c)
         misses = (found - variant.output(optimum.spectrum(masses))) / slack
         return field, masses, np.nan_to_num(np.concatenate([misses, -c]), nan=np.inf, posinf=np.inf)
 
@@ -65,7 +71,7 @@ def deblurred(variant: Variant, optimum: Linearised, found: Array) -> Array:
     """A hidden spectrum near the optimum's form, up to a factor, whose output is close to `found`."""
     directions = np.column_stack([_range(optimum), np.ones(len(optimum.field))]) * _FREE
     slack = np.full(len(found), _DEBLURRED * abs(found).max())
-    return _fit(variant, optimum, directions, found, slack, np.zeros(directions.shape[1]))[0]
+    return _fit(variant, optimum, optimum.field, directions, found, slack, np.zeros(directions.shape[1]))[0]
 
 
 def has_form(
@@ -83,15 +89,18 @@ def has_form(
         )
         constraints = optimum.rows[rows:].T / abs(optimum.rows[rows:]).max(axis=1)
         directions = np.column_stack([optimum.rows[:rows].T @ left * (moved * sizes), constraints * _FREE])
-        # The optimum's own field is known only where it has weight, so it is taken from its multipliers.
-        own = optimum.rows[:rows].T @ optimum.misfit[:rows] / alpha
-        directions = np.column_stack([directions, own])
+        directions = np.column_stack([directions, optimum.field])
     else:
         directions = functions / abs(functions).max(axis=0) * _FREE**2
     # The fit starts from the field of the spectrum itself.
     count = len(found)
     units = np.tile(abs(variant.restored(slack)) / near.p.model, len(near.field) // count) * near.dual.measure
-    weights = near.curvature * optimum.is_live / units
-    gap = np.append(weights * (near.field - optimum.field), np.zeros(directions.shape[1]))
-    start = _least_squares(directions * weights[:, None], gap)
-    return _fit(variant, optimum, directions, found, slack, start)[1] <= _WITHIN
+    weights = near.curvature / units
+
+    def fits(centre: Array) -> bool:
+        gap = np.append(weights * (near.field - centre), np.zeros(directions.shape[1]))
+        start = _least_squares(directions * weights[:, None], gap)
+        return _fit(variant, optimum, centre, directions, found, slack, start)[1] <= _WITHIN
+
+    # On a hard problem the optimum's field is so large that it would drown one that is still near the model's.
+    return fits(optimum.field) or fits(0 * optimum.field)

@@ -36,9 +36,12 @@ def compressed(p: Inputs) -> Inputs:
 
 
 class Linearised:
-    """The problem `p` near the spectrum `hidden`, whose masses are x, with the field a and h = dx/da."""
+    """The problem `p` near the spectrum `hidden`, whose masses are x, with the field a and h = dx/da.
 
-    def __init__(self, p: Inputs, hidden: Array) -> None:
+    `log_ratio` gives the field also where the spectrum is below the smallest double.
+    """
+
+    def __init__(self, p: Inputs, hidden: Array, log_ratio: Array | None = None) -> None:
         self.p, self.alpha, self.dual = p, p.alpha or 1.0, (dual := float_dual(p))
         ratio = hidden / p.model
         if p.entropy.kind.is_signed:
@@ -46,7 +49,8 @@ class Linearised:
             ratio = np.concatenate([total + ratio, total - ratio]) / 2
         self.is_live = ratio > 0
         self.masses = np.where(self.is_live, dual.measure * ratio, 0)
-        self.field = dual.entropy.field(np.log(np.where(self.is_live, ratio, 1)))
+        logs = np.log(np.where(self.is_live, ratio, 1)) if log_ratio is None else log_ratio.T.ravel()
+        self.field = dual.entropy.field(logs)
         self.curvature = np.nan_to_num(dual.curvature(self.field, self.masses), posinf=0)
         self.root, self.rows = np.sqrt(self.curvature), dual.entries
         self.misfit = dual.target - self.rows @ self.masses

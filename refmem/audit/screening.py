@@ -172,7 +172,11 @@ class Screening:
 
     def _hidden_behind(self, suspects: Suspects) -> Array:
         variant = self._variant(suspects)
-        return deblurred(variant, Linearised(variant.inputs, self.nearby.hidden), self.found)
+        return deblurred(
+            variant,
+            Linearised(variant.inputs, self.nearby.hidden, self.nearby.truth.log_ratio.float64),
+            self.found,
+        )
 
     def _near(self, suspects: Suspects) -> tuple[Variant, Linearised]:
         variant = self._variant(suspects)

@@ -19,6 +19,7 @@ from refmem.problem.settings import Search
 from refmem.results.spectrum import SpectrumResult
 
 from .accuracy import Target
+from .linearised import Linearised
 from .shapes import over_peak
 from .suspects import ON_OUTPUT, Suspect, Suspects, Variant, applied, known_suspects
 
@@ -31,13 +32,13 @@ class Solutions:
 
     def __init__(self, truth: SpectrumResult) -> None:
         self.truth, self.problem, self.rho = truth, truth.problem, truth.rho.float64
-        self.hidden = truth.arrays.get("hidden", truth.rho).float64
+        self.hidden = _hidden(truth)
         self.inputs, self.target = float_inputs(self.problem), Target(truth)
         self.has_one_alpha = not is_average(self.problem)
         if self.inputs.alpha is None and self.has_one_alpha:
             self.inputs = replace(self.inputs, alpha=float(truth.alpha))
         self.stated = Variant(self.inputs.for_hidden(), self.problem.search, self.inputs.blur)
-        self._solved: dict[Hashable, Array | None] = {}
+        self._solved: dict[Hashable, SpectrumResult | None] = {}
         self._functions: dict[Search, Array | None] = {}
 
     @cached_property
@@ -73,8 +74,17 @@ class Solutions:
         solution = self._solution(start, suspects)
         return self.hidden if solution is None else solution
 
+    def linearised(self, suspects: Suspects) -> Linearised:
+        """The problem with these suspects, near its optimum."""
+        result = self._result(self.stated, suspects) or self.truth
+        return Linearised(applied(suspects, self.stated).inputs, _hidden(result), result.log_ratio.float64)
+
     def _solution(self, start: Variant, suspects: Suspects) -> Array | None:
-        """The hidden spectrum; None if doubles cannot state the problem, or it has no answer."""
+        result = self._result(start, suspects)
+        return None if result is None else _hidden(result)
+
+    def _result(self, start: Variant, suspects: Suspects) -> SpectrumResult | None:
+        """None if doubles cannot state the problem, or it has no answer."""
         changes = tuple(s for s in suspects if s.part not in (*ON_OUTPUT, "space"))
         search = applied(tuple(s for s in suspects if s.part == "space"), start).search
         key, is_own_space = (frozenset(changes), search), search == self.problem.search
@@ -87,13 +97,16 @@ class Solutions:
                 # The basis of a rounded kernel spans another space, so another space keeps the exact inputs.
                 fields = _fields(p) if changes or is_own_space else {}
                 alpha = self.problem.alpha if p.alpha is None else p.alpha
-                result = solve(
+                self._solved[key] = solve(
                     self.problem.replace(**fields, alpha=alpha, search=search, digits=_DIGITS, models=())
                 )
-                self._solved[key] = result.arrays.get("hidden", result.rho).float64
             except UNSOLVABLE:
                 pass
         return self._solved[key]
+
+
+def _hidden(result: SpectrumResult) -> Array:
+    return result.arrays.get("hidden", result.rho).float64
 
 
 def _fields(p: Inputs) -> dict[str, Any]:

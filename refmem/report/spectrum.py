@@ -43,7 +43,7 @@ def diagnosis(found: Judgement) -> str:
         )
     elif blame.ruled_out:
         sentences.append(
-            f"{left} {shares['unexplained']:.1e} is unexplained. It is not {listed(blame.ruled_out, 'or')}. "
+            f"{left} {shares['unexplained']:.1e} is unexplained. The audit found no sign of {listed(blame.ruled_out, 'or')}. "
             "The code may solve another problem, or change its answer afterwards."
         )
     elif blame.storage:

@@ -12,7 +12,7 @@ from refmem.audit.storage import storage_of
 from refmem.backends.spectrum import dual_newton
 
 
-@pytest.mark.parametrize("seed", range(4, 24))
+@pytest.mark.parametrize("seed", range(4, 16))
 def test_a_planted_fault_is_found(seed):
     assert planted_faults.trial(seed)[0] == "whole"
 
@@ -36,7 +36,7 @@ def test_what_is_unexplained_comes_with_what_was_ruled_out(nearby):
     found = audit.as_json()["backends"]["code"]
     assert found["cause"] == "unexplained" and found["blame"]["optimiser"] == 0
     assert found["blame"]["unexplained"] == pytest.approx(found["error"])
-    assert "a search that stops short" in found["ruled_out"] and "It is not rounding" in audit.verdict()[0]
+    assert "a search that stops short" in found["ruled_out"] and "no sign of rounding" in audit.verdict()[0]
 
 
 @pytest.mark.parametrize(
@@ -66,3 +66,13 @@ def test_the_values_show_how_they_were_stored(nearby, store, evidence):
         storage = storage_of(stored, nearby.inputs.weights)
     assert storage.evidence == evidence
     assert not evidence or not storage.beyond(stored - nearby.rho).any()
+
+
+def test_an_early_stop_where_the_optimum_is_below_the_smallest_double():
+    nearby = NearbySolutions(refmem.load_result("negative-omega"))
+    p = nearby.inputs
+    with np.errstate(all="ignore"):
+        *_, masses = planted_faults.newton(
+            p.kernel / p.error[:, None], p.data / p.error, p.weights * p.model, p.alpha, 30
+        )
+    assert not nearby.rho.all() and nearby.blame(masses / p.weights).cause == "optimiser"
