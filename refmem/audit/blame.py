@@ -6,6 +6,7 @@ optimum's form, and otherwise unexplained.
 """
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from refmem.methods.spaces import space_of
 from refmem.problem.settings import Search
 
 from .form import has_form
-from .linearised import Linearised
+from .linearised import NEAR_ROUNDING
 from .screening import Screening
 from .shapes import over_peak
 from .solutions import UNSOLVABLE, Solutions
@@ -23,8 +24,7 @@ from .storage import EPS, SINGLE_EPS, Storage, storage_of
 from .suspects import OTHER_SIGN, Suspect, Suspects, applied, space
 
 CAUSES = ("rounding", "convention", "cut", "space", "optimiser", "unexplained")
-_NEAR_ROUNDING = 30  # an error within this factor of the rounding error needs no other cause
-_LEAST_NOISE = 1e-12  # nor does one below this, which a code's own sums can make
+_LEAST_NOISE = 1e-12  # a code's own sums can make such an error, whatever the floor
 _CONFIRMATIONS = 3
 
 
@@ -89,7 +89,7 @@ class NearbySolutions(Solutions):
 
     def _best_suspects(self, found: Array, known: Suspects, storage: Storage, floor: float) -> Suspects:
         """The best that screening finds, if its exact solution bears it out."""
-        start, noise = applied(known, self.stated), _NEAR_ROUNDING * floor
+        start, noise = applied(known, self.stated), NEAR_ROUNDING * floor
         enough = _allowed(noise, storage) + 2 * over_peak(storage.slack, found)
         screening = Screening(self, start, found, storage, max(noise, _LEAST_NOISE), enough)
         best = screening.match((), self.expected(start, ()))
@@ -140,13 +140,10 @@ class NearbySolutions(Solutions):
 
     def _noise(self, suspects: Suspects, floor: float) -> float:
         """How far rounding may move the answer of a code with these suspects, over that answer's peak."""
-        variant = applied(suspects, self.stated)
-        try:
-            hidden = self.hidden_of(self.stated, suspects)
-            own = over_peak(Linearised(variant.inputs, hidden).noise(), hidden) if suspects else 0
-        except UNSOLVABLE:
-            own = 0
-        return _NEAR_ROUNDING * float(np.fmax(floor, own if self.has_one_alpha else 0))
+        with suppress(*UNSOLVABLE):
+            if suspects and self.has_one_alpha:
+                floor = float(np.fmax(floor, self.linearised(suspects).noise()))
+        return NEAR_ROUNDING * floor
 
     def _is_noise(self, found: Array, suspects: Suspects, storage: Storage, floor: float) -> bool:
         expected = self.expected(self.stated, suspects)

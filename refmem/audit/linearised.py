@@ -13,8 +13,10 @@ from refmem.backends.spectrum import float_dual, whitener
 from refmem.methods.inputs import Inputs
 from refmem.solvers.column_space import column_space
 
+from .shapes import over_peak
 from .storage import EPS
 
+NEAR_ROUNDING = 30  # an error within this factor of the rounding error needs no other cause
 _MOST_ROWS = 40
 _SHARP_DROP = 100
 
@@ -88,9 +90,10 @@ class Linearised:
         drops = outside[:-1] / outside[1:]
         return [int(drops.argmax()) + 2] if drops.max(initial=0) > _SHARP_DROP else []
 
-    def noise(self) -> Array:
-        """About how far rounding A to doubles moves each value of an optimum: δa = δAᵀz, with z = misfit/α."""
+    def noise(self) -> float:
+        """About how far rounding A to doubles moves an optimum, over its peak: δa = δAᵀz, with z = misfit/α."""
         rows = self.dual.data_rows
         shaken = np.linalg.norm(self.rows[:rows].T * self.misfit[:rows], axis=1) / self.alpha
         moved = (self.curvature * (shaken + abs(self.field)) + self.masses) * EPS / self.dual.measure
-        return np.asarray(self.p.model * moved.reshape(-1, len(self.p.model)).sum(axis=0))
+        moved = self.p.model * moved.reshape(-1, len(self.p.model)).sum(axis=0)
+        return over_peak(moved, self.spectrum(self.masses))

@@ -19,7 +19,7 @@ from refmem.problem.settings import Search
 from refmem.progress import report
 
 from .form import deblurred
-from .linearised import Linearised, compressed, row_mixer
+from .linearised import NEAR_ROUNDING, Linearised, compressed, row_mixer
 from .solutions import UNSOLVABLE, Solutions
 from .storage import EPS, Storage
 from .suspects import ON_OUTPUT, ON_ROWS, PARTS, Suspect, Suspects, Variant, applied, cut, factor, space
@@ -30,6 +30,7 @@ _PRICES, _PRICES_WITH_FORM, _PRICES_IF_COMPLETE = (2.0, 3.0), (1.3, 2.3), (0.5, 
 _MOST_SUSPECTS, _ROUNDS, _FIT_STEPS = 3, 4, 6
 _FACTORS = ("alpha", "scale", "model")
 _ALPHA_FACTORS = np.logspace(-12, 12, 73)
+_MOST_NOISE = 1e-6
 _NUDGE = 1e-5
 _HARMLESS_CUTS = 3  # a single one may be luck
 _LARGEST_SPACE = 61
@@ -74,11 +75,20 @@ class Screening:
 
     def match(self, suspects: Suspects, expected: Array | None) -> Match:
         distance = math.inf if expected is None else float(self._distances(expected))
+        if self.noise < distance < _MOST_NOISE and distance < self._own_noise(suspects):
+            distance = self.noise
         # Free numbers can match a few values by themselves, and a sharp peak may have no more.
         free = sum(suspect.fitted is not None for suspect in suspects)
         if free and np.count_nonzero(self._errors > 3 * max(distance, self.noise)) <= 2 * free:
             distance = max(distance, self._errors.max())
         return Match(suspects, max(distance, self.noise), distance <= self.enough)
+
+    def _own_noise(self, suspects: Suspects) -> float:
+        """A problem that fits its data badly is more sensitive to rounding than the stated one."""
+        with suppress(*UNSOLVABLE):
+            if self.nearby.has_one_alpha:
+                return NEAR_ROUNDING * self._near(suspects)[1].noise()
+        return 0
 
     def _distances(self, expected: Array) -> Array:
         """Over the larger peak: two spectra that are both tiny beside the truth need not be alike."""

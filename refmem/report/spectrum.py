@@ -43,8 +43,8 @@ def diagnosis(found: Judgement) -> str:
         )
     elif blame.ruled_out:
         sentences.append(
-            f"{left} {shares['unexplained']:.1e} is unexplained. The audit found no sign of {listed(blame.ruled_out, 'or')}. "
-            "The code may solve another problem, or change its answer afterwards."
+            f"{left} {shares['unexplained']:.1e} is unexplained. The audit found no sign of "
+            f"{listed(blame.ruled_out, 'or')}. The code may solve another problem, or change its answer afterwards."
         )
     elif blame.storage:
         sentences.append(f"{'The rest' if sentences else 'That'} is rounding: {listed(blame.storage)}.")
