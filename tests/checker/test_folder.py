@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from flint import arb, ctx
-from folders import changed, files_of, objection, of_matrix, write
+from folders import SMALL, changed, files_of, objection, of_matrix, write
 
 import refmem
 from refmem import checker
@@ -153,6 +153,11 @@ def test_what_is_not_proved_is_not_accepted_under_another_status():
 def test_a_search_space_is_not_checked_where_its_lemma_does_not_hold(name):
     text = files_of(name)["problem.toml"] + b'[search]\nspace = "svd"\n'
     assert "a restricted space needs" in objection(changed(files_of(name), "problem.toml", text))
+
+
+def test_a_space_that_grows_may_end_at_its_own_size_for_each_model():
+    problem = SMALL.replace(search=refmem.Search("fourier", "grow", tolerance=10))
+    assert not objection(render(refmem.compare_models(problem, ["0.25", "0.3"], certify=True)))
 
 
 def test_the_verdict_says_what_is_proved():

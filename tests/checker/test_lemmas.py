@@ -1,14 +1,14 @@
 """Each lemma of the checker on a case that can be done by hand: its radius, and where it must refuse."""
 
-import json
 import math
-import tomllib
 
 import numpy as np
 import pytest
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpq_poly
-from folders import files_of
+from folders import parsed
+from slopes import is_consistent
 
+from refmem.checker.answers import models
 from refmem.checker.balls import Undecided, diagonal, norm, whitener
 from refmem.checker.basis import Basis
 from refmem.checker.eigen import (
@@ -19,10 +19,10 @@ from refmem.checker.eigen import (
     minimal_polynomial,
     require_kept,
 )
-from refmem.checker.formulas import number
+from refmem.checker.formulas import KERNELS, number, numbers
 from refmem.checker.mesh import greatest
 from refmem.checker.minimum import local_minimum
-from refmem.checker.optimum import Dual
+from refmem.checker.optimum import Covariance, Dual
 from refmem.checker.problem import Problem
 from refmem.checker.rules import RULES, information
 from refmem.checker.spaces import Span, fourier
@@ -186,15 +186,18 @@ def test_a_cosine_mode_must_be_proved_to_be_new_or_not():
 
 
 def test_the_hessian_of_a_search_space_is_the_derivative_of_its_gradient():
-    files = files_of("fourier, constrained")
-    problem = Problem(tomllib.loads(files["problem.toml"].decode(), parse_float=str))
-    functions = arb_mat(fourier(problem, {"period": 5}, 4, {}))
-    span, step = Span(Dual(problem, {}), functions, arb(2), ["3", "7"]), arb(2) ** -80
-    point = [arb(k) / 8 for k in (1, -2, 3, 1, 5, -4)]
-    gradient, hessian = span.derivatives(point)
-    for k in range(6):
-        moved = span.derivatives([x + step * (j == k) for j, x in enumerate(point)])[0]
-        assert all(abs((moved[i] - gradient[i]) / step - hessian[i, k]) < 1e-15 for i in range(6))
+    problem = Problem(parsed("fourier, constrained")[0])
+    span = Span(Dual(problem, {}), arb_mat(fourier(problem, {"period": 5}, 4, {})), arb(2), ["3", "7"])
+    assert is_consistent(span.derivatives, [0.1, -0.2, 0.3, 0.1, 0.5, -0.4])
+
+
+def test_the_hessian_of_the_kinks_fit_is_the_derivative_of_its_gradient(monkeypatch):
+    (document, given), seen = parsed("rule chi2kink"), []
+    monkeypatch.setattr(
+        "refmem.checker.rules.local_minimum", lambda f, guess: seen.append(f) or [*map(arb, guess)]
+    )
+    RULES["chi2kink"](Dual(Problem(document), {}), document["alpha"], given)
+    assert is_consistent(seen[0], [-1, 3, 2, 0.7])
 
 
 def dual_of(**tables):
@@ -234,6 +237,12 @@ def test_under_a_constraint_they_are_within_the_ellipsoid():
         ({"model": {"values": [1, -1]}}, ["0"], 2, "the model is not positive"),
         ({"data": {"value": [4], "error": -1}}, ["0"], 2, "an error is not positive"),
         ({"data": {"value": [4, 4], "covariance": [[2, 1], [0, 2]]}}, ["0"], 2, "not symmetric"),
+        (
+            {"preblur": {"width": 1, "form": "acflow"}, "data": {}, "constraint": SUM_RULE},
+            ["0"],
+            2,
+            "no constraints",
+        ),
         ({"preblur": {"width": -1}}, ["0"], 2, "the preblur is not known"),
         ({"preblur": {"width": 1, "form": "other"}}, ["0"], 2, "the preblur is not known"),
         ({"preblur": {"width": 1, "form": "acflow"}}, ["0"], 2, "a matrix has no values between"),
@@ -242,6 +251,32 @@ def test_under_a_constraint_they_are_within_the_ellipsoid():
 def test_a_problem_or_a_guess_is_refused_where_the_lemma_does_not_hold(tables, guess, alpha, message):
     with pytest.raises(Undecided, match=message):
         dual_of(**tables).optimum(arb(alpha), guess)
+
+
+def test_the_ellipsoid_serves_the_least_alpha_in_its_ball():
+    dual = dual_of(constraint=SUM_RULE)
+    wide, least = (dual.optimum(alpha, ["1e-9", "1e-9"]).multipliers[0] for alpha in (arb(2, 0.5), arb(1.5)))
+    assert least.rad() < wide.rad() < 2 * least.rad()
+
+
+def cut_at_a_tenth(variances, groups):
+    data = {"covariance": np.diag(variances).tolist(), "eigenvalue_cut": "0.1"}
+    return Covariance(
+        Problem({"digits": 8, "omega": {"values": [0]}, "data": data}), {"eigenvectors": groups}
+    )
+
+
+def test_a_cut_covariance_is_whitened_along_its_true_eigenvectors():
+    noise = cut_at_a_tenth([0.25, 0], [[["1", "1e-9"]], [["0", "1"]]])
+    assert noise.factor.contains(arb_mat([[2, 0]])) and noise.inverse_deviations == [2, 0]
+    assert cut_at_a_tenth([10, 1], [[["1", "1e-9"]], [["1e-9", "1"]]]).factor.nrows() == 2
+
+
+def test_a_cut_covariance_keeps_no_more_and_no_fewer_eigenvalues_than_it_should():
+    with pytest.raises(Undecided, match="at the cut"):
+        cut_at_a_tenth([10, 0.9999], [[["1", "0"]], [["1e-4", "1"]]])
+    with pytest.raises(Undecided, match="lacks eigenvectors"):
+        cut_at_a_tenth([4, 1, -3], units(3, [0]))
 
 
 def test_the_sums_over_eigenvalues_hold_for_every_alpha_in_the_ball():
@@ -254,11 +289,7 @@ def test_the_sums_over_eigenvalues_hold_for_every_alpha_in_the_ball():
 
 @pytest.mark.parametrize("name", ["rule historic", "rule classic"])
 def test_a_root_is_enclosed_between_two_signs_in_either_order(name):
-    files = files_of(name)
-    document, given = (
-        tomllib.loads(files["problem.toml"].decode(), parse_float=str),
-        json.loads(files["certificate.json"]),
-    )
+    document, given = parsed(name)
 
     def alpha(*ends):
         certificate = {key: [given[key][end] for end in ends] for key in ("alphas", "multipliers")}
@@ -292,6 +323,36 @@ def test_a_point_of_a_mesh_must_win_strictly():
 )
 def test_a_rational_formula_is_exact(text, value):
     assert number(text) == fmpq(value)
+
+
+def test_a_range_keeps_its_middle_exact():
+    assert numbers({"min": 3, "max": 3, "count": 1, "spacing": "log"}) == [3]
+    assert numbers({"min": -1, "max": 1, "count": 5, "spacing": "lorentzian", "cut": "0.1"})[2] == 0
+
+
+@pytest.mark.parametrize("name", [name for name in KERNELS if name.startswith(("bosonic-mats", "anomalous"))])
+def test_a_kernel_at_zero_frequency_is_its_limit(name):
+    assert abs(KERNELS[name](arb(0), arb(0), arb(1)) - KERNELS[name](arb("1e-40"), arb(1), arb(1))) < 1e-30
+
+
+def test_only_an_order_above_one_lets_the_spectrum_vanish():
+    assert dual_of(entropy={"type": "renyi", "order": "1.5"}).entropy.log_ratio([arb(-3), arb(0)]) == [
+        arb.neg_inf(),
+        0,
+    ]
+    with pytest.raises(Undecided):
+        dual_of(entropy={"type": "gk"}).entropy.log_ratio([arb(2), arb(0)])
+
+
+def test_the_stable_ranges_follow_from_the_problem_and_the_tolerance_alone():
+    """Without data each spectrum is its model, and the spread at ω = 2 is 1/2.02."""
+    document = {"digits": 8, "omega": {"values": ["sin(pi)", 1, 2, 3], "weights": "trapezoid"}}
+    document["models"] = [{"values": [1, 1, 1, 1]}, {"values": [1, 1, 2, 1]}]
+    parts = [{"alpha": {"value": 5}, "search": {"space": "svd"}, "multipliers": [[]]}] * 2
+    answer = models(Problem(document), {"models": parts, "tolerance": 0.49})
+    assert (answer.details["stable"], answer.arrays["alphas"]) == ([[0, 1], [3, 3]], [1, 1])
+    with pytest.raises(Undecided, match="the spread lies at the tolerance"):
+        models(Problem(document), {"models": parts, "tolerance": 1 / arb("2.02")})
 
 
 def test_other_formulas_are_enclosed_or_refused():

@@ -121,7 +121,9 @@ def test_a_changed_problem_is_rejected_unless_it_has_the_same_answer(name, tmp_p
         else:
             (verdict,) = refmem.verify(write(other, tmp_path))
             # A part that the result does not use may have become invalid, and the manifest's summary out of date.
-            is_unused = re.search(r"problem\.toml: kernel\.type|manifest\.json, problem\.", verdict.message)
+            is_unused = re.search(
+                r"problem\.toml: (kernel\.type|search\.size)|manifest\.json, problem\.", verdict.message
+            )
             assert verdict or is_unused, (line, verdict.message)
     assert rejected >= 3
 

@@ -98,6 +98,8 @@ def _recipes():
         "mode passed over": SMALL.replace(
             search=Search("svd", 5)
         ),  # K(0, ω) + K(β, ω) is the first cosine mode
+        "not extended": SMALL.replace(search=Search("fourier", 5)),
+        "not extended either": SMALL.replace(search=Search("svd")),
         "zero entry": of_matrix([[13, 8, 5, 3], [9, -6, 15, 4]]),  # the first function is (3, 0, 3, 1)/√19
         "continuous basis": ir_basis(3, SMALL.digits, "1e-2", points=3),
         "tied": of_matrix(TIED),
@@ -149,6 +151,14 @@ def files_of(name):
     if name in GOLDEN:
         return {path.name: path.read_bytes() for path in GOLDEN[name].iterdir()}
     return render(RECIPES[name](certify=True))
+
+
+def parsed(name):
+    """Its problem and its certificate, as the checker reads them."""
+    files = files_of(name)
+    return tomllib.loads(files["problem.toml"].decode(), parse_float=str), json.loads(
+        files["certificate.json"]
+    )
 
 
 def changed(files, name, content):
