@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.integrate import trapezoid
 
 import refmem
 from refmem.arithmetic import DOUBLE
@@ -67,8 +68,8 @@ def values(problem):
 def assert_finds_the_spectrum(problem):
     result = refmem.solve(problem.replace(digits=5))
     omega, rho = result.omega.float64, result.rho.float64
-    assert np.trapezoid(rho, omega) == pytest.approx(1, abs=0.02)
-    assert np.trapezoid(rho * omega, omega) == pytest.approx(RHO @ OMEGA, abs=0.05)
+    assert trapezoid(rho, omega) == pytest.approx(1, abs=0.02)
+    assert trapezoid(rho * omega, omega) == pytest.approx(RHO @ OMEGA, abs=0.05)
     assert omega[rho.argmax()] == pytest.approx(1, abs=0.25)
     assert result.notes == ()
 
