@@ -29,8 +29,13 @@ class Boxes(Balls):
     """
 
     def function(self, name: str) -> Callable[[Any], Any]:
-        analytic = _WITH_CUTS.get(name) or getattr(acb, name)
-        return np.frompyfunc(lambda z: analytic(acb(z)) if z.is_finite() else _NOWHERE, 1, 1)  # type: ignore[no-any-return]
+        def analytic(z: arb | acb) -> arb | acb:
+            """A constant stays real."""
+            if not z.is_finite():
+                return _NOWHERE
+            return _WITH_CUTS[name](z) if name in _WITH_CUTS else getattr(z, name)()
+
+        return np.frompyfunc(analytic, 1, 1)  # type: ignore[no-any-return]
 
     def matrix(self, entries: Array) -> Matrix:
         return Matrix(entries, self)

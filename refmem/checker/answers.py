@@ -7,9 +7,10 @@ from typing import Any
 
 from flint import arb, ctx
 
-from .balls import apply, minus, require, times
+from .balls import apply, minus, require, times, widen
 from .basis import Basis
 from .bounds import least
+from .continuum import Continuum, OnNodes
 from .expansion import expansion
 from .formulas import number
 from .matrix import definite, elements, hermitian
@@ -59,27 +60,34 @@ def basis(problem: Problem, certificate: Table) -> Answer:
 
 
 def spectrum(problem: Problem, certificate: Table) -> Answer:
-    dual, settings = Dual(problem, certificate), problem.document.get("alpha", {})
+    dual = (
+        Continuum(OnNodes(problem, certificate), certificate)
+        if problem.is_continuous
+        else Dual(problem, certificate)
+    )
+    problem, settings, points = dual.problem, problem.document.get("alpha", {}), len(problem.omega)
     rule = settings.get("rule", "fixed") if problem.data else "fixed"
     found, search = RULES[rule](dual, settings, certificate), problem.document.get("search", {})
     if search.get("space", "full") != "full":
-        require(rule != "bryan", "a restricted space needs one α")
+        require(rule != "bryan" and not problem.is_continuous, "a restricted space needs one α and a grid")
         found = restricted(dual, found, search, certificate)
     z, hidden, scales = (
         found.multipliers,
         dual.entropy.spectrum(found.log_ratio),
         dual.noise.inverse_deviations,
     )
-    halves = [found.log_ratio[: len(hidden)], found.log_ratio[len(hidden) :]]
+    halves = [found.log_ratio[: len(hidden)][-points:], found.log_ratio[len(hidden) :][-points:]]
     arrays = found.arrays | {
-        "omega": problem.omega,
-        "rho": dual.blur.spectrum(hidden),
-        "log_ratio": halves if dual.entropy.is_signed else found.log_ratio,
-        "model": problem.model,
+        "omega": problem.omega[-points:],
+        "rho": dual.blur.spectrum(hidden)[-points:],
+        "log_ratio": halves if dual.entropy.is_signed else halves[0],
+        "model": problem.model[-points:],
         "multipliers": dual.noise.multipliers(z[: dual.rows]) + z[dual.rows :],
     }
     if problem.document.get("observable"):
-        require(search.get("space", "full") == "full", "a restricted space has no error bars")
+        require(
+            search.get("space", "full") == "full" and not problem.is_continuous, "there are no error bars"
+        )
         arrays["observables"] = observables(dual, found)
     if dual.blur.form:
         arrays["hidden"] = hidden
@@ -88,7 +96,11 @@ def spectrum(problem: Problem, certificate: Table) -> Answer:
         arrays["fit"] = [d + r / s for d, r, s in zip(dual.data, found.residuals, scales, strict=True)]
     elif problem.data:
         arrays["fit"] = apply(dual.blur.kernel, times(problem.weights, hidden))
+        if isinstance(dual, Continuum):
+            arrays["fit"] = list(map(widen, arrays["fit"], dual.fit_errors(found)))
         arrays["residuals"] = times(minus(arrays["fit"], dual.data), scales)
+    if isinstance(dual, Continuum) and found.parts:
+        found.entropy = widen(found.entropy, dual.mean_entropy_error(found.parts))
     values = {"alpha": found.alpha, "chi2": found.chi2, "entropy": found.entropy, "q": found.q}
     return Answer(arrays, values | found.values, status=found.status)
 

@@ -23,11 +23,11 @@ class Entropy:
         name = table.get("type", "shannon")
         self.order = number(table["order"] if name in ("renyi", "tsallis") else _ORDERS[name])
         require(self.order >= 0, "the order of the entropy is negative")
-        self.is_signed, is_br = name.endswith("plus-minus"), name.startswith("br")
+        self.is_signed, self.is_br = name.endswith("plus-minus"), name.startswith("br")
         weights, self.model = (values * (1 + self.is_signed) for values in (problem.weights, problem.model))
         self.model_mass = times(weights, self.model)
-        self.measure = weights if is_br else self.model_mass
-        self.gains = self.model if is_br else [arb(1)] * len(weights)
+        self.measure = weights if self.is_br else self.model_mass
+        self.gains = self.model if self.is_br else [arb(1)] * len(weights)
 
     def doubled(self, rows: arb_mat) -> arb_mat:
         """[K, −K] for a signed spectrum."""

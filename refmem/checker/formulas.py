@@ -26,7 +26,8 @@ _LARGEST_POWER = 10_000
 
 def _power(base: Any, exponent: Any) -> Any:
     if not (isinstance(exponent, fmpq) and exponent.q == 1 and abs(exponent) <= _LARGEST_POWER):
-        return arb(base) ** exponent
+        is_box = isinstance(base, acb) or isinstance(exponent, acb)
+        return (exponent * _call("log", acb(base))).exp() if is_box else arb(base) ** exponent
     # FLINT's own power is NaN for a ball around zero.
     product = math.prod([base] * abs(int(exponent)), start=fmpq(1))
     return product if exponent >= 0 else 1 / product
@@ -50,6 +51,23 @@ _FUNCTIONS: dict[str, Callable[[arb], arb]] = {"abs": abs, "ln": arb.log, "sqrt"
     name: getattr(arb, name)
     for name in ("exp", "expm1", "log", "log1p", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "gamma")
 }  # fmt: skip
+
+
+def _call(name: str, value: Any) -> Any:
+    """Of a complex box, the result is finite only if the function is analytic on all of it."""
+    if not isinstance(value, acb):
+        return _FUNCTIONS[name](arb(value))
+    name, x = "log" if name == "ln" else name, value.real
+    off_cuts = {
+        "abs": x != 0,
+        "sqrt": x > 0,
+        "log": x > 0,
+        "log1p": x > -1,
+        "atan": x != 0 or abs(value.imag) < 1,
+    }
+    if not (name in _FUNCTIONS and value.is_finite() and off_cuts.get(name, True)):
+        return acb(arb.nan(), arb.nan())
+    return value * x.sgn() if name == "abs" else getattr(value, name)()
 
 
 def _sinhc(t: arb) -> arb:
@@ -148,7 +166,7 @@ def _translate(node: ast.expr, source: str) -> Callable[[dict[str, Any]], Any]:
             return lambda variables: variables[name]
         case ast.Call(ast.Name(name), [argument], []):
             inner = _translate(argument, source)
-            return lambda variables: _FUNCTIONS[name](arb(inner(variables)))
+            return lambda variables: _call(name, inner(variables))
         case ast.UnaryOp(sign, operand):
             inner = _translate(operand, source)
             return lambda variables: _OPERATORS[type(sign)](inner(variables))

@@ -8,6 +8,7 @@ is A diag(h) Aᵀ + αJ.
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from flint import arb, arb_mat
 
@@ -100,6 +101,8 @@ class Spectrum:
     values: dict[str, arb] = field(default_factory=dict)
     status: str = "proved"
     parts: list[tuple[arb, "Spectrum"]] = field(default_factory=list)  # of an average, after their weights
+    hessian_error: arb = field(default_factory=arb)  # this and the next belong to continuum.py
+    off_axis: list[list[Any]] = field(default_factory=list)
 
     @property
     def chi2(self) -> arb:
@@ -138,14 +141,18 @@ class Dual:
         )
         return [a + b for a, b in parts]
 
+    def guess(self, multipliers: list[str]) -> Vector:
+        """An exact z. The certificate has y = Wᵀz, then the constraints' multipliers."""
+        given, count = [arb(text) for text in multipliers], len(self.data)
+        return [value.mid() for value in self.noise.whitened(given[:count]) + given[count:]]
+
     def optimum(self, alpha: arb, multipliers: list[str]) -> Spectrum:
-        """The optimum for every α in the ball. The certificate has y = Wᵀz, then the constraints' multipliers.
+        """The optimum for every α in the ball.
 
         Lemma. Without constraints the Hessian is at least α, so ‖z − z*‖ ≤ ‖g(z)‖/α.
         """
         require(alpha > 0, "α is not positive")
-        given, rows = [arb(text) for text in multipliers], self.rows
-        z = [value.mid() for value in self.noise.whitened(given[: len(self.data)]) + given[len(self.data) :]]
+        z, rows = self.guess(multipliers), self.rows
         force = self.adjoint(z)
         log_ratio = self.entropy.log_ratio(force)
         gradient = minus(self.apply(self.entropy.mass(log_ratio)), self.target)

@@ -82,6 +82,13 @@ class Problem:
         return [m * factor for m in shape]
 
     @cached_property
+    def x(self) -> list[Any]:
+        if "n" not in self.data:
+            return numbers(self.data["x"])
+        odd = self.document["kernel"]["type"].startswith(("fermionic", "anomalous"))
+        return [(2 * n + odd) * arb.pi() / self.beta for n in numbers(self.data["n"])]
+
+    @cached_property
     def kernel(self) -> arb_mat:
         """K, with a row for each real datum."""
         if not self.data:
@@ -90,11 +97,7 @@ class Problem:
         name, scale = table["type"], number(table.get("scale", 1))
         if name == "matrix":
             return arb_mat([numbers(row) for row in table["matrix"]]) * scale
-        if "n" in self.data:
-            odd = name.startswith(("fermionic", "anomalous"))
-            x = [(2 * n + odd) * arb.pi() / self.beta for n in numbers(self.data["n"])]
-        else:
-            x = numbers(self.data["x"])
+        x = self.x
 
         def entry(i: int, j: int) -> Any:
             if name == "formula":

@@ -6,7 +6,7 @@ from itertools import pairwise
 from flint import arb, arb_mat
 
 from . import mesh
-from .balls import Vector, adjoint, apply, diagonal, dot, require, scaled, times
+from .balls import Vector, adjoint, apply, diagonal, dot, require, scaled, times, widen
 from .formulas import number, numbers
 from .minimum import local_minimum
 from .optimum import Dual, Spectrum
@@ -16,7 +16,8 @@ from .problem import Table, trapezoid
 def information(dual: Dual, optimum: Spectrum, alpha: arb) -> tuple[arb, arb]:
     """Σ λ/(α + λ) and Σ ln(1 + λ/α) over the eigenvalues λ of A diag(h) Aᵀ, for the data's rows of A.
 
-    Both rise with each h_l/α, so they lie between their values at its lower and at its upper bounds.
+    Both rise with each h_l/α, so they lie between their values at its lower and at its upper bounds. No term
+    moves further than its λ/α, and all λ together no further than the trace norm of a change to the matrix.
     """
     ratios, ends = [h / alpha for h in dual.entropy.curvature(optimum.log_ratio)], []
     for end in (arb.abs_lower, arb.abs_upper):
@@ -24,7 +25,10 @@ def information(dual: Dual, optimum: Spectrum, alpha: arb) -> tuple[arb, arb]:
         gram = root * root.transpose() if dual.rows < len(ratios) else root.transpose() * root
         matrix = gram + diagonal([1] * gram.nrows())
         ends.append((gram.nrows() - matrix.inv(nonstop=True).trace(), matrix.det().log()))
-    return ends[0][0].union(ends[1][0]), ends[0][1].union(ends[1][1])
+    good, log_determinant = (
+        widen(a.union(b), optimum.hessian_error / alpha) for a, b in zip(*ends, strict=True)
+    )
+    return good, log_determinant
 
 
 def evidence(dual: Dual, settings: Table, optimum: Spectrum) -> arb:

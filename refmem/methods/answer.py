@@ -47,6 +47,7 @@ class Answer:
     details: dict[str, Any] = field(default_factory=dict)
     certificate: Certificate = field(default_factory=dict)
     optima: tuple[tuple[arb, Optimum], ...] = ()  # those that it is the mean of, after their probabilities
+    fit: Array | None = None  # K w h, where the grid's own sum does not give it
 
     @property
     def chi2(self) -> arb:
@@ -117,7 +118,7 @@ def finish(answer: Answer) -> SpectrumResult:
             if problem.data.covariance is None:
                 fit = arrays.data + residuals / scales
             else:
-                fit = arrays.kernel.apply(arrays.weights * hidden)
+                fit = arrays.kernel.apply(arrays.weights * hidden) if answer.fit is None else answer.fit
                 residuals = (fit - arrays.data) * scales
             tables["fit"] = Enclosure(fit, "column")
             tables["residuals"] = Enclosure(residuals, "column")

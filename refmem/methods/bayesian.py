@@ -54,9 +54,10 @@ class Bayesian:
                 curvature = curvature * self._scales * self._scales
             if bits is not None:
                 curvature = curvature * arb(1, 2.0**-bits)
-            return self._information.sums(
-                curvature, self._alpha(optimum), partial(whiten, finder=self._finder)
-            )
+            alpha = self._alpha(optimum)
+            sums = self._information.sums(curvature, alpha, partial(whiten, finder=self._finder))
+            good, log_determinant = balls.give_or_take(np.array(sums), optimum.hessian_error / alpha)
+            return good, log_determinant
         except Unproved:
             raise
         except ArithmeticError as failure:

@@ -1,17 +1,20 @@
 """solve(): the maximum-entropy spectrum, proved."""
 
+from collections.abc import Callable
+
 from refmem.arithmetic.decimals import target_bits
 from refmem.problem.problem import Problem
 from refmem.proof import require
 from refmem.results.spectrum import SpectrumResult
 
-from .answer import finish
+from .answer import Answer, finish
 from .certificate import Certificate, with_certificate
+from .continuum import on_fine_nodes
 from .observables import check_error_bars
 from .precision import until_proved
 from .rules import check_rule, rule_of
 from .spaces import space_of
-from .workspace import Workspace
+from .workspace import Workspace, sharp_bits
 
 
 def check_methods(problem: Problem) -> None:
@@ -29,14 +32,21 @@ def solve(problem: Problem, *, arithmetic: str = "flint", certify: bool = False)
     """
     check_methods(problem)
     check_error_bars(problem)
-    workspace, start = Workspace(problem, arithmetic), target_bits(problem.digits) + 4
-    method = space_of(problem.search)(rule_of(problem)(workspace))
-    result = until_proved(lambda accuracy: finish(method(accuracy, False)), start)
+    start = target_bits(problem.digits) + 4
 
-    def certificate(accuracy: int) -> Certificate:
-        answer = method(accuracy, True)
-        require(finish(answer).status == result.status, "the certificate is too short")
-        return workspace.completed(answer.certificate)
+    def proved(workspace: Workspace, tabulated: Callable[[Answer], Answer]) -> SpectrumResult:
+        method = space_of(problem.search)(rule_of(problem)(workspace))
+        result = until_proved(lambda accuracy: finish(tabulated(method(accuracy, False))), start)
 
-    now = (lambda: until_proved(certificate, start)) if certify else None
-    return with_certificate(result, solve, now, arithmetic=arithmetic)
+        def certificate(accuracy: int) -> Certificate:
+            answer = method(accuracy, True)
+            require(finish(tabulated(answer)).status == result.status, "the certificate is too short")
+            return workspace.completed(answer.certificate)
+
+        now = (lambda: until_proved(certificate, start)) if certify else None
+        return with_certificate(result, solve, now, arithmetic=arithmetic)
+
+    if problem.omega.continuous:
+        accuracy = sharp_bits(start) if certify else start
+        return on_fine_nodes(problem, arithmetic, accuracy, lambda nodes: proved(nodes, nodes.tabulated))
+    return proved(Workspace(problem, arithmetic), lambda answer: answer)

@@ -13,8 +13,11 @@ from refmem.problem.expression import Expression, Node
 from refmem.problem.function import tabulate
 from refmem.problem.kernel import Kernel, beta_in
 from refmem.problem.kernels.base import Arguments
+from refmem.problem.numbers import evaluate
+from refmem.problem.problem import Problem
 
 from .kernel import operator_of
+from .nodes import FLAT
 
 
 class _OffAxis(Arguments):
@@ -63,3 +66,16 @@ def kernel_off_axis(kernel: Kernel, x: Array, omega: Array, boxes: Boxes) -> Ope
         )
     given = _analytic(kernel.formula, f"kernel.{kernel.kind.given_as}") if kernel.kind.given_as else None
     return operator_of(kernel, _OffAxis(boxes, x, omega, beta_in(kernel, boxes), given))
+
+
+def rows_off_axis(problem: Problem, omega: Array, boxes: Boxes) -> tuple[Array, Array, Array]:
+    """The kernel's rows, the constraints' rows, and the model before it is given its norm."""
+    kernel = boxes.full((0, len(omega)), 0)
+    if problem.data is not None and problem.kernel is not None:
+        kernel = kernel_off_axis(problem.kernel, evaluate(problem.x, boxes), omega, boxes).dense()
+    rows = [
+        formula_off_axis(c.formula, "constraint", problem.kernel, omega, boxes) for c in problem.constraints
+    ]
+    shape = problem.model.formula or problem.model.values or FLAT
+    model = formula_off_axis(shape, "model", problem.kernel, omega, boxes)
+    return kernel, np.array(rows, dtype=object).reshape(-1, len(omega)), model

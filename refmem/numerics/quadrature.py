@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Arithmetic, Array, Balls
-from refmem.problem.numbers import Exact, combine, evaluate
+from refmem.problem.numbers import Exact, approximate, evaluate
 
 
 @lru_cache(maxsize=32)
@@ -41,10 +41,14 @@ class Panels:
         (centres, halves), (nodes, weights) = self.spans(balls), gauss_rule(self.order, balls.bits)
         return (centres[:, None] + halves[:, None] * nodes).ravel(), (halves[:, None] * weights).ravel()
 
-    def halved(self, chosen: Iterable[bool]) -> "Panels":
+    def halved(self, times: Iterable[int]) -> "Panels":
+        """Each panel so many times. True counts as once."""
         edges = [self.edges[0]]
-        for is_chosen, (left, right) in zip(chosen, pairwise(self.edges), strict=True):
-            if is_chosen:
-                edges.append(combine(combine(left, "+", right, "omega"), "*", Fraction(1, 2), "omega"))
-            edges.append(right)
+        for count, (left, right) in zip(times, pairwise(self.edges), strict=True):
+            start, parts = _rational(left), 2 ** int(count)
+            edges += [*(start + (_rational(right) - start) * k / parts for k in range(1, parts)), right]
         return Panels(tuple(edges), self.order)
+
+
+def _rational(edge: Exact) -> Fraction:
+    return edge if isinstance(edge, Fraction) else Fraction(approximate(edge))

@@ -74,10 +74,17 @@ def legendre_series(panels: Panels, values: Array, far: Array, rho: int = 1) -> 
     return coefficients, far * (2 * (order**2 + 1) * ratio**order / (1 - ratio))
 
 
+@lru_cache(maxsize=8)
+def _legendre_at_end(order: int) -> Array:
+    with Balls(BOUND_BITS):
+        return np.array([(arb(NEAR**2 + 1) / (2 * NEAR)).legendre_p(k) for k in range(1, order)])
+
+
 def near_panels(panels: Panels, values: Array, far: Array) -> Array:
     """For each panel, a box around all values of f on its E(NEAR). The arguments are those of `legendre_series`."""
     coefficients, radii = legendre_series(panels, values, far, NEAR)
     with Boxes(BOUND_BITS) as arithmetic:
-        powers = arithmetic.array([NEAR**k for k in range(1, panels.order)])
+        # P_k is largest at the end of the ellipse, as its Chebyshev coefficients are positive.
+        powers = _legendre_at_end(panels.order)
         spreads = Balls(BOUND_BITS).matmul(coefficients[1:].T, powers * arb(0, 1))
         return np.asarray(arithmetic.give_or_take(coefficients[0], sizes(spreads) + radii))

@@ -62,6 +62,7 @@ def _recipes():
     }
     spectra |= {
         "rule chi2kink": {"alpha": Alpha(rule="chi2kink", grid=MESH, offset="0.5")},
+        "continuous": {"omega": Grid(Range("-0.3", "0.3", 3), continuous=True), "alpha": 200},
         "compact": COMPACT | {"constraints": [("1", 1)]},
         "compact, bryan": COMPACT | {"alpha": Alpha(rule="bryan", grid=[1, 2], prior="1/alpha", measure="sum")},
         "signed, bryan": {"entropy": "plus-minus", "alpha": Alpha(rule="bryan", grid=[1, 2])},

@@ -1,6 +1,8 @@
 """Golden cases beyond the grid: IR bases, and spectra on a whole window."""
 
-from refmem import Data, Grid, Kernel, Problem, Range
+import workloads
+
+from refmem import Data, Grid, Kernel, Model, Problem, Range
 
 
 def ir_basis(cutoff, digits=34, floor="1e-30", kernel="fermionic", points=5):
@@ -22,7 +24,18 @@ def problems():
         )
         for name, cutoff in (("10", 10), ("100", 100))
     }
+    mild = workloads.two_peaks(17, 41, digits=34)
+    mild = mild.replace(omega=Grid(mild.omega.values, continuous=True))
     return cases | {
+        "continuous": mild.replace(
+            description="The optimum over all functions on the window: catches a coarse grid"
+        ),
+        "continuous-historic": mild.replace(
+            model=Model("1/(4 + omega^2)", norm=1),
+            constraints=[("1", 1)],
+            alpha="historic",
+            description="A continuous spectrum with a norm: catches a model that is normalised on another grid",
+        ),
         "svd-ir-bosonic": ir_basis(40, floor="1e-16", kernel="bosonic-full").replace(
             description="The regularised Bose basis at ω_max = 4: catches a wrong power of ω_max in its singular values"
         ),
