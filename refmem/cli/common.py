@@ -3,7 +3,8 @@
 import argparse
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from refmem.errors import InputError
 from refmem.files.locations import locate, name_of
 from refmem.files.manifest import check_replaceable
 
-from .terminal import show, show_table
+from .terminal import complain, show, show_table
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -63,14 +64,57 @@ def method_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    """Both options set `jobs`, for `pool`."""
+    workers = parser.add_mutually_exclusive_group()
+    workers.add_argument(
         "-j", "--jobs", type=int, default=1, metavar="N", help="processes to use (default: 1)"
+    )
+    workers.add_argument(
+        "--scheduler",
+        dest="jobs",
+        default=argparse.SUPPRESS,
+        metavar="ADDRESS",
+        help="use the workers of this Dask scheduler, such as tcp://HOST:8786",
     )
 
 
+def pool(jobs: int | str) -> AbstractContextManager["Executor | None"]:
+    """So many worker processes, or the workers of the Dask scheduler at that address; None for one job."""
+    return _cluster(jobs) if isinstance(jobs, str) else _processes(jobs)
+
+
 @contextmanager
-def pool(jobs: int) -> Iterator["Executor | None"]:
-    """Worker processes, or None for one job. They are spawned: a forked FLINT can hang."""
+def _cluster(address: str) -> Iterator["Executor"]:
+    from concurrent.futures import CancelledError
+
+    try:
+        dask = import_module("distributed")
+    except ImportError:
+        raise InputError('--scheduler: needs Dask; install it with pip install "refmem[dask]"') from None
+    if not address.strip():  # Dask would start a cluster of its own
+        raise InputError("--scheduler: is empty; give the address that `dask scheduler` prints")
+    try:
+        client = dask.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"--scheduler: could not connect to {address} ({error}); give the address that `dask scheduler` prints"
+        ) from None
+    with client:
+        if not client.nthreads():
+            complain(f"waiting for workers; start them with `dask worker {address} --nthreads 1`")
+        try:
+            yield client.get_executor(pure=False)
+        except dask.KilledWorker:
+            raise refmem.NoAnswer(
+                "one task killed several workers, perhaps for memory; give them more"
+            ) from None
+        except CancelledError:
+            raise refmem.NoAnswer(f"the scheduler at {address} has gone, or has cancelled the work") from None
+
+
+@contextmanager
+def _processes(jobs: int) -> Iterator["Executor | None"]:
+    """They are spawned: a forked FLINT can hang."""
     if not 1 <= jobs <= _MOST_JOBS:
         raise InputError(f"--jobs: must be from 1 to {_MOST_JOBS}")
     if jobs == 1:
