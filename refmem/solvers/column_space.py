@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import qr
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Scalar, Vector
 from refmem.arithmetic.limbs.array import LimbArray
@@ -12,6 +11,7 @@ from refmem.arithmetic.limbs.functions import gram_of
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
 
 _OVERSAMPLING = 5
+_SPARE_VECTORS = 2  # those at the level of rounding still help the refinement
 _CHOLESKY_MARGIN_BITS = 32
 
 
@@ -41,8 +41,8 @@ def column_space(
 
 def _orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:
     if isinstance(arithmetic, Double):
-        basis, upper, _ = qr(rows.T, mode="economic", pivoting=True, check_finite=False)
-        return basis[:, abs(upper.diagonal()) >= abs(upper[0, 0]) * resolution(arithmetic)].T
+        basis, values, _ = np.linalg.svd(rows.T, full_matrices=False)
+        return basis[:, : np.count_nonzero(values >= values[0] * resolution(arithmetic)) + _SPARE_VECTORS].T
     gram = _gram(arithmetic, rows)
     factor, pivots = pivoted_cholesky(arithmetic, gram, max(gram.diagonal()) * resolution(arithmetic) ** 2)
     if not pivots:

@@ -4,9 +4,10 @@ Doubles can seldom afford to square a condition number, and use QR. With more bi
 """
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from numpy.linalg import LinAlgError, cholesky, inv, qr, solve
 
 from refmem.arithmetic import Arithmetic, Array, Double, Matrix, Scalar
 from refmem.arithmetic.linalg import inverse_cholesky
@@ -26,24 +27,36 @@ class Hessian(ABC):
 
 
 class _InDoubles(Hessian):
+    """With numpy alone, since importing scipy's LAPACK takes longer than a small problem does.
+
+    numpy has no triangular solver, but its LU leaves an upper triangular matrix as it is.
+    """
+
     def __init__(self, matrix: Matrix, curvature: Array, alpha: Scalar, rows: int, rough: bool) -> None:
-        size, count = matrix.entries.shape
-        stacked = np.zeros((size, count + size))
-        np.multiply(matrix.entries, np.sqrt(curvature), out=stacked[:, :count])
-        stacked[range(rows), range(count, count + rows)] = np.sqrt(alpha)
+        weighted, size = matrix.entries * np.sqrt(curvature), len(matrix.entries)
+        self._inverse: Array | None = None
         if rough:
-            hessian = blas.dsyrk(1, stacked.T, trans=1)
-            self.upper, failed = lapack.dpotrf(hessian)
-            sizes, pivots = hessian.diagonal() / _MILD_CONDITION, self.upper.diagonal() ** 2
-            if not failed and sizes[:rows].sum() < alpha and (sizes < pivots).all():
-                return
-        self.upper = np.asfortranarray(lapack.dgeqrf(stacked.T, overwrite_a=True)[0][:size])
+            hessian = weighted @ weighted.T
+            hessian.ravel()[: rows * (size + 1) : size + 1] += alpha
+            sizes = hessian.diagonal() / _MILD_CONDITION
+            with suppress(LinAlgError):
+                if sizes[:rows].sum() < alpha:
+                    self.upper = cholesky(hessian).T
+                    if (sizes < self.upper.diagonal() ** 2).all():
+                        self._inverse = inv(self.upper)
+                        return
+        stacked = np.concatenate([weighted, np.eye(size, rows) * np.sqrt(alpha)], axis=1)
+        self.upper = np.asarray(qr(stacked.T, "r"))
+        if len(self.upper) < size or not (np.isfinite(self.upper).all() and self.upper.diagonal().all()):
+            raise ZeroDivisionError("the Hessian is singular, or past the range of doubles")
 
     def solve(self, vector: Array) -> Array:
-        return np.asarray(lapack.dpotrs(self.upper, vector)[0])
+        if self._inverse is not None:
+            return np.asarray(self._inverse @ (self._inverse.T @ vector))
+        return np.asarray(solve(self.upper, solve(self.upper.T[::-1, ::-1], vector[::-1])[::-1]))
 
     def inverse_factor(self) -> Array:
-        return np.asarray(np.triu(lapack.dtrtri(self.upper)[0]).T)
+        return np.asarray(inv(self.upper).T)
 
 
 class _ByCholesky(Hessian):
