@@ -45,6 +45,34 @@ def uneven(problem, x=False, omega=False):
     return problem
 
 
+class Arrays:
+    """What a user of a double-precision code holds: two peaks under the fermionic kernel, with noise 1e-3."""
+
+    BETA, ALPHA = 10, 10
+
+    def __init__(self, rows, count, uneven=False):
+        self.tau, self.omega = np.linspace(0, self.BETA, rows), np.linspace(-5, 5, count)
+        if uneven:
+            self.tau = self.BETA * np.sin(self.tau * np.pi / (2 * self.BETA)) ** 2
+            self.omega = 5 * np.sinh(0.4 * self.omega) / np.sinh(2)
+        self.kernel = np.exp(-self.tau[:, None] * self.omega) / (1 + np.exp(-self.BETA * self.omega))
+        peaks = 0.36 * np.exp(-2 * (self.omega + 1) ** 2) + 0.55 * np.exp(-3.125 * (self.omega - 1.5) ** 2)
+        weights = np.convolve(np.diff(self.omega), [0.5, 0.5])
+        self.error = np.full(rows, 1e-3)
+        self.data = self.kernel @ (weights * peaks) + np.random.default_rng(0).normal(0, self.error)
+        self.texts = [[f"{x:.12g}" for x in array] for array in (self.tau, self.omega, self.data, self.error)]
+
+    def problem(self, form="arrays", **fields):
+        """A new problem, whose grids are "arrays", "ranges" or "decimals", or whose kernel is a "matrix"."""
+        tau, omega, *data = (
+            self.texts if form == "decimals" else (self.tau, self.omega, self.data, self.error)
+        )
+        if form == "ranges":
+            tau, omega = refmem.Range(0, self.BETA, len(tau)), refmem.Range(-5, 5, len(omega))
+        kernel = self.kernel if form == "matrix" else refmem.Kernel("fermionic", self.BETA)
+        return refmem.Problem(kernel, omega, refmem.Data(tau, *data), **{"alpha": self.ALPHA} | fields)
+
+
 def least_bits(basis):
     """What a backward-stable SVD needs for the same digits: theirs, and the condition number's."""
     values = basis.singular_values

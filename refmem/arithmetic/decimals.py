@@ -70,7 +70,7 @@ class Enclosure:
     def _vanishing(self) -> arb:
         """The ball of the numbers that are printed as zero. It ends a little short of the power of ten."""
         mantissa, exponent = power_of_ten(self.zero_exponent, 1)
-        return ZERO if self.style == "nonzero" else arb(0, arb((mantissa - (mantissa >> 24), exponent)))
+        return ZERO if self.style == "nonzero" else arb(0, arb((int(mantissa - (mantissa >> 24)), exponent)))
 
     def _columns(self) -> Array:
         return np.atleast_2d(self.balls.T)
@@ -113,9 +113,7 @@ class LimbColumns:
             2 ** max(math.ceil(self.columns.radius) - exponent, 0) if self.columns.radius > -math.inf else 0
         )
         scale = 2**-exponent
-        return np.array([m / scale if abs(m) > radius else 0.0 for m in map(int, mantissas)]).reshape(
-            self.shape
-        )
+        return np.array([m / scale if abs(m) > radius else 0.0 for m in mantissas]).reshape(self.shape)
 
     def missing_bits(self, digits: int) -> float:
         leading, exponent = leading_part(self.columns)
@@ -136,7 +134,7 @@ Printable: TypeAlias = Enclosure | LimbColumns
 
 def _binary(centre: arb) -> Binary:
     mantissa, exponent = centre.man_exp()
-    return mantissa, int(exponent)
+    return int(mantissa), int(exponent)
 
 
 def _missing(ball: arb, size: arb, target: int) -> float:

@@ -8,22 +8,23 @@ import math
 from functools import lru_cache
 from typing import TypeAlias
 
-from flint import fmpz
+from gmpy2 import mpz
 from mpmath import libmp
 
 from .convert import bits_for
 
-Binary: TypeAlias = tuple[fmpz, int]  # m and e
+Binary: TypeAlias = tuple[int, int]  # m and e
 
 _FRACTION_BITS = 64
-_HALF = fmpz(int((0.5 + math.pi * 1e-9) * 2**_FRACTION_BITS))
+_LOG_TWO = math.log10(2)
+_HALF = mpz(int((0.5 + math.pi * 1e-9) * 2**_FRACTION_BITS))
 
 
 @lru_cache(maxsize=4096)
-def power_of_ten(exponent: int, digits: int) -> Binary:
+def power_of_ten(exponent: int, digits: int) -> tuple[mpz, int]:
     """Right to 30 digits more than `digits`."""
     _, mantissa, shift, _ = libmp.mpf_pow_int(libmp.ften, exponent, bits_for(digits + 30))
-    return fmpz(int(mantissa)), int(shift)
+    return mpz(mantissa), int(shift)
 
 
 def _units(number: Binary, exponent: int, digits: int) -> str:
@@ -31,12 +32,12 @@ def _units(number: Binary, exponent: int, digits: int) -> str:
     factor, shift = power_of_ten(-exponent, digits)
     product, shift = abs(number[0]) * factor, shift + number[1] + _FRACTION_BITS
     scaled = product << shift if shift >= 0 else product >> min(-shift, product.bit_length())
-    return str((scaled + _HALF) >> _FRACTION_BITS)
+    return ((scaled + _HALF) >> _FRACTION_BITS).digits()  # type: ignore[no-any-return]
 
 
 def _leading(number: Binary, digits: int) -> tuple[str, int]:
     """The first `digits` digits of a number that is not zero, and the exponent of the last."""
-    size = math.log10(int(abs(number[0]))) + number[1] * math.log10(2)
+    size = math.log10(abs(number[0])) + number[1] * _LOG_TWO
     exponent = math.floor(size - 1e-6 - abs(size) * 1e-15) - digits + 1
     while len(text := _units(number, exponent, digits)) > digits:
         exponent += max(len(text) - digits - 1, 1)

@@ -5,7 +5,7 @@ import inspect
 import json
 import math
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -121,7 +121,7 @@ def toml_value(value: Any) -> str:
         return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
     if isinstance(value, Range):
         return "{ " + ", ".join(line.rstrip() for line in _lines(_changed(value))) + " }"
-    if isinstance(value, tuple | list):
+    if isinstance(value, Sequence):
         return _list([toml_value(entry) for entry in value])
     number = Fraction(value)
     # TOML has no fractions, and its integers have 64 bits.

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 from flint import arb, ctx
-from scipy.linalg import lapack
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
 from refmem.arithmetic.limbs.array import LimbArray
 from refmem.arithmetic.limbs.convert import from_balls, from_floats, leading_part, power_above, to_balls
 from refmem.arithmetic.limbs.functions import gram_of
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
+from refmem.arithmetic.memory import limb_bytes, require_room
 from refmem.numerics.dual import Dual
 from refmem.proof import Unproved
 from refmem.proof.information import Information, by_factor, by_projection
@@ -66,6 +67,7 @@ class Bayesian:
 
 def _levelled(dual: Dual) -> tuple[LimbArray, Array | None]:
     """The data's rows in limbs, and what their columns were divided by if they differ widely in size."""
+    require_room(dual.data_rows, len(dual.measure), 2 * limb_bytes(dual.arithmetic.bits))
     kernel = dual.limb_operator.dense()[: dual.data_rows]
     sizes = abs(leading_part(kernel)[0]).max(axis=0)
     if sizes.min() >= sizes.max() * _EVEN_COLUMNS:
@@ -97,8 +99,9 @@ def whiten(matrix: LimbArray, finder: Callable[[int], Arithmetic] = Balls) -> Li
     """A guess at the inverse Cholesky factor of a matrix that is at least 1."""
     bits = min(matrix.size - matrix.radius, ctx.prec)
     if matrix.size < _CONDITION_BITS and bits < _SERIES_BITS:
-        lower = lapack.dpotrf(np.ldexp(*leading_part(matrix)), lower=True)[0]
-        return from_floats(np.rint(np.ldexp(lapack.dtrtri(lower, lower=True)[0], 62)), -62)
+        with suppress(np.linalg.LinAlgError):
+            upper = np.linalg.cholesky(np.ldexp(*leading_part(matrix))).T
+            return from_floats(np.rint(np.ldexp(np.linalg.inv(upper).T, 62)), -62)
     # The series makes up for the other half of the bits.
     with Balls(math.ceil((max(bits, 0) + 3 * matrix.size) / 2) + 32) as balls, finder(balls.bits) as own:
         return from_balls(balls.array(inverse_cholesky(own, own.midpoints(own.array(to_balls(matrix))))))

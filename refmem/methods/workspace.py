@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -9,13 +10,15 @@ from functools import cached_property, partial
 import numpy as np
 from flint import arb
 
-from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
+from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Operator
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.decimals import target_bits
+from refmem.arithmetic.limbs.convert import ThroughLimbs
 from refmem.errors import InputError
 from refmem.numerics.discretised import Discretised
 from refmem.numerics.dual import Dual
 from refmem.numerics.kernel import checked_kernel
+from refmem.problem.doubles import DoubleRows
 from refmem.problem.numbers import Exact, value_of
 from refmem.problem.problem import Problem
 from refmem.proof import Unproved
@@ -31,7 +34,8 @@ _ALPHA_SPARE_BITS = 2048
 _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
 _USUAL_LOSS_BITS = 182  # so that a covariance is seldom factorised twice
-_LIMB_ENTRIES = 40_000  # of the kernel
+_LIMB_ENTRIES = 30_000  # of the kernel
+_LARGE = 0.25  # values of α; limbs that pay from so few on pay for a single product too
 _CERTIFICATE_SPARE_DIGITS = 18  # what rounding the multipliers usually costs
 _BATCH = 10
 _BATCH_ENTRIES = 24_000
@@ -58,6 +62,8 @@ class Workspace:
         self.whitening = Whitening(data, self.finder, target_bits(problem.digits) + _USUAL_LOSS_BITS)
         self._arrays: dict[tuple[type, int], Discretised] = {}
         self._prover: Prover | None = None
+        # It depends on the problem alone, and so a certificate does too.
+        self._is_large = _limbs_from(problem, Balls) < _LARGE
         is_signed = (
             problem.entropy.kind.is_signed
         )  # such a spectrum meets any constraints, and data of any sign
@@ -104,8 +110,18 @@ class Workspace:
         optimum = until_proved(partial(self._without_data.optimum, Fraction(1)), accuracy)
         with Balls(optimum.dual.arithmetic.bits) as balls:
             dual = self.arrays(balls).dual
-            residuals = (dual.operator.apply(dual.measure * optimum.ratio) - dual.target)[: dual.data_rows]
-            return balls.dot(residuals, residuals)
+
+            def chi2(operator: Operator) -> arb:
+                residuals = (operator.apply(dual.measure * optimum.ratio) - dual.target)[: dual.data_rows]
+                return balls.dot(residuals, residuals)
+
+            with suppress(OverflowError):
+                if (
+                    self._is_large
+                    and (value := chi2(ThroughLimbs(dual.limb_operator))).rel_accuracy_bits() > accuracy
+                ):
+                    return value
+            return chi2(dual.operator)
 
     @cached_property
     def constraints_bend_model(self) -> bool:
@@ -135,6 +151,7 @@ class Workspace:
                 )
             except Unproved:
                 self.optimiser.give_up_limbs()
+                self._is_large &= not guess.uses_limbs
                 raise
 
     def optimum(self, alpha: Exact | arb, accuracy: int, ceiling: int = 0) -> Optimum:
@@ -159,7 +176,9 @@ class Workspace:
     def prove_certificate(self, texts: Sequence[str] | Array, bits: int, alpha: Exact | arb) -> Optimum:
         with Balls(bits) as balls:
             multipliers = self.arrays(balls).whitened(around(np.array(texts, dtype=object)))
-        return replace(self.prove(Guess(multipliers, alpha, bits), alpha), certificate=tuple(texts))
+        return replace(
+            self.prove(Guess(multipliers, alpha, bits, self._is_large), alpha), certificate=tuple(texts)
+        )
 
     def completed(self, certificate: Certificate) -> Certificate:
         """With what the checker needs to whiten the data."""
@@ -179,7 +198,7 @@ def _limbs_from(problem: Problem, finder: Callable[[int], Arithmetic]) -> float:
     if finder is not Balls or problem.kernel is None or problem.data is None:
         return math.inf
     effort = math.sqrt((problem.digits + 20) / 70)
-    if problem.kernel.kind.given_as:
+    if problem.kernel.kind.given_as and not isinstance(problem.kernel.matrix, DoubleRows):
         return 3 / effort
     return min(3, _LIMB_ENTRIES / (problem.rows * len(problem.omega))) / effort
 

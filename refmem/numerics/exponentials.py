@@ -5,19 +5,39 @@ from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Double, Operator, Scalar, Vector
-from refmem.arithmetic.limbs.array import concatenate
+from refmem.arithmetic import ARITHMETICS, Arithmetic, Array, Double, Operator, Scalar, Vector
+from refmem.arithmetic.convert import to_floats
 from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls
 from refmem.arithmetic.limbs.functions import geometric
+from refmem.arithmetic.memory import ball_bytes, require_room
 
 from .operators import Diagonal, Product, Stack, Sum, Transposed
-from .powers import Convert, Powers, Store, decaying
+from .panels import Half, Panels
+from .powers import Convert, Powers, Store
 
 _LEAST_DENOMINATOR = 1e-6
+_STEP_ROUNDINGS = 16
 
 
 def _step(points: Array) -> Scalar:
     return (points[-1] - points[0]) / (len(points) - 1)
+
+
+def _by_steps(arithmetic: Arithmetic, points: Array, others: Array) -> Array | None:
+    """exp(−p_j q_k), each row from the last, if the steps of p take few values.
+
+    They do on an even grid, and also on one that was rounded to doubles or to decimals.
+    """
+    steps = np.diff(points)
+    _, firsts, kinds = np.unique(to_floats(steps), return_index=True, return_inverse=True)
+    if not 2 * len(firsts) < len(steps):
+        return None
+    # Steps that only their doubles show as equal may differ by no more than rounding.
+    slack = (abs(points[0]) + abs(points[-1])) * arithmetic.eps * _STEP_ROUNDINGS
+    if not (abs(steps - steps[firsts][kinds]) < slack).all():
+        return None
+    rates = np.append(arithmetic.give_or_take(steps[firsts], slack), points[:1])
+    return np.multiply.accumulate(arithmetic.exp(-rates[:, None] * others)[np.append(-1, kinds)])
 
 
 class Exponentials(Operator):
@@ -73,18 +93,27 @@ class Exponentials(Operator):
 
     def dense(self) -> Vector:
         if self.even_x:
+            self._require_room()
             return geometric(self._scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))
-        if self.even_omega:
-            first, ratio = (
-                self.arithmetic.exp(self.x * -omega) for omega in (self.omega[0], _step(self.omega))
-            )
-            return self._scaled(geometric(first, ratio, len(self.omega)).T)
-        return self._entries
+        bare = self._by_recurrence()
+        return self._entries if bare is None else self._scaled(bare)
+
+    def _require_room(self) -> None:
+        require_room(len(self.x), len(self.omega), ball_bytes(self.arithmetic.bits))
 
     @cached_property
     def _entries(self) -> Array:
         with self.arithmetic as arithmetic:
             return np.asarray(arithmetic.exp((self.origin - self.x[:, None]) * self.omega) * self.factor)
+
+    def _by_recurrence(self) -> Array | None:
+        """exp(−ω_l x_i), along a grid of real points whose steps repeat."""
+        if type(self.arithmetic) not in ARITHMETICS.values():
+            return None
+        self._require_room()
+        with self.arithmetic as arithmetic:
+            entries = _by_steps(arithmetic, self.omega, self.x)
+            return _by_steps(arithmetic, self.x, self.omega) if entries is None else entries.T
 
     def gram(self) -> Array | None:
         return self.overlaps(self)
@@ -149,23 +178,21 @@ class Exponentials(Operator):
         """With its origin, no power outgrows the entries, which would waste bits."""
         if self.even_omega or self.even_x:
             return self._factored(None if self._is_bare else self.factor, self.origin, from_balls, LimbMatrix)
-        halves = []
-        for omega, origin, order in self._halves(self.origin):
-            if (half := decaying(omega[::order] * order, (self.x - origin) * order)) is None:
-                return None
-            halves.append(half[::order])
-        bare = LimbMatrix(concatenate(halves).T)
-        return bare if self._is_bare else Product(bare, Diagonal(from_balls(self.factor)))
+        halves = [Half(*half) for half in self._halves(self.origin)]
+        panels = Panels(self.x, halves, None if self._is_bare else self.factor)
+        return panels if panels.suits else None
 
     @cached_property
     def _kept(self) -> Operator:
         """It is formed at the full precision, even if the first product is not."""
         with self.arithmetic as arithmetic:
-            if not self.even_omega:
+            if self.even_omega:
+                origins = arithmetic.full(len(self.omega), 0)
+                return self._factored(self._column_factor, origins, np.asarray, arithmetic.matrix)
+            if self.even_x or (bare := self._by_recurrence()) is None:
                 return arithmetic.matrix(self.dense())
-            return self._factored(
-                self._column_factor, arithmetic.full(len(self.omega), 0), np.asarray, arithmetic.matrix
-            )
+            stored, factor = arithmetic.matrix(bare), self._column_factor
+            return stored if factor is None else Product(stored, Diagonal(factor))
 
     def apply(self, vector: Array) -> Vector:
         return self._kept.apply(vector)

@@ -4,19 +4,32 @@ from typing import Any
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Balls, Operator
+from refmem.arithmetic import Arithmetic, Balls, Double, Operator
+from refmem.arithmetic.memory import DOUBLE_BYTES, ball_bytes, limb_bytes, require_room
 from refmem.problem.checks import check_finite
+from refmem.problem.doubles import DoubleRows
 from refmem.problem.kernel import Kernel, beta_in
 from refmem.problem.kernels.base import Arguments, Decays, Resolvent
 from refmem.problem.numbers import Numbers, evaluate, is_even, value_of
 from refmem.problem.problem import Problem
 
 from .exponentials import Exponentials, Mirrored
+from .operators import Diagonal, Product, StoredDoubles
 from .resolvent import resolvent_operator
+
+
+def _entry_bytes(kernel: Kernel, arithmetic: Arithmetic) -> int:
+    """At the least; exponentials need their entries only now and then, and ask for room themselves."""
+    if isinstance(arithmetic, Double) or isinstance(kernel.matrix, DoubleRows):
+        return DOUBLE_BYTES
+    if kernel.kind.given_as or kernel.kind.axis == "order":
+        return ball_bytes(arithmetic.bits)
+    return limb_bytes(arithmetic.bits) // 2 if kernel.kind.axis == "matsubara" else 0
 
 
 def operator_at(kernel: Kernel, arithmetic: Arithmetic, points: Numbers, grid: Numbers) -> Operator:
     """K, with a row for each real datum and a column for each ω."""
+    require_room(len(points) * (1 + kernel.is_complex), len(grid), _entry_bytes(kernel, arithmetic))
     x, omega, beta = evaluate(points, arithmetic), evaluate(grid, arithmetic), beta_in(kernel, arithmetic)
     at = Arguments(arithmetic, x, omega, beta, kernel.formula or kernel.matrix)
     return operator_of(kernel, at, is_even(points), is_even(grid))
@@ -35,6 +48,9 @@ def operator_of(kernel: Kernel, at: Arguments, even_x: bool = False, even_omega:
         return (
             Mirrored(forward, Exponentials(arithmetic, -x + beta, *shared)) if form.is_mirrored else forward
         )
+    if form.dtype == float and not isinstance(arithmetic, Double):
+        stored = StoredDoubles(arithmetic, form)
+        return stored if kernel.scale == 1 else Product(stored, Diagonal(np.full(len(omega), scale)))
     return arithmetic.matrix(form if kernel.scale == 1 else form * scale)
 
 

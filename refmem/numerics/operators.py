@@ -1,9 +1,48 @@
 """Operators that are made of others. They act on the arrays of any arithmetic, and on limbs."""
 
+from abc import abstractmethod
+from functools import cached_property
+
 import numpy as np
 
-from refmem.arithmetic import Operator, Vector
-from refmem.arithmetic.limbs.convert import from_balls, in_limbs
+from refmem.arithmetic import Arithmetic, Array, Operator, Vector
+from refmem.arithmetic.limbs.convert import LimbMatrix, enclose_doubles, from_balls, in_limbs
+
+
+class Deferred(Operator):
+    """A matrix whose entries are made when a product first needs them, which one in limbs does not."""
+
+    arithmetic: Arithmetic
+
+    @abstractmethod
+    def entries(self) -> Array: ...
+
+    @cached_property
+    def _matrix(self) -> Operator:
+        with self.arithmetic as arithmetic:
+            return arithmetic.matrix(self.entries())
+
+    def apply(self, vector: Array) -> Vector:
+        return self._matrix.apply(vector)
+
+    def adjoint(self, vector: Array) -> Vector:
+        return self._matrix.adjoint(vector)
+
+    def dense(self) -> Vector:
+        return self._matrix.dense()
+
+
+class StoredDoubles(Deferred):
+    """Doubles are exact in a few limbs."""
+
+    def __init__(self, arithmetic: Arithmetic, values: Array) -> None:
+        self.arithmetic, self.values = arithmetic, values
+
+    def entries(self) -> Array:
+        return self.arithmetic.array(self.values)
+
+    def for_limbs(self) -> Operator:
+        return LimbMatrix(enclose_doubles(self.values))
 
 
 class Diagonal(Operator):
@@ -93,7 +132,11 @@ class Stack(Operator):
         return np.concatenate([self.top.apply(vector), self.bottom.apply(vector)])
 
     def adjoint(self, vector: Vector) -> Vector:
-        return self.top.adjoint(vector[: self.rows]) + self.bottom.adjoint(vector[self.rows :])
+        upper, lower = vector[: self.rows], self.bottom.adjoint(vector[self.rows :])
+        # Asking for a constraint's row need not make the kernel.
+        if isinstance(upper, np.ndarray) and all(entry == 0 for entry in upper.flat):
+            return lower
+        return self.top.adjoint(upper) + lower
 
     def dense(self) -> Vector:
         return np.concatenate([self.top.dense(), self.bottom.dense()])

@@ -11,14 +11,14 @@ from operator import add
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Balls, Double, Operator, Scalar, Vector
+from refmem.arithmetic import Arithmetic, Array, Balls, Double, Operator, Scalar
 from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, in_limbs
 from refmem.problem.numbers import Exact, Numbers, Range, combine, compare, is_even, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
 
 from .kernel import kernel_operator, operator_at
-from .operators import Diagonal, Mapped, Product
+from .operators import Deferred, Diagonal, Mapped, Product
 from .spline import Spline
 from .toeplitz import Toeplitz, distances
 
@@ -148,7 +148,7 @@ class ByOpenSpline(BySpline):
         return slice(None)
 
 
-class _ShiftedSum(Operator):
+class _ShiftedSum(Deferred):
     """Σ c_k K(x, ω + t_k), whose entries are summed when they are first needed."""
 
     def __init__(self, problem: Problem, arithmetic: Arithmetic, terms: list[tuple[Exact, Scalar]]) -> None:
@@ -172,21 +172,8 @@ class _ShiftedSum(Operator):
             terms = (in_limbs(kernel).dense() * from_balls(weight) for kernel, weight in self._kernels())
             return LimbMatrix(reduce(add, terms))
 
-    @cached_property
-    def _matrix(self) -> Operator:
-        with self.arithmetic as arithmetic:
-            return arithmetic.matrix(
-                reduce(add, (kernel.dense() * weight for kernel, weight in self._kernels()))
-            )
-
-    def apply(self, vector: Array) -> Vector:
-        return self._matrix.apply(vector)
-
-    def adjoint(self, vector: Array) -> Vector:
-        return self._matrix.adjoint(vector)
-
-    def dense(self) -> Vector:
-        return self._matrix.dense()
+    def entries(self) -> Array:
+        return np.asarray(reduce(add, (kernel.dense() * weight for kernel, weight in self._kernels())))
 
     def for_limbs(self) -> Operator:
         return self._limbs

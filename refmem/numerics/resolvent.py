@@ -1,7 +1,6 @@
 """The matrices of the Matsubara kernels."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -13,30 +12,19 @@ from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls
 from refmem.arithmetic.limbs.functions import reciprocal
 from refmem.problem.kernels.base import Resolvent
 
-from .operators import Diagonal, Product, Stack
+from .operators import Deferred, Diagonal, Product, Stack
 
 _BLOCK_ENTRIES = 4000  # a long division of this many stays in the cache
 
 
-class Lorentzian(Operator):
+class Lorentzian(Deferred):
     """L_il = 1/(x_i² + ω_l²)."""
 
     def __init__(self, arithmetic: Arithmetic, x: Array, omega: Array) -> None:
         self.arithmetic, self.rows, self.columns = arithmetic, x * x, omega * omega
 
-    @cached_property
-    def _matrix(self) -> Operator:
-        with self.arithmetic as arithmetic:
-            return arithmetic.matrix(arithmetic.number(1) / (self.rows[:, None] + self.columns))
-
-    def apply(self, vector: Array) -> Vector:
-        return self._matrix.apply(vector)
-
-    def adjoint(self, vector: Array) -> Vector:
-        return self._matrix.adjoint(vector)
-
-    def dense(self) -> Vector:
-        return self._matrix.dense()
+    def entries(self) -> Array:
+        return np.asarray(self.arithmetic.number(1) / (self.rows[:, None] + self.columns))
 
     def levelled(self) -> tuple[Array, Operator]:
         """L in limbs, as each row's largest entry and a matrix of ratios, which wastes no bits on small rows."""

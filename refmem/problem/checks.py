@@ -14,6 +14,7 @@ from refmem.arithmetic.convert import bits_for, magnitude
 from refmem.errors import InputError
 
 from .data import Data, RowError
+from .doubles import DoubleRows, Doubles
 from .expression import Expression
 from .function import check_precision
 from .grid import Grid
@@ -112,7 +113,8 @@ def check_data(data: Data, x: Numbers, kernel: Kernel, grid: Grid, digits: int) 
         )
     if kernel.matrix is not None:
         check_length(kernel.matrix, len(data), "kernel.matrix", "data.x")
-        check_length(kernel.matrix[0], len(grid), "kernel.matrix, row 1", "the grid")
+        first = kernel.matrix.array[0] if isinstance(kernel.matrix, DoubleRows) else kernel.matrix[0]
+        check_length(first, len(grid), "kernel.matrix, row 1", "the grid")
     check_points(kernel, x)
     if kernel.kind.axis == "order" and max(map(approximate, x)) * len(grid) > limits.KERNEL_ENTRIES:
         raise InputError(
@@ -134,7 +136,9 @@ def check_data(data: Data, x: Numbers, kernel: Kernel, grid: Grid, digits: int) 
 
 
 def _extremes(x: Numbers) -> dict[int, Exact]:
-    """The points by row; of a range, only its ends."""
+    """The points by row; of a range or of doubles, only the least and the greatest."""
+    if isinstance(x, Doubles):
+        return {row: x[row] for row in sorted({int(x.array.argmin()), int(x.array.argmax())})}
     return {row: x[row] for row in ((0, len(x) - 1) if isinstance(x, Range) else range(len(x)))}
 
 

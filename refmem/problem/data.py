@@ -13,6 +13,7 @@ from refmem import limits
 from refmem.arithmetic import Arithmetic, Array
 from refmem.errors import InputError, check_choice
 
+from .doubles import Doubles, are_doubles
 from .numbers import (
     Exact,
     Number,
@@ -152,7 +153,8 @@ class Data:
                 return None
             if not is_list(both) and key == "error":
                 both = [both] * len(self)
-            column = tuple(numbers(_split_complex(both), f"data.{key}", 2 * limits.DATA_POINTS))
+            listed = numbers(_split_complex(both), f"data.{key}", 2 * limits.DATA_POINTS)
+            column = listed if isinstance(listed, tuple) else tuple(listed)
             if len(column) != 2 * len(self):
                 check_length(column, len(self), f"data.{key}", "x")
             return column
@@ -287,6 +289,8 @@ def _indices(given: Any, where: str) -> tuple[int, ...] | None:
 def _split_complex(values: Any) -> Any:
     """Real parts, then imaginary parts, if any entry is complex."""
     if not is_list(values) or (isinstance(values, Sized) and len(values) > 2 * limits.DATA_POINTS):
+        return values
+    if are_doubles(values, 1) or isinstance(values, Doubles):
         return values
     entries = list(values)
     if not any(

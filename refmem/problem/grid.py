@@ -11,6 +11,7 @@ from refmem import limits
 from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.errors import InputError, check_choice
 
+from .doubles import Doubles
 from .numbers import (
     CHECK_BITS,
     Exact,
@@ -69,6 +70,8 @@ class Grid:
         if isinstance(self.values, Range):
             if len(self) + self.values.cells > 1 and compare(self.values.min, self.values.max) >= 0:
                 raise InputError("omega.min: must be below omega.max")
+            return
+        if isinstance(self.values, Doubles) and (self.values.array[:-1] < self.values.array[1:]).all():
             return
         for row, (left, right) in enumerate(pairwise(self.values), 2):
             if compare(left, right) >= 0:

@@ -1,16 +1,19 @@
 """The kernel of a problem. Each type has its formula in kernels/."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from refmem import limits
 from refmem.arithmetic import Arithmetic, Scalar
 from refmem.errors import InputError, check_choice
 
+from .doubles import DoubleRows, are_doubles
 from .function import Function, FunctionLike, function
 from .kernels import KERNELS
 from .kernels.base import KernelKind
-from .numbers import Exact, Number, Rows, RowsLike, assign, compare, exact, positive, table, value_of
+from .numbers import Exact, Number, RowsLike, assign, compare, exact, positive, table, value_of
 
 
 @dataclass(frozen=True, init=False)
@@ -25,7 +28,7 @@ class Kernel:
     beta: Exact | None
     scale: Exact
     formula: Function | None
-    matrix: Rows | None = field(repr=False)
+    matrix: Sequence[tuple[Exact, ...]] | None = field(repr=False)
 
     def __init__(
         self,
@@ -49,7 +52,7 @@ class Kernel:
             self,
             beta=None if beta is None else positive(beta, "kernel.beta"),
             formula=None if formula is None else function(formula, "kernel.formula", names),
-            matrix=None if matrix is None else table(matrix, "kernel.matrix"),
+            matrix=None if matrix is None else _rows(matrix),
         )
 
     @property
@@ -59,6 +62,14 @@ class Kernel:
     @property
     def is_complex(self) -> bool:
         return self.kind.is_complex
+
+
+def _rows(matrix: RowsLike) -> Sequence[tuple[Exact, ...]]:
+    if isinstance(matrix, DoubleRows):
+        return matrix
+    if are_doubles(matrix, 2) and matrix.size <= limits.TABLE_NUMBERS:
+        return DoubleRows(matrix)
+    return table(matrix, "kernel.matrix")
 
 
 def beta_in(kernel: Kernel | None, arithmetic: Arithmetic) -> Scalar:

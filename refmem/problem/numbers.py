@@ -26,6 +26,7 @@ from refmem.arithmetic import Arithmetic, Array, Balls, Scalar
 from refmem.arithmetic.convert import bits_for, magnitude, to_float, to_fraction
 from refmem.errors import InputError, check_choice
 
+from .doubles import Doubles, are_doubles
 from .expression import Expression, parse, parse_decimal
 from .identities import expand
 from .spacings import SPACINGS, Spacing
@@ -360,8 +361,10 @@ def numbers(values: Any, where: str, most: int = limits.TABLE_NUMBERS) -> Number
         raise InputError(f"{where}: expected a list of numbers, not {repr(values)[:60]}")
     if isinstance(values, Sized) and len(values) > most:
         raise InputError(f"{where}: {len(values):,} numbers are past the limit of {most:,}")
-    if isinstance(values, Range):
+    if isinstance(values, Range | Doubles):
         return values
+    if are_doubles(values, 1):
+        return Doubles(values)
     return tuple(
         value if _is_short(value) else exact(value, f"{where}, entry {row}")
         for row, value in enumerate(values, 1)
@@ -395,6 +398,8 @@ def table(rows: Any, where: str) -> Rows:
 def evaluate(values: Numbers, arithmetic: Arithmetic) -> Array:
     if isinstance(values, Range):
         return values.evaluate(arithmetic)
+    if isinstance(values, Doubles):
+        return arithmetic.array(values.array)
     return arithmetic.array([v if isinstance(v, Fraction) else v.evaluate(arithmetic) for v in values])
 
 
@@ -402,8 +407,8 @@ def is_even(values: Numbers) -> bool:
     """Whether there are several numbers, known to be evenly spaced."""
     if len(values) < 2 or isinstance(values, Range):
         return len(values) > 1 and isinstance(values, Range) and values.spacing == "uniform"
-    rationals = [value for value in values if isinstance(value, Fraction)]
-    if len(rationals) < len(values):
+    rationals: Any = values
+    if not all(type(value) is Fraction for value in values):
         return False
     step = rationals[1] - rationals[0]
     return all(right - left == step for left, right in pairwise(rationals))

@@ -9,13 +9,23 @@ from refmem.arithmetic.convert import to_ball
 from refmem.arithmetic.limbs.convert import from_floats, in_limbs, to_balls
 from refmem.methods.inputs import float_inputs
 from refmem.numerics.kernel import kernel_operator
+from refmem.numerics.panels import Panels
 from refmem.problem.kernels import KERNELS
 
 GRIDS = {
     "even": (refmem.Range(-4, 4, 9), refmem.Range(0, 3, 4)),
     "irrational": (refmem.Range("-pi", "pi", 5), refmem.Range(0, "e", 3)),
     "listed": ([-2, "-0.3", 0, "1e-40", 5], [0, "0.1", 3]),
+    "linspace": (np.linspace(-4, 5, 38), np.linspace(0, 3, 8)),
+    "rounded x": ([-2, "-0.3", "0.1", 5], [f"{k / 7:.6f}" for k in range(22)]),
+    "steps that only doubles take for equal": ([f"{k}.{k * k:030}" for k in range(9)], [0, "0.1", 3]),
     "log": (refmem.Range("1e-3", 10, 6, "log"), refmem.Range(0, 3, 4)),
+}
+LONGER = {
+    "long": (refmem.Range(-4, 5, 150), [3, "0.1", 0, 2]),
+    "uneven": ([f"{5 * np.sinh(t):.9f}" for t in np.linspace(-0.9, 1, 90)], [3, "0.1", 0, "e"]),
+    "long in x": (["-3", "-0.3", "0.2", 50], refmem.Range(3, 0, 50)),
+    "crowded": (np.append(-0.5, np.geomspace(1e-4, 12, 60)), [3, "2.9", "2.5"]),
 }
 
 
@@ -76,15 +86,10 @@ def test_geometric_sums(name, x):
     assert_matches(problem, Balls(200), 1e-55)
 
 
-@pytest.mark.parametrize("grid", [*GRIDS, "long", "long in x", "uneven"])
+@pytest.mark.parametrize("grid", [*GRIDS, *LONGER])
 @pytest.mark.parametrize("name", textbook.KERNELS)
 def test_the_limbs_form_encloses_the_naive_kernel(name, grid):
-    longer = {
-        "long": (refmem.Range(-4, 5, 150), [3, "0.1", 0, 2]),
-        "uneven": ([f"{5 * np.sinh(t):.9f}" for t in np.linspace(-0.9, 1, 90)], [3, "0.1", 0, "e"]),
-        "long in x": (["-3", "-0.3", "0.2", 50], refmem.Range(3, 0, 50)),
-    }
-    problem = build(name, *(GRIDS | longer)[grid])
+    problem = build(name, *(GRIDS | LONGER)[grid])
     with mp.workdps(150), Balls(450) as fine:
         truth = fine.array(textbook.kernel(problem))
         rng = np.random.default_rng(0)
@@ -101,6 +106,42 @@ def test_the_limbs_form_encloses_the_naive_kernel(name, grid):
             assert all(
                 ball.contains(value) for ball, value in zip(to_balls(fixed).flat, values.flat, strict=True)
             )
+
+
+@pytest.mark.parametrize("beta", [1, 30])
+@pytest.mark.parametrize("omega", [np.linspace(-5, 6, 200), np.sinh(np.linspace(-1, 2.5, 200))])
+def test_panels_carry_a_radius_without_inflating_it(omega, beta):
+    problem = build("fermionic", omega, np.linspace(0, beta, 7) * 0.999, beta)
+    with mp.workdps(100), Balls(300) as fine:
+        truth = fine.array(textbook.kernel(problem))
+    with Balls(200) as balls:
+        kernel = in_limbs(kernel_operator(problem, balls))
+        assert isinstance(kernel, Panels)
+        for product, matrix in ((kernel.apply, truth), (kernel.adjoint, truth.T)):
+            found = product(from_floats(np.zeros(matrix.shape[1]), 0).blurred(-100))
+            assert np.log2(abs(matrix.astype(float)).sum(axis=1).max()) < found.radius + 100 < 8
+
+
+@pytest.mark.parametrize("bits", [100, 3000])
+@pytest.mark.parametrize(("largest", "least"), [(1, 1e-5), (1e-200, 5e-324), (1.7e308, 1e-310), (0, 0)])
+def test_a_matrix_of_doubles_is_enclosed(largest, least, bits):
+    matrix = np.random.default_rng(0).uniform(-1, 1, (3, 4)) * [largest, least, largest / 1e9, 0]
+    matrix[0, 1] = least
+    problem = refmem.Problem(
+        refmem.Kernel("matrix", scale="1/3", matrix=matrix), range(4), refmem.Data(range(3))
+    )
+    with Balls(bits) as balls:
+        kernel = kernel_operator(problem, balls)
+        entries = in_limbs(kernel).dense()
+        assert entries.radius < np.log2(largest or 1) - bits + 8
+        enclosures = kernel.dense(), to_balls(entries)
+    with Balls(9000) as fine:
+        truth = fine.array(matrix) / 3
+        assert all(
+            ball.contains(value)
+            for found in enclosures
+            for ball, value in zip(found.flat, truth.flat, strict=True)
+        )
 
 
 @pytest.mark.parametrize("name", sorted(set(textbook.KERNELS) - {"thermal"}))

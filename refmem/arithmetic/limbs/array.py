@@ -98,7 +98,8 @@ class LimbArray:
 
     @property
     def T(self) -> "LimbArray":
-        return self if self.limbs.ndim < 3 else self._view(self.limbs.swapaxes(1, 2))
+        """Of a stack of matrices, each one's transpose."""
+        return self if self.limbs.ndim < 3 else self._view(self.limbs.swapaxes(-1, -2))
 
     def reshape(self, *shape: int) -> "LimbArray":
         return self._view(self.limbs.reshape(len(self.limbs), *shape))
@@ -140,20 +141,17 @@ class LimbArray:
         )
 
     def __matmul__(self, matrix: "LimbArray") -> "LimbArray":
-        """One or several rows times a matrix, in as many pieces as keep the sums exact."""
-        length, pairs, radius = _plan(self, matrix, len(matrix))
-        rows, terms = (
-            self.limbs.reshape(len(self.limbs), -1, len(matrix)),
-            min(PRODUCTS // pairs, len(matrix)),
-        )
+        """One or several rows times a matrix, or two stacks of those, in as many pieces as keep the sums exact."""
+        *stack, inner, _ = matrix.shape
+        length, pairs, radius = _plan(self, matrix, inner)
+        rows, terms = self.limbs.reshape(len(self.limbs), *stack, -1, inner), min(PRODUCTS // pairs, inner)
 
         def piece(start: int) -> LimbArray:
-            limbs = matrix_product(
-                rows[..., start : start + terms], matrix.limbs[:, start : start + terms], length
-            )
+            part = slice(start, start + terms)
+            limbs = matrix_product(rows[..., part], matrix.limbs[..., part, :], length)
             return LimbArray(limbs, self.top + matrix.top, -math.inf, pairs * terms * CARRIED**2)
 
-        total = sum(map(piece, range(terms, len(matrix), terms)), piece(0))
+        total = sum(map(piece, range(terms, inner, terms)), piece(0))
         return total.blurred(radius).reshape(*self.shape[:-1], -1)
 
 

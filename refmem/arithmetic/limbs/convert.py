@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
-from flint import arb, arb_poly, ctx, fmpz, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpz_poly
 
 from ..ball import UNIT_BALL, ZERO, Balls, upper_bound
 from ..base import Array, Operator, Vector
@@ -15,6 +15,7 @@ from .products import BASE, LIMB
 
 _DOUBLE_LIMBS = 45  # as many as the range of doubles holds
 POWERS = BASE ** -np.arange(float(_DOUBLE_LIMBS))
+_DOUBLE_RANGE_LIMBS = 54  # from 2²⁰ down to the least subnormal
 _WORD_LIMBS = 3
 
 
@@ -68,11 +69,11 @@ def _integers(limbs: Array) -> fmpz_poly:
     return whole
 
 
-def binary_midpoints(number: LimbArray) -> tuple[list[fmpz], int]:
+def binary_midpoints(number: LimbArray) -> tuple[list[int], int]:
     """The midpoints in a flat list, exactly: whole numbers, and the power of two that multiplies them."""
     _, count = number.size, math.prod(number.shape)
-    leading: list[fmpz] = _integers(number.limbs).coeffs()  # without the zeros at the end
-    return leading + [fmpz(0)] * (count - len(leading)), (number.top + 1 - len(number.limbs)) * LIMB
+    leading = list(map(int, _integers(number.limbs).coeffs()))  # without the zeros at the end
+    return leading + [0] * (count - len(leading)), (number.top + 1 - len(number.limbs)) * LIMB
 
 
 def to_balls(number: LimbArray) -> Array:
@@ -105,6 +106,22 @@ def from_floats(values: Array, exponent: int) -> LimbArray:
     )
     limbs[1:] -= limbs[:-1] * BASE
     return LimbArray(limbs, top, -math.inf)
+
+
+def enclose_doubles(values: Array) -> LimbArray:
+    """Finite doubles, to FLINT's current precision relative to the largest, in no more limbs than they fill."""
+    size = math.frexp(max(values.max(), -values.min()))[1]
+    top, last = (size + 1) // LIMB, (size - ctx.prec) // LIMB
+    rest = np.ldexp(values, -top * LIMB)
+    if top > 0 and not np.array_equal(np.ldexp(rest, top * LIMB), values):  # the least have underflowed
+        return from_balls(Balls(ctx.prec).array(values))
+    limbs, length = np.empty((min(top - last + 1, _DOUBLE_RANGE_LIMBS), *values.shape)), 0
+    for length, limb in enumerate(limbs, 1):  # noqa: B007
+        rest -= np.rint(rest, out=limb)
+        if not rest.any():
+            break
+        rest *= BASE
+    return LimbArray(limbs[:length], top, last * LIMB)
 
 
 class LimbMatrix(Operator):

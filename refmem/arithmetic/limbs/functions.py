@@ -13,7 +13,8 @@ from .convert import POWERS, from_balls, from_floats, leading_part
 from .products import BASE, CARRIED, LIMB, WHOLE
 
 _GRAM_BLOCK = 48  # rows
-_FEW_ENTRIES = 64
+_FEW_ENTRIES, _CACHED_ENTRIES = 64, 1400
+_MOST_BLOCKS = 16  # each adds its rounding
 _TABLES, _TABLE_BITS = 4, 10
 _LARGEST_ARGUMENT = 1e7
 _LEAST_ARGUMENT = -1e200  # `from_floats` must be exact
@@ -81,16 +82,28 @@ def series(argument: LimbArray, coefficient: Callable[[int], LimbArray], growth:
 def geometric(
     first: Array, ratio: Array, count: int, convert: Callable[[Array], Vector] = np.asarray
 ) -> Vector:
-    """Rows first, first·ratio, first·ratio², …, by doubling. They are converted while they are still few."""
-    rows = first[None]
-    while len(rows) < count and rows.size < _FEW_ENTRIES:
+    """Rows first, first·ratio, first·ratio², …. They are converted while they are still few.
+
+    A `first` of one entry stands for all.
+    """
+    rows, columns = first[None], np.arange(len(ratio)) % len(first)
+    while len(rows) < count and len(rows) * len(ratio) < _FEW_ENTRIES:
+        rows, columns = rows[:, columns], np.arange(len(ratio))
         rows, ratio = np.concatenate([rows, rows[: count - len(rows)] * ratio]), ratio * ratio
-    if len(rows) == count:
-        return convert(rows)
-    rows, ratio = convert(rows), convert(ratio)
-    while 2 * len(rows) < count:
+    rows = convert(rows)[:, columns]
+    return rows if len(rows) == count else continued(rows, convert(ratio), count)
+
+
+def continued(rows: Vector, ratio: Vector, count: int) -> Vector:
+    """`count` rows, where `ratio` leads from those given to as many more. They double while they fit the cache."""
+    while 2 * len(rows) < count and (
+        len(rows) * len(ratio) < _CACHED_ENTRIES or len(rows) * _MOST_BLOCKS < count
+    ):
         rows, ratio = np.concatenate([rows, rows * ratio]), ratio * ratio
-    return np.concatenate([rows, rows[: count - len(rows)] * ratio])
+    blocks = [rows]
+    for done in range(len(rows), count, len(rows)):
+        blocks.append((blocks[-1] if count - done >= len(rows) else blocks[-1][: count - done]) * ratio)
+    return np.concatenate(blocks)
 
 
 class RoundedExp:

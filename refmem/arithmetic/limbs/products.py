@@ -58,18 +58,20 @@ def product(left: Array, right: Array, length: int) -> Array:
 
 
 def matrix_product(left: Array, right: Array, length: int) -> Array:
-    """The first `length` limbs of the product of two matrices."""
-    multiply = _side_by_side if left.shape[2] <= _SHORT_SUM < left.shape[1] else _limb_by_limb
-    return multiply(left[:length], right[:length], length)
+    """The first `length` limbs of the product of two matrices, or of two stacks of matrices."""
+    is_short = left.ndim == 3 and left.shape[2] <= _SHORT_SUM < left.shape[1]
+    return (_side_by_side if is_short else _limb_by_limb)(left[:length], right[:length], length)
 
 
 def _limb_by_limb(rows: Array, matrix: Array, length: int) -> Array:
     """With one pass over the matrix."""
-    rows, limbs = np.ascontiguousarray(rows), np.zeros((length, rows.shape[1], matrix.shape[2]))
+    *stack, height, inner = rows.shape[1:]
+    rows = np.ascontiguousarray(rows.swapaxes(0, -3)).reshape(*stack, -1, inner)
+    limbs = np.zeros((*stack, length * height, matrix.shape[-1]))
     for k, limb in enumerate(matrix):
-        term = rows[: length - k].reshape(-1, len(limb)) @ limb
-        limbs[k : k + len(rows)] += term.reshape(-1, *limbs.shape[1:])
-    return limbs
+        term = rows[..., : (length - k) * height, :] @ limb
+        limbs[..., k * height : k * height + term.shape[-2], :] += term
+    return limbs.reshape(*stack, length, height, -1).swapaxes(0, -3)
 
 
 def _side_by_side(rows: Array, matrix: Array, length: int) -> Array:

@@ -1,7 +1,7 @@
 """What a kernel says about itself: where its data lie, and the form of K(x, ω).
 
-The form may be the plain table of values. Stating it as `Decays` or a `Resolvent` lets refmem multiply by K without
-that table, which is much faster.
+The form may be the plain table of values, in the arithmetic or as exact doubles. Stating it as `Decays` or a
+`Resolvent` lets refmem multiply by K without that table, which is much faster.
 """
 
 from abc import ABC, abstractmethod

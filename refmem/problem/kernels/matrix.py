@@ -2,6 +2,7 @@ import numpy as np
 
 from refmem.arithmetic import Array
 
+from ..doubles import DoubleRows
 from ..numbers import evaluate
 from .base import Arguments, KernelKind
 
@@ -13,4 +14,6 @@ class Tabulated(KernelKind):
     axis = "any"
 
     def form(self, at: Arguments) -> Array:
+        if isinstance(at.given, DoubleRows):
+            return at.given.array
         return np.array([evaluate(row, at.arithmetic) for row in at.given])

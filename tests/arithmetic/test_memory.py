@@ -1,0 +1,26 @@
+import subprocess
+import sys
+
+import pytest
+
+import refmem
+from refmem.arithmetic.memory import require_room
+
+SCRIPT = """
+import resource, refmem
+resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+kernel, data = refmem.Kernel("formula", formula="x*omega"), refmem.Data(range(1000), [1] * 1000, 1)
+refmem.solve(refmem.Problem(kernel, refmem.Range(0, 1, 20_000), data, alpha=1))
+"""
+
+
+def test_room_is_refused_with_a_remedy():
+    require_room(1000, 1000, 100)
+    with pytest.raises(refmem.InputError, match=r"1000000 × 1000000 needs about .* data.stride"):
+        require_room(10**6, 10**6, 10**6)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+def test_a_kernel_that_cannot_fit_is_refused_before_flint_aborts():
+    done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, encoding="utf-8")
+    assert "InputError: data: a kernel of 1000 × 20000 needs about 4.5 GB" in done.stderr
