@@ -12,7 +12,7 @@ from .numbers import Exact, Number, Numbers, Range, assign, compare, exact, numb
 
 @dataclass(frozen=True, init=False)
 class Alpha:
-    """A fixed `value`, or a `rule` with its conventions. docs/methods.md has the formulas and the defaults.
+    """A fixed `value`, or a `rule` with its conventions. docs/alpha.md has the formulas and the defaults.
 
     `grid` serves `scan` and the rules that compare several α, and `target` also serves `bounds`.
     """
