@@ -25,6 +25,7 @@ from .knee import places_of, short_decimal
 
 _MOST_BITS = 1000  # with which a fit that does not prove is tried again
 _OFFSET = Fraction(5, 2)
+_MOST_POINTS = 30  # over more decades than these, χ² is costly to find and far from a logistic curve
 _CLEAR = 1e10  # the largest condition number of a default fit
 # The rest are in decades of α, counted from the knee.
 _WINDOWS = ((3, 2), (3, 3), (2, 2), (4, 4), (2, 4), (1, 3), (6, 6))  # below and above
@@ -46,7 +47,8 @@ class Chi2Kink(Rule):
     def _defaults(self) -> tuple[Numbers, Fraction]:
         """The first grid whose fit lands at the knee; failing that, a grid and an offset that do."""
         knee, fits = self.knee(), []
-        for grid in (default_grid(self.workspace), *(_window(knee, *reach) for reach in _WINDOWS)):
+        grids = [default_grid(self.workspace), *(_window(knee, *reach) for reach in _WINDOWS)]
+        for grid in (grid for grid in grids if len(grid) <= _MOST_POINTS):
             if (fit := self._rough_fit(grid)) is not None:
                 middle, rate = fit
                 if _AT_KNEE[0] < middle - _OFFSET / rate - knee < _AT_KNEE[1]:

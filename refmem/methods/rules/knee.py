@@ -86,7 +86,7 @@ class RoughCurve:
         for step in range(_MOST_STEPS):
             there = here + direction * (1 + step // 4)
             if (self.log_chi2(there) - height) * direction >= 0:
-                return float(brentq(lambda place: self.log_chi2(place) - height, here, there, xtol=1e-3))
+                return float(brentq(lambda place: self.log_chi2(place) - height, here, there, xtol=0.02))
             level = self.log_chi2(there)
             if there < here - 2 and self.log_chi2(here) - level < 1e-3 < self.model_height - level:
                 return self._leaving(level)  # the plateau is higher than was thought
