@@ -19,6 +19,7 @@ _BIT = math.log10(2)
 _SHARE_OF_RISE = 0.076
 _PLATEAU = 0.6  # of the true spectrum's χ²; below that, a spectrum is fitting noise
 _FITS = 1.5  # times the true spectrum's χ²
+_DOUBT = math.log10(1.4)  # of the plateau; it is less than _FITS, so that the model stays above
 _LEAST_FREE = 8
 _NOISELESS = 1e-6  # χ² per free datum, at a thousandth of the error bars
 _MOST_STEPS = 200
@@ -76,7 +77,9 @@ class RoughCurve:
         expected = least * rows / free if is_noisy else max(least, rows)
         if self.model_height < math.log10(_FITS * expected):
             return None
-        return self._leaving(math.log10(max(least, _PLATEAU * expected)))
+        plateau = math.log10(max(least, _PLATEAU * expected))
+        # That is uncertain, and a signed spectrum's χ² sinks on for many decades. So look just below the rise too.
+        return self._leaving(max(plateau, self.log_chi2(self._leaving(plateau + _DOUBT) - _FAR_BELOW)))
 
     def _leaving(self, plateau: float) -> float:
         from scipy.optimize import brentq

@@ -88,7 +88,7 @@ def test_a_default_mesh_that_lies_on_the_plateau_moves_to_the_knee():
     assert refmem.solve(result.problem).values == result.values
 
 
-@pytest.mark.parametrize(("seed", "entropy"), [(1, "shannon"), (14, "shannon"), (3, "plus-minus")])
+@pytest.mark.parametrize(("seed", "entropy"), [(1, "shannon"), (14, "shannon"), (5, "plus-minus")])
 def test_the_family(seed, entropy):
     problem, truth = mock_family.draw(seed)
     problem = problem.replace(entropy=entropy)
