@@ -134,7 +134,7 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
     fields = {name: columns.pick(name, rows) for name in (*VALUES, *ERRORS) if name in columns}
     fields[axis] = points if rows is None else tuple(points[row] for row in rows)
     if samples is not None:
-        fields["samples"] = samples.numbers(_real_rows(kept, count, samples.width, str(samples.path)))
+        fields["samples"] = samples.cells(_real_rows(kept, count, samples.width, str(samples.path)))
     elif "samples" in keys:
         inline = table(keys.pop("samples"), "data.samples")
         chosen = _real_rows(kept, count, len(inline[0]), "data.samples")

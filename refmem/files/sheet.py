@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from refmem.arithmetic import Array
 from refmem.errors import InputError
 from refmem.problem.expression import parse_decimal
 from refmem.problem.numbers import approximate, exact
+from refmem.problem.samples import Cells
 
 from .disk import PathLike
 
@@ -42,6 +44,28 @@ class Mesh:
     is_fermionic: bool
     is_frequency: bool
     first_index: int  # the least Matsubara index, on a mesh of frequencies
+
+
+_split = lru_cache(maxsize=1)(str.split)
+
+
+class Line(Sequence[str]):
+    """A row of a large file, kept as its text, which takes a quarter of the memory that its cells do."""
+
+    __slots__ = ("_text", "_width")
+
+    def __init__(self, text: str) -> None:
+        self._text, self._width = text, len(text.split())
+
+    def __len__(self) -> int:
+        return self._width
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._text.split())
+
+    def __getitem__(self, index: Any) -> Any:
+        cells = _split(self._text)[index]
+        return Line(" ".join(cells)) if isinstance(index, slice) else cells
 
 
 @dataclass(frozen=True)
@@ -76,7 +100,8 @@ class Sheet:
         """Less its first `count` columns."""
         if count >= self.width:
             raise InputError(f"{self.place(0)}: has no numbers after column {count}")
-        return replace(self, rows=[row[count:] for row in self.rows], names=self.names[count:])
+        rows = [row[count:] for row in self.rows] if count else self.rows
+        return replace(self, rows=rows, names=self.names[count:])
 
     def transposed(self) -> "Sheet":
         """Rows for columns. A first column of words becomes the header."""
@@ -102,6 +127,10 @@ class Sheet:
     def numbers(self, columns: Iterable[int] | None = None) -> tuple[tuple[Fraction, ...], ...]:
         chosen = range(self.width) if columns is None else list(columns)
         return tuple(tuple(self.number(row, column) for column in chosen) for row in range(len(self)))
+
+    def cells(self, columns: Sequence[int]) -> Iterable[Sequence[Fraction]]:
+        """The same, for samples, which are too many to become numbers one by one."""
+        return self.numbers(columns) if self.decimal == "," else Cells(self.rows, columns, self.number)
 
     def floats(self) -> Array:
         """Doubles, to judge the layout by. A cell that is no finite number is NaN, and is reported if it is used."""

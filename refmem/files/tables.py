@@ -6,6 +6,7 @@ import io
 import re
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from refmem.errors import InputError, check_choice
 
 from .arrays import is_binary, read_arrays
 from .disk import PathLike, check_count, decode_input, read_bytes
-from .sheet import ChoiceError, HeaderError, Sheet, comma_remedy, is_number
+from .sheet import ChoiceError, HeaderError, Line, Sheet, comma_remedy, is_number
 
 _GZIP = b"\x1f\x8b"
 _PLAIN = re.compile(r"[0-9eE.+\- \t]*")  # most lines, which need only be split
@@ -36,6 +37,7 @@ _BRACKETED_ERROR = re.compile(
 _PLUS_MINUS = re.compile(r"(?<=[0-9.]) {0,9}(?:\+/?-|±) {0,9}(?=[0-9.])")
 _JOINT = "\0"  # between two cells that were written as one; no text holds it
 _PREAMBLE_LINES = 100
+_LARGE_TEXT, _LONG_LINE = 5_000_000, 20_000  # characters
 
 
 def read_table(
@@ -61,7 +63,9 @@ def read_table(
         key = "component" if dataset is None else "dataset"
         raise InputError(f"{path}: is text, and {section}.{prefix}{key} is for arrays; remove it")
     else:
-        sheet = _read_text(decode_input(content, path), path, section, skip, decimal)
+        text = decode_input(content, path)
+        del content  # samples may take 100 MB
+        sheet = _read_text(text, path, section, skip, decimal)
     if not sheet.rows:
         raise InputError(
             f"{path}: there are no rows of numbers in it" + (f" after {skip} lines" if skip else "")
@@ -150,13 +154,13 @@ def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str 
     check_count(path, text.count("\n"), limits.TABLE_LINES, "lines")
     source = text.split("\n")
     check_count(path, max(map(len, source)), limits.LINE_LENGTH, "characters in one line")
-    rows: list[list[str]] = []
+    rows: list[Sequence[str]] = []
     lines: list[int] = []
     remarks: list[str] = []
-    is_complex = False
+    is_complex, is_large = False, len(text) > _LARGE_TEXT
     for number, line in enumerate(source[skip:], skip + 1):
         if _PLAIN.fullmatch(line) and "+-" not in line:
-            cells = line.split()
+            cells: Sequence[str] = Line(line) if is_large and len(line) < _LONG_LINE else line.split()
         else:
             if comment := _COMMENT.search(line):
                 if not rows and len(remarks) < _PREAMBLE_LINES:
@@ -185,16 +189,16 @@ def _usual(counts: list[int]) -> int:
     return Counter(reversed(counts)).most_common(1)[0][0] if counts else 0
 
 
-def _without_margins(rows: list[list[str]]) -> list[list[str]]:
+def _without_margins(rows: list[Sequence[str]]) -> list[Sequence[str]]:
     """Less the empty cells that a spreadsheet puts around its table. Those inside it are faults."""
-    if all(row[0] and row[-1] for row in rows):
+    if all(isinstance(row, Line) or (row[0] and row[-1]) for row in rows):
         return rows
     spans = [[index for index, cell in enumerate(row) if cell] for row in rows]
     left, right = _usual([span[0] for span in spans]), _usual([span[-1] for span in spans])
     return [row[min(left, span[0]) : max(right, span[-1]) + 1] for row, span in zip(rows, spans, strict=True)]
 
 
-def _is_title(cells: list[str], width: int) -> bool:
+def _is_title(cells: Sequence[str], width: int) -> bool:
     """Mostly words. A first row with a fault in it must not pass for a title."""
     if len(cells) == width and (is_number(cells[0]) or _DAMAGED.fullmatch(cells[0][:100])):
         return False

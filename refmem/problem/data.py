@@ -1,13 +1,12 @@
 """Measured data with their errors, covariance or Monte Carlo samples."""
 
-import math
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat
 
 from refmem import limits
 from refmem.arithmetic import Arithmetic, Array
@@ -31,6 +30,7 @@ from .numbers import (
     table,
     whole,
 )
+from .samples import Cells, sums_and_products
 from .window import is_continuous, window_of
 
 RESAMPLINGS = ("none", "jackknife", "bootstrap")
@@ -213,16 +213,15 @@ class Data:
     def _mean_and_covariance(
         self, samples: Any, resampling: str, cut: bool
     ) -> tuple[tuple[Exact, ...], Rows]:
-        """The mean and its covariance, in integers throughout.
+        """The mean and its covariance, exactly.
 
         That is Σ (d − mean)(d − mean)ᵀ over n(n − 1), over n − 1 for the bootstrap, or times (n − 1)/n for
         the jackknife.
         """
-        samples = samples.tolist() if hasattr(samples, "tolist") else samples
-        rows: Any = table(map(_split_complex, samples) if is_list(samples) else samples, "data.samples")
-        count, size = len(rows), len(rows[0])
+        cells = _cells(samples)
+        count, size = len(cells), len(cells.columns)
         if size != 2 * len(self):
-            check_length(rows[0], len(self), "data.samples, row 1", "x")
+            check_length(cells.columns, len(self), "data.samples, row 1", "x")
         if size > limits.COVARIANCE_ROWS:
             raise InputError(f"data.samples: at most {limits.COVARIANCE_ROWS} columns; thin with data.stride")
         if count < 2 or (count <= size and not cut):
@@ -231,19 +230,10 @@ class Data:
                 f"{size} samples, or keep fewer points with data.range or data.stride; data.eigenvalue_cut "
                 "would leave the fit free in every direction that the samples do not span"
             )
-        if not all(isinstance(entry, Fraction) for row in rows for entry in row):
-            raise InputError("data.samples: must be plain numbers, not formulas")
-        scale = math.lcm(*{entry.denominator for row in rows for entry in row})
-        integers = [[entry.numerator * (scale // entry.denominator) for entry in row] for row in rows]
-        sums = [sum(column) for column in zip(*integers, strict=True)]
-        centred = fmpz_mat(
-            [[count * a - total for a, total in zip(row, sums, strict=True)] for row in integers]
-        )
-        divisor = (count * scale) ** 2 * count * (count - 1)
+        sums, products = sums_and_products(cells)
         widening = {"none": 1, "jackknife": (count - 1) ** 2, "bootstrap": count}[resampling]
-        products = (centred.transpose() * centred * widening).tolist()
-        covariance = tuple(tuple(Fraction(int(entry), divisor) for entry in row) for row in products)
-        return tuple(Fraction(total, count * scale) for total in sums), covariance
+        covariance = (products - sums.transpose() * sums / count) * fmpq(widening, count * (count - 1))
+        return _fractions(sums / count)[0], _fractions(covariance)
 
     def fixed_combination(self) -> str:
         """A sum of data that has no variance, with its value, under a rational and singular covariance."""
@@ -284,6 +274,24 @@ def _indices(given: Any, where: str) -> tuple[int, ...] | None:
     if given is None:
         return None
     return tuple(whole(k, where, -(10**9), 10**9) for k in numbers(given, where, limits.DATA_POINTS))
+
+
+def _fractions(matrix: fmpq_mat) -> Rows:
+    return tuple(tuple(Fraction(int(entry.p), int(entry.q)) for entry in row) for row in matrix.tolist())
+
+
+def _cells(samples: Any) -> Cells:
+    if isinstance(samples, Cells):
+        return samples
+    if type(samples) is np.ndarray and samples.ndim == 2 and samples.dtype.kind == "c":
+        samples = np.hstack([samples.real, samples.imag])
+    if are_doubles(samples, 2) and samples.size <= limits.TABLE_NUMBERS:
+        return Cells(
+            samples, range(samples.shape[1]), lambda row, column: Fraction(float(samples[row, column]))
+        )
+    listed = samples.tolist() if hasattr(samples, "tolist") else samples
+    rows = table(map(_split_complex, listed) if is_list(listed) else listed, "data.samples")
+    return Cells(rows, range(len(rows[0])), lambda row, column: rows[row][column])
 
 
 def _split_complex(values: Any) -> Any:

@@ -108,6 +108,15 @@ def from_floats(values: Array, exponent: int) -> LimbArray:
     return LimbArray(limbs, top, -math.inf)
 
 
+def from_integers(values: list[int]) -> LimbArray:
+    """Exactly, for a few that are not negative."""
+    length = max(values).bit_length() // LIMB + 1
+    limbs = [[value >> k * LIMB & 2**LIMB - 1 for value in values] for k in reversed(range(length))]
+    number = LimbArray(np.array(limbs, dtype=float), length - 1, -math.inf, BASE)
+    _ = number.size
+    return number
+
+
 def enclose_doubles(values: Array) -> LimbArray:
     """Finite doubles, to FLINT's current precision relative to the largest, in no more limbs than they fill."""
     size = math.frexp(max(values.max(), -values.min()))[1]

@@ -1,0 +1,124 @@
+"""The exact sums and products of Monte Carlo samples, a block of rows at a time.
+
+Blocks of doubles or of plain decimals become whole numbers in limbs, with no Python object for each.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz_mat
+
+from refmem.arithmetic import Array
+from refmem.arithmetic.limbs.array import LimbArray
+from refmem.arithmetic.limbs.convert import binary_midpoints, from_floats, from_integers
+from refmem.arithmetic.limbs.products import CARRIED
+from refmem.errors import InputError
+
+_BLOCK_NUMBERS = 20_000
+_LONGEST = 40  # characters
+_WIDEST = 60  # decades between the numbers of a block
+_FORM = re.compile(rb"[+-]?(?=\.?0)(0*)\.?(0*)(?:[eEdD][+-]?(0{1,3}))?")  # with every digit as 0
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some `columns` of equally long `rows` of text or numbers. `number(row, column)` is a cell's exact value."""
+
+    rows: Any
+    columns: Sequence[int]
+    number: Callable[[int, int], Any]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, row: int) -> list[Any]:
+        return [self.number(row, column) for column in self.columns]
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        return map(self.__getitem__, range(len(self)))
+
+
+def sums_and_products(samples: Cells) -> tuple[fmpq_mat, fmpq_mat]:
+    """Σ d as a row, and Σ d dᵀ."""
+    size = len(samples.columns)
+    sums, products, height = fmpq_mat(1, size), fmpq_mat(size, size), max(_BLOCK_NUMBERS // size, 20 * size)
+    for start in range(0, len(samples), height):
+        rows = range(start, min(start + height, len(samples)))
+        if quick := _in_limbs(samples.rows[start : rows.stop], samples.columns):
+            block, unit = quick
+            own_sums, own_products = _rationals(block.sum(axis=0)[None]), _rationals(block.T @ block)
+        else:
+            whole, unit = _whole(map(samples.__getitem__, rows))
+            own_sums = fmpq_mat(fmpz_mat([[1] * len(rows)]) * whole)
+            own_products = fmpq_mat(whole.transpose() * whole)
+        sums, products = sums + own_sums * unit, products + own_products * unit**2
+    return sums, products
+
+
+def _whole(samples: Iterable[list[Any]]) -> tuple[fmpz_mat, fmpq]:
+    """Whole numbers, and their unit."""
+    rows = list(samples)
+    if not all(isinstance(entry, Fraction) for row in rows for entry in row):
+        raise InputError("data.samples: must be plain numbers, not formulas")
+    scale = math.lcm(*{entry.denominator for row in rows for entry in row})
+    whole = [[entry.numerator * (scale // entry.denominator) for entry in row] for row in rows]
+    return fmpz_mat(whole), fmpq(1, scale)
+
+
+def _rationals(matrix: LimbArray) -> fmpq_mat:
+    mantissas, exponent = binary_midpoints(matrix)
+    return fmpq_mat(fmpz_mat(*matrix.shape, mantissas)) * fmpq(2) ** exponent
+
+
+def _in_limbs(rows: Any, columns: Sequence[int]) -> tuple[LimbArray, fmpq] | None:
+    """Exact numbers and their unit, or None if the cells have to be read one by one."""
+    if not isinstance(rows, np.ndarray):
+        cells = list(chain.from_iterable(rows))
+        kinds = set(map(type, cells))
+        if kinds == {str} and 0 < (width := max(map(len, cells))) <= _LONGEST:
+            with suppress(UnicodeError):
+                return _decimals(np.array(cells, f"S{width}").reshape(len(rows), -1)[:, columns])
+        if kinds != {float}:
+            return None
+        rows = np.array(cells).reshape(len(rows), -1)
+    values = rows[:, columns].astype(float)
+    sizes = abs(values[values != 0])
+    is_narrow = len(sizes) and np.isfinite(sizes).all() and sizes.max() / 10.0**_WIDEST < sizes.min()
+    return (from_floats(values, 0), fmpq(1)) if is_narrow else None
+
+
+def _decimals(cells: Array) -> tuple[LimbArray, fmpq] | None:
+    """Those that have their signs, point and exponent in the same places are read together."""
+    text = cells.tobytes()
+    forms = np.frombuffer(text.translate(_DIGITS_TO_ZERO), cells.dtype)
+    characters = np.frombuffer(text, np.uint8).reshape(len(forms), -1)
+    weights = from_integers([10**place for place in range(cells.itemsize)])
+    limbs, exponents = np.zeros((len(forms), len(weights.limbs))), np.zeros(len(forms), int)
+    unread = np.arange(len(forms))
+    while len(unread):
+        form = bytes(forms[unread[0]])
+        if not (match := _FORM.fullmatch(form)):
+            return None
+        is_alike = forms[unread] == form
+        alike, unread = unread[is_alike], unread[~is_alike]
+        digits = characters[alike, : len(form)] - float(ord("0"))
+        places, power = [*range(*match.span(1)), *range(*match.span(2))], range(*match.span(3))
+        limbs[alike] = (
+            digits[:, places[::-1]] @ weights.limbs.T[: len(places)] * (-1 if form[:1] == b"-" else 1)
+        )
+        exponent = digits[:, list(power)] @ 10.0 ** np.arange(len(power))[::-1]
+        exponents[alike] = exponent * (-1 if b"-" in form[1:] else 1) - len(match[2])
+    least = int(exponents.min())
+    if (spread := int(exponents.max()) - least) > _WIDEST:
+        return None
+    mantissas = LimbArray(np.ascontiguousarray(limbs.T), weights.top, -math.inf, 9 * _LONGEST * CARRIED)
+    scales = from_integers([10**shift for shift in range(spread + 1)])
+    return (mantissas * scales[exponents - least]).reshape(*cells.shape), fmpq(10) ** least
