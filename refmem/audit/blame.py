@@ -33,7 +33,7 @@ class Blame:
     """`shares` has how far each cause moves ρ, over the true peak height, or NaN if that is not known.
 
     `suspects` are what the code was found to do, and `storage` what its values show of their own precision.
-    `ruled_out` says what was tried in vain, if a part is unexplained.
+    `ruled_out` says what was tried in vain, if a part is unexplained. `is_model` if it returned the model.
     """
 
     shares: dict[str, float]
@@ -41,6 +41,7 @@ class Blame:
     suspects: Suspects = ()
     storage: tuple[str, ...] = ()
     ruled_out: tuple[str, ...] = ()
+    is_model: bool = False
 
     @property
     def conventions(self) -> list[Suspect]:
@@ -74,14 +75,16 @@ class NearbySolutions(Solutions):
             if declared and self._restricts(declared) and not self._is_noise(found, (), storage, floor):
                 known = (space(declared),)
             suspects, as_stored = known, replace(storage, is_single=False)  # float32 noise may hide a cause
+            # Any problem at all gives the model at a large enough α, so the model speaks for none.
+            is_model = over_peak(storage.beyond(found - self.inputs.model), self.inputs.model) < _LEAST_NOISE
             if not (is_own or found.any()):
                 # Under a kernel of the other sign, the optimum is often below the smallest double.
                 sign = tuple(suspect for suspect in self.suspects if suspect.name == OTHER_SIGN)
                 expected = self.expected(self.stated, sign)
                 suspects = known if expected is None or expected.any() else sign
-            elif not (is_own or self._is_noise(found, known, as_stored, floor)):
+            elif not (is_own or is_model or self._is_noise(found, known, as_stored, floor)):
                 suspects = self._best_suspects(found, known, storage, floor)
-            return self._shared_out(found, suspects, storage, floor, is_own)
+            return replace(self._shared_out(found, suspects, storage, floor, is_own), is_model=is_model)
 
     def _restricts(self, search: Search) -> bool:
         is_whole = space_of(search).holds_optimum(search, min(self.inputs.kernel.shape))
@@ -127,7 +130,7 @@ class NearbySolutions(Solutions):
             shares[last] = rest
         if stored:
             shares["rounding"] = float(np.fmax(shares["rounding"], stored))
-        named = {last, *(suspect.cause for suspect in suspects)}
+        named = {last, *(suspect.cause for suspect in suspects), *["rounding"] * bool(stored)}
         cause = max((name for name in CAUSES if name in named), key=lambda name: np.nan_to_num(shares[name]))
         ruled_out = self._ruled_out() if last == "unexplained" else ()
         return Blame(shares, cause, suspects, storage.evidence, ruled_out)
@@ -165,7 +168,7 @@ class NearbySolutions(Solutions):
         slack = storage.slack * (1 + 9 * storage.is_single) + noise * abs(found).max()
         try:
             optimum = self.linearised(suspects)
-            is_apart = (abs(found - variant.output(optimum.spectrum(optimum.masses))) > 10 * slack).any()
+            is_apart = (abs(found - variant.output(optimum.spectrum(optimum.masses))) > 5 * slack).any()
             return bool(is_apart) and has_form(variant, optimum, found, slack, self.functions(variant.search))
         except UNSOLVABLE:
             return False

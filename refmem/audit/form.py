@@ -19,7 +19,7 @@ _REACH, _SCATTER = 3.0, 100.0
 _FREE = 1e3  # a change of the field that is as good as unbounded
 _STEPS, _HALVINGS = 25, 12
 _DEBLURRED = 1e-7  # of the peak
-_WITHIN = 3.0
+_WITHIN, _DECOY = 3.0, 0.01
 
 
 def _fit(
@@ -77,7 +77,18 @@ def deblurred(variant: Variant, optimum: Linearised, found: Array) -> Array:
 def has_form(
     variant: Variant, optimum: Linearised, found: Array, slack: Array, functions: Array | None = None
 ) -> bool:
-    """Within `slack` of each value. In a search space, the field must lie in the span of its `functions`."""
+    """Within `slack` of each value. In a search space, the field must lie in the span of its `functions`.
+
+    A few sharp values fit any form. So the form counts only if it fails for a decoy: `found` with noise on it.
+    """
+    size = max(_DECOY, 30 * slack.max() / abs(found).max())
+    decoy = found * np.exp(size * np.random.default_rng(0).choice([-1, 1], len(found)))
+    return _fits(variant, optimum, found, slack, functions) and not _fits(
+        variant, optimum, decoy, slack, functions
+    )
+
+
+def _fits(variant: Variant, optimum: Linearised, found: Array, slack: Array, functions: Array | None) -> bool:
     hidden = variant.restored(found) if variant.blur is None else deblurred(variant, optimum, found)
     near = Linearised(variant.inputs, hidden)
     if functions is None:
@@ -88,8 +99,9 @@ def has_form(
             values.max(initial=0) ** 2 + alpha
         )
         constraints = optimum.rows[rows:].T / abs(optimum.rows[rows:]).max(axis=1)
-        directions = np.column_stack([optimum.rows[:rows].T @ left * (moved * sizes), constraints * _FREE])
-        directions = np.column_stack([directions, optimum.field])
+        directions = np.column_stack(
+            [optimum.rows[:rows].T @ left * (moved * sizes), constraints * _FREE, optimum.field]
+        )
     else:
         directions = functions / abs(functions).max(axis=0) * _FREE**2
     # The fit starts from the field of the spectrum itself.
@@ -97,10 +109,10 @@ def has_form(
     units = np.tile(abs(variant.restored(slack)) / near.p.model, len(near.field) // count) * near.dual.measure
     weights = near.curvature / units
 
-    def fits(centre: Array) -> bool:
+    def fits_around(centre: Array) -> bool:
         gap = np.append(weights * (near.field - centre), np.zeros(directions.shape[1]))
         start = _least_squares(directions * weights[:, None], gap)
         return _fit(variant, optimum, centre, directions, found, slack, start)[1] <= _WITHIN
 
     # On a hard problem the optimum's field is so large that it would drown one that is still near the model's.
-    return fits(optimum.field) or fits(0 * optimum.field)
+    return fits_around(optimum.field) or fits_around(0 * optimum.field)

@@ -26,7 +26,7 @@ from .suspects import ON_OUTPUT, ON_ROWS, PARTS, Suspect, Suspects, Variant, app
 
 # The decades that a suspect must gain, without and with a fitted number: if an error remains, if what remains has
 # the form of an early stop, and if nothing remains.
-_PRICES, _PRICES_WITH_FORM, _PRICES_IF_COMPLETE = (2.0, 3.0), (1.3, 2.3), (0.5, 1.2)
+_PRICES, _PRICES_WITH_FORM, _PRICES_IF_COMPLETE = (1.5, 2.0), (1.0, 1.5), (0.5, 1.2)
 _MOST_SUSPECTS, _ROUNDS, _FIT_STEPS = 3, 4, 6
 _FACTORS = ("alpha", "scale", "model")
 _ALPHA_FACTORS = np.logspace(-12, 12, 73)
@@ -140,7 +140,7 @@ class Screening:
 
         for old in base:
             rest = tuple(other for other in base if other is not old)
-            self._tried(rest)
+            self._tried(rest, again=True)
             for new in self.nearby.suspects if old.fitted is not None and not is_thorough else ():
                 if not _among(rest, (new.part,)):
                     self._tried((*rest, new))
@@ -160,16 +160,18 @@ class Screening:
                 if harmless == _HARMLESS_CUTS:
                     break
 
-    def _tried(self, suspects: Suspects) -> Match:
+    def _tried(self, suspects: Suspects, again: bool = False) -> Match:
+        """`again` fits the free numbers anew, from those given."""
         key = frozenset(s if s.fitted is None else s.part for s in suspects)
-        if key not in self._matches:
-            try:
-                # An average over α is not the optimum of any problem, so only its output can be varied.
-                is_known = self.nearby.has_one_alpha or all(s.part in ON_OUTPUT for s in suspects)
-                fits = is_known and len(suspects) <= _MOST_SUSPECTS
-                self._matches[key] = self.match(*self._expected(suspects)) if fits else self.match((), None)
-            except UNSOLVABLE:
-                self._matches[key] = self.match(suspects, None)
+        if key not in self._matches or again:
+            match = self.match(suspects, None)
+            # An average over α is not the optimum of any problem, so only its output can be varied.
+            is_known = self.nearby.has_one_alpha or all(s.part in ON_OUTPUT for s in suspects)
+            if is_known and len(suspects) <= _MOST_SUSPECTS:
+                with suppress(*UNSOLVABLE):
+                    match = self.match(*self._expected(suspects))
+            if key not in self._matches or match.distance < self._matches[key].distance / 2:
+                self._matches[key] = match
         return self._matches[key]
 
     def _compressed(self, suspects: Suspects) -> Variant:

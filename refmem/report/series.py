@@ -7,7 +7,7 @@ from typing import Any
 
 from refmem.audit.series import Series
 
-from .findings import Findings, Section, cell, listed
+from .findings import Findings, Section, cell, listed, spell_digits
 from .spectrum import SpectrumAudit, diagnosis, in_brief
 
 
@@ -35,10 +35,13 @@ class SeriesAudit(Series, Findings):
                 [j.digits for j in judged.values()],
                 Counter(j.blame.cause for j in judged.values()),
             )
+            span = (
+                f"from {min(digits)} to {max(digits)} correct digits, with a median of {median_low(digits)}"
+            )
+            span = span if min(digits) < max(digits) else f"{spell_digits(digits[0])} throughout"
             label, worst = max(judged.items(), key=lambda pair: pair[1].worst)
             lines += [
-                f"{name} has from {min(digits)} to {max(digits)} correct digits, with a median of "
-                f"{median_low(digits)}. The leading causes: {listed(f'{c} ({n})' for c, n in causes.most_common())}.",
+                f"{name} has {span}. The leading causes: {listed(f'{c} ({n})' for c, n in causes.most_common())}.",
                 f"The worst is {self._named(name, label)}, off by {worst.error:.1e} of the peak. {diagnosis(worst)}",
             ]
         if shares := [audit.grid_error for audit in self.audits.values() if audit.grid_error is not None]:

@@ -22,6 +22,8 @@ def diagnosis(found: Judgement) -> str:
     blame, shares = found.blame, found.blame.shares
     if not found.rho.any():
         return "It is zero everywhere: the code wrote no answer, or its kernel has the other sign."
+    if blame.is_model and blame.cause != "rounding":
+        return "It is the default model: the search never left its start, or its α is far too large."
     sentences = []
     for cause in CAUSES:
         named = [suspect for suspect in blame.suspects if suspect.cause == cause]

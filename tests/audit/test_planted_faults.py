@@ -76,3 +76,13 @@ def test_an_early_stop_where_the_optimum_is_below_the_smallest_double():
             p.kernel / p.error[:, None], p.data / p.error, p.weights * p.model, p.alpha, 30
         )
     assert not nearby.rho.all() and nearby.blame(masses / p.weights).cause == "optimiser"
+
+
+def test_the_model_is_no_evidence_of_a_convention(nearby):
+    audit = refmem.audit_spectrum(nearby.truth, {"code": nearby.inputs.model})
+    assert not audit.backends["code"].blame.suspects and "It is the default model" in audit.verdict()[0]
+
+
+def test_a_few_sharp_values_show_no_form():
+    nearby = NearbySolutions(refmem.load_result("delta-pair"))
+    assert nearby.blame(nearby.rho * (1 + 0.01 * np.cos(np.arange(129)))).cause == "unexplained"
