@@ -44,6 +44,7 @@ def units(size, *groups):
 
 def test_a_norm_bounds_every_vector_in_the_balls():
     assert 5 <= norm([arb(0, 3), arb(-3, 1)]) < 5.001
+    assert norm([arb(1), arb(1)]) >= arb(2).sqrt()
 
 
 def test_a_whitener_serves_every_matrix_in_the_balls():
@@ -83,6 +84,8 @@ def test_skew_vectors_widen_their_eigenspace():
         ([4, 1], [[["1", "0.07"]], [["0", "1"]]], 0, "too near"),
         ([4, 1], units(2, [1]), 0.5, "further eigenvalues"),
         ([4, 1], units(2, [0]), 0.25, "further eigenvalues"),
+        ([4, 1], units(2, [0]), arb(0.25, 0.01), "further eigenvalues"),
+        ([4, arb(1, 0.9)], units(2, [0]), 0.25, "further eigenvalues"),
         ([4, 1, 1], units(3, [0], [1]), 0.2, "further eigenvalues"),
         ([64, 2, 1], units(3, [0], [2]), 0.5, "at the cut"),
     ],

@@ -95,6 +95,14 @@ def test_the_tightest_circle_is_looked_for_from_the_steepest_point_on(monkeypatc
     assert winner == 3 + curvatures[2:].argmax() != 1 + curvatures.argmax()
 
 
+def test_each_circle_is_fitted_around_its_own_point(monkeypatch):
+    seen = []
+    monkeypatch.setattr(mesh, "_circle", lambda points: seen.append(points) or balls([-1, 2, 1]))
+    monkeypatch.setattr(mesh, "greatest", lambda given: seen.append(dict(given)) or 1)
+    mesh.tightest_circle(balls([15, 10, 0]), balls([7, 4, 3]))
+    assert seen[:2] == [[(0, 0), (1, 3), (-2, -1)], {1: 2}] and float(seen[2][1]) == pytest.approx(-2 / 3)
+
+
 def test_a_mesh_may_rise_or_fall_but_must_be_sorted(monkeypatch):
     (document, given), seen = parsed("rule linefit"), []
     monkeypatch.setattr(mesh, "line_fit", lambda x, y: seen.append([*map(float, x)]) or 1)
@@ -105,5 +113,6 @@ def test_a_mesh_may_rise_or_fall_but_must_be_sorted(monkeypatch):
         return on_mesh(Dual(Problem(document), {}), settings, {"multipliers": multipliers}).alpha
 
     assert alpha(0, 1, 2, 3) == alpha(3, 2, 1, 0) == 100 and seen == [[3, 2, 1, 0]] * 2
+    assert alpha(1, 0) == 1
     with pytest.raises(Undecided, match="not sorted"):
         alpha(0, 2, 1, 3)

@@ -122,15 +122,18 @@ def in_singular_space(small, size):
     """The kernel's singular values are in the ratio 4 : 2 : 1 : 4·small."""
     signs = np.kron([[1, 1], [1, -1]], [[1, 1], [1, -1]]).tolist()
     rows = [
-        [factor * x for x in row] for factor, row in zip([4, 2, 1, 4 * Fraction(small)], signs, strict=True)
+        [factor * x for x in [*row, 0]]
+        for factor, row in zip([4, 2, 1, 4 * Fraction(small)], signs, strict=True)
     ]
     data = Data(range(4), [9, 1, "0.5", 0], "0.1")
-    return refmem.solve(Problem(rows, range(4), data, alpha=1, search=Search("svd", size), digits=8))
+    return refmem.solve(
+        Problem(rows, range(5), data, alpha=1, floor="0.1", search=Search("svd", size), digits=8)
+    )
 
 
-@pytest.mark.parametrize(("small", "count"), [("1.1e-100", 4), ("0.9e-100", 3)])
+@pytest.mark.parametrize(("small", "count"), [("1.1e-100", 5), ("0.9e-100", 3)])
 def test_the_whole_singular_space_ends_at_the_default_floor(small, count):
-    assert len(checked(in_singular_space(small, 4)).coefficients) == count
+    assert len(checked(in_singular_space(small, 5)).coefficients) == count
 
 
 def test_the_floor_of_a_certificate_cannot_change_the_space():

@@ -14,6 +14,7 @@ from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, from_floats,
 from refmem.errors import GaveUp
 from refmem.methods.bayesian import whiten
 from refmem.methods.workspace import Workspace
+from refmem.numerics.quadrature import Panels
 from refmem.problem.numbers import exact
 from refmem.proof import Unproved
 from refmem.proof.basis import extension, known_signs, long_side, oscillation, sharpen_tails
@@ -22,6 +23,7 @@ from refmem.proof.infeasible import chi2_lower_bound
 from refmem.proof.information import Information, by_factor, by_projection, inverse_trace_and_log_determinant
 from refmem.proof.minimum import enclose_minimum
 from refmem.proof.optimum import Prover
+from refmem.proof.quadrature import gauss_error, legendre_series, near_panels, surroundings
 from refmem.proof.ties import Ties
 from refmem.proof.whitening import enclose_near
 
@@ -326,12 +328,21 @@ def test_a_determinant_needs_a_triangular_factor_with_a_small_defect(balls):
 
 
 def test_the_series_for_a_determinant_carries_its_remainder(balls):
-    """E = 2⁻¹² in each of 8 × 8 entries, so the series ends at E³, and the rest far exceeds the radius."""
-    matrix, unit = from_floats(np.eye(8) - 2.0**-12, 0).blurred(-40), from_floats(np.eye(8), 0)
+    """E = 2⁻¹² in each of 8 × 8 entries, so the series ends at E², and the rest far exceeds the radius."""
+    matrix, unit = from_floats(np.eye(8) - 2.0**-12, 0).blurred(-38), from_floats(np.eye(8), 0)
     trace, log_determinant = inverse_trace_and_log_determinant(matrix, unit)
     assert log_determinant.contains(arb(1 - 2**-9).log()) and trace.contains(7 + 1 / arb(1 - 2**-9))
-    assert 2.0**-24 < trace.rad() < 2.0**-22
-    assert 2.0**-30 < log_determinant.rad() < 2.0**-28
+    assert 2.0**-19.5 < trace.rad() < 2.0**-18
+    assert 2.0**-22 < log_determinant.rad() < 2.0**-21
+
+
+def test_the_errors_of_a_rule_and_of_a_series_are_those_of_their_lemmas(balls):
+    panel, sevens, one = Panels((Fraction(-1), Fraction(1)), 4), balls.full(4, 7), balls.full(1, 1)
+    assert float(gauss_error(2, arb(3))) == pytest.approx(6 / 81 / (1 - 1 / 9))
+    (ellipse,), (box,) = surroundings(panel, 3), near_panels(panel, sevens, one)
+    assert radii(ellipse.real, ellipse.imag) == [1.05 * 5 / 3, 1.05 * 4 / 3]
+    assert float(legendre_series(panel, sevens, one)[1][0]) == pytest.approx(17 * 2 * 0.2**4 / 0.8)
+    assert float(box.real) == pytest.approx(7) and radii(box.real) == [17 * 2 * 0.6**4 / 0.4]
 
 
 def table(rows):
@@ -377,7 +388,7 @@ def test_only_the_entries_that_vanish_are_proved_to(is_tall):
 
 @pytest.mark.parametrize(
     ("rows", "value"),
-    [([[13, 8, 5, 3], [9, -6, 15, 4]], 25 * 19), ([[2, 0], [1, 0], [0, 1]], 5), ([[1, 0, -1]], 2)],
+    [([[13, 8, 5, 3], [9, -6, 15, 4]], 25 * 19), ([[0, 1], [2, 0], [1, 0]], 5), ([[1, 0, -1]], 2)],
 )
 def test_a_zero_is_looked_for_on_the_side_of_the_grid(rows, value):
     """The functions are (3, 0, 3, 1), (1, 0) and (1, 0, −1)."""
