@@ -1,6 +1,7 @@
 """Each lemma on a case that can be done by hand: its radius is the one it states, and it refuses where it must."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 from types import SimpleNamespace
 
@@ -233,6 +234,12 @@ def test_the_multipliers_are_within_the_gradient_over_alpha(balls, uses_limbs):
     optimum, distance = Prover(dual_of(balls)).optimum([1e-9], arb(2), uses_limbs), (9 + 1 + 2) * 1e-9 / 2
     assert radii(*optimum.multipliers) == [distance]
     assert 3 * distance <= optimum.field[0].rad() < (8 if uses_limbs else 3.001) * distance
+
+
+def test_what_a_rule_of_integration_misses_is_added_to_the_radii(balls):
+    optimum = Prover(dual_of(balls)).optimum([0], arb(2), slack=np.array([arb(0, 1e-9)]))
+    assert radii(*optimum.multipliers) == [1e-9 / 2]
+    assert radii(replace(optimum, entropy_error=arb(0.125)).entropy) == [0.125]
 
 
 def test_the_radius_serves_the_least_alpha_in_its_ball(balls):
