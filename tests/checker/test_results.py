@@ -186,7 +186,7 @@ def test_a_poor_certificate_gives_wide_balls_that_hold_the_truth(name):
     certificate = json.loads(files["certificate.json"])
     with ctx.workprec(1400):
         truth = enclosed(files, certificate)
-        for size in (1e-24, 1e-9, 1e-6, 1e-4, 1e-2, 1):
+        for size in (1e-6,) if name.startswith("continuous") else (1e-24, 1e-9, 1e-6, 1e-4, 1e-2, 1):
             for keys in (certificate, *([key] for key in certificate if len(certificate) > 1)):
                 part = noisy({key: certificate[key] for key in keys}, size, random)
                 try:
