@@ -5,9 +5,12 @@ import refmem
 from refmem.files.catalogue import cases
 
 CASES = cases()
+SLOW = ("svd-ir-100", "svd-ir-1e3", "svd-ir-1e4")  # `refmem golden verify` has them too
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if case.name not in SLOW], ids=lambda case: case.name
+)
 def test_each_case_is_proved_again(case):
     (verdict,) = refmem.verify(case.name)
     assert verdict.ok, verdict.message

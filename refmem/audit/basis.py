@@ -36,11 +36,6 @@ class BasisErrors:
 
     @classmethod
     def measure(cls, problem: Source, backends: Codes | None = None, *, timeout: float | None = None) -> Self:
-        """Compare backends with the proved basis of a problem, a result, a file, a folder or a golden case.
-
-        `backends` are names or functions, or a mapping from names to those or to finished decompositions.
-        With a `timeout` in seconds, functions too run in a process of their own.
-        """
         check_timeout(timeout)
         codes = named("svd", BUILT_IN["svd"] if backends is None else backends)
         truth = true_basis(problem)

@@ -22,6 +22,7 @@ from refmem.results.spectrum import SpectrumResult
 from .accuracy import Accuracy
 from .blame import Blame, NearbySolutions
 from .digits import correct_digits, tolerance
+from .grid_share import GridShare
 from .own_grid import OwnGrid, grid_error
 from .shapes import ErrorBars, Peak, checked_spectrum, judge_error_bars, peaks
 from .truth import DIGITS, Source, problem_of, true_spectrum
@@ -99,7 +100,7 @@ class SpectrumErrors:
 
     Of those, the `crashed` ended their process or ran out of time. `floor` is the error of the exact solution
     for the inputs rounded to float64. If the codes have a grid of their own, `grid_error` is how far that moves
-    the exact answer.
+    the exact answer. Of a continuous problem it is the grid's `share`.
     """
 
     truth: SpectrumResult
@@ -108,6 +109,7 @@ class SpectrumErrors:
     failures: dict[str, str]
     crashed: list[str]
     grid_error: float | None = field(default=None, kw_only=True)
+    share: GridShare | None = field(default=None, kw_only=True)
 
     @classmethod
     def measure(
@@ -158,7 +160,19 @@ class SpectrumErrors:
             except Unusable as failure:
                 failures[name] = str(failure)
                 crashed += [name] * isinstance(failure, Crashed)
-        apart = grid_error(truth, problem_of(problem).omega) if grid else None
+        stated = problem_of(problem).omega
+        if stated.continuous:
+            share = GridShare.measure(truth, stated.window)
+            return cls(
+                truth,
+                nearby.rounding_error,
+                judgements,
+                failures,
+                crashed,
+                grid_error=share.error,
+                share=share,
+            )
+        apart = grid_error(truth, stated) if grid else None
         return cls(truth, nearby.rounding_error, judgements, failures, crashed, grid_error=apart)
 
     @property

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from refmem.errors import InputError
 from refmem.files.catalogue import Case
 from refmem.files.disk import MANIFEST
 from refmem.files.locations import locate
@@ -11,6 +12,7 @@ from refmem.files.problem_reader import load
 from refmem.files.results import load_result
 from refmem.methods.basis import svd
 from refmem.methods.spectrum import solve
+from refmem.problem.grid import Grid
 from refmem.problem.problem import Problem
 from refmem.results.basis import BasisResult
 from refmem.results.result import Kind, Result
@@ -26,12 +28,20 @@ DIGITS = 34
 
 def true_basis(source: Source, digits: int = DIGITS) -> BasisResult:
     """With at least that many digits."""
-    return _at_least(_opened(source, BasisResult), BasisResult, svd, digits)
+    opened = _opened(source, BasisResult)
+    if problem_of(opened).omega.continuous:
+        raise InputError("omega.continuous: this needs the basis of a matrix; remove it, and data.continuous")
+    return _at_least(opened, BasisResult, svd, digits)
 
 
 def true_spectrum(source: Source, digits: int = DIGITS, **changes: Any) -> SpectrumResult:
-    """With at least that many digits, and with `changes` to the problem. A sample stands for its limit."""
+    """With at least that many digits, and with `changes` to the problem. A sample stands for its limit.
+
+    Codes work on a grid, so of a continuous problem it is the answer on that problem's points.
+    """
     opened = _opened(source, SpectrumResult)
+    if (grid := problem_of(opened).omega).continuous:
+        changes = {"omega": Grid(grid.values, grid.weights)} | changes
     compute = sampling_limit if isinstance(opened, SampleResult) else solve
     return _at_least(
         problem_of(opened).replace(**changes) if changes else opened, SpectrumResult, compute, digits

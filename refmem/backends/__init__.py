@@ -18,6 +18,7 @@ BUILT_IN = {
     "svd": ("gesdd", "gesvd", "gejsv", "gram", "float32"),
     "spectrum": ("bryan", "extended", "fourier", "dual-newton", "interior-point"),
 }
+CONTINUOUS = ("sparse-ir", "irbasis")  # other people's bases, which their users install
 TIMEOUT = 600  # seconds, for a code that is given by name
 
 
@@ -35,6 +36,7 @@ def location_of(kind: str, name: str) -> str:
         return name
     known = {point.name: point.value for point in entry_points(group=f"refmem.{kind}_backends")}
     known |= {own: f"{__name__}.{kind}:{own.replace('-', '_')}" for own in BUILT_IN[kind]}
+    known |= {peer: f"{__name__}.continuous:{peer.replace('-', '_')}" for peer in CONTINUOUS if kind == "svd"}
     check_choice(name, [*known, "module:function"], "backend")
     return known[name]
 

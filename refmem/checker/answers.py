@@ -39,7 +39,7 @@ def basis(problem: Problem, certificate: Table) -> Answer:
     if problem.is_continuous or problem.data.get("continuous"):
         require(problem.is_continuous and problem.data["continuous"], "only one axis is continuous")
         # The functions lose four factors of the smallest singular value to rounding.
-        with ctx.workprec(ctx.prec - 64 - 4 * int(float(arb(problem.floor).log_base(2)))):
+        with ctx.workprec(ctx.prec - 112 - 4 * int(float(arb(problem.floor).log_base(2)))):
             tables = expansion(Problem(problem.document), certificate)
         return Answer(tables, {"rest_bound": tables["singular_values"][0] * share}, {"repeated": []})
     found, search = Basis(problem, certificate["vectors"], problem.floor), problem.document.get("search", {})

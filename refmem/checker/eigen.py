@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import arb, arb_mat, arb_poly, ctx, fmpq, fmpq_mat, fmpq_poly
 
-from .balls import Undecided, Vector, diagonal, dot, norm, require, scaled, whitener, widen
+from .balls import Undecided, Vector, diagonal, dot, norm, require, whitener, widen
 
 
 @dataclass
@@ -29,7 +29,9 @@ def clusters(matrix: arb_mat, groups: list[list[list[Any]]], cut: Any = 0) -> li
     Lemma. If ‖(G − μ)x‖ ≤ r‖x‖ on a space of dimension m, then m eigenvalues lie within r of μ. If all other
     eigenvalues are at least `gap` from μ, each unit x of that space is within δ = r/gap of their eigenvectors' span.
     """
-    found = [_interval(matrix, group) for group in groups]
+    units = [list(map(_unit, group)) for group in groups]
+    images = iter((arb_mat([vector for group in units for vector in group]) * matrix.transpose()).tolist())
+    found = [_interval(group, [next(images) for _ in group]) for group in units]
     require(all(upper.value > lower.value for upper, lower in pairwise(found)), "eigenvalues overlap")
     bounds = [cluster.value for cluster in found]
     if sum(map(len, groups)) < matrix.nrows():
@@ -43,15 +45,20 @@ def clusters(matrix: arb_mat, groups: list[list[list[Any]]], cut: Any = 0) -> li
     return found
 
 
-def _interval(matrix: arb_mat, group: list[list[str]]) -> Cluster:
+def _interval(vectors: list[Vector], images: list[Vector]) -> Cluster:
     """Where ‖VᵀV − 1‖ < 1/2, no x = Vc is shorter than c/2. So r = 2‖GV − μV‖."""
-    vectors = [[arb(entry).mid() for entry in vector] for vector in group]
-    guesses = scaled(arb_mat(vectors).transpose(), [1 / dot(v, v).sqrt() for v in vectors])
-    skew = norm((guesses.transpose() * guesses - diagonal([1] * len(group))).entries())
+    guesses = arb_mat(vectors).transpose()
+    skew = norm((guesses.transpose() * guesses - diagonal([1] * len(vectors))).entries())
     require(skew < 0.5, "the certificate's vectors are not independent")
-    images = matrix * guesses
-    centre = (guesses.transpose() * images)[0, 0].mid()
-    return Cluster(arb(centre, 2 * norm((images - guesses * centre).entries())), guesses, skew)
+    centre = dot(vectors[0], images[0]).mid()
+    residuals = arb_mat(images).transpose() - guesses * centre
+    return Cluster(arb(centre, 2 * norm(residuals.entries())), guesses, skew)
+
+
+def _unit(texts: list[Any]) -> Vector:
+    vector = [arb(entry).mid() for entry in texts]
+    length = dot(vector, vector).sqrt()
+    return [entry / length for entry in vector]
 
 
 def _rest_bound(matrix: arb_mat, found: list[Cluster], threshold: arb) -> arb:

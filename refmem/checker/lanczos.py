@@ -12,8 +12,9 @@ def guess_vectors(matrix: arb_mat, values: Vector) -> list[Vector]:
     """Lanczos's method from the first unit vector, then Newton's method from each of the rough eigenvalues."""
     require(all(value > 0 for value in values), "an eigenvalue is not positive")
     vector = before = [arb(int(row == 0)) for row in range(matrix.nrows())]
-    basis, diagonal, couplings, residual = arb_mat(len(vector), len(vector)), Vector(), [arb(0)], min(values)
-    while len(diagonal) < len(vector) and (not diagonal or residual > max(values) / 2**ctx.prec):
+    steps = min(len(vector), 2 * len(values) + ctx.prec // 8)
+    basis, diagonal, couplings, residual = arb_mat(steps, len(vector)), Vector(), [arb(0)], min(values)
+    while len(diagonal) < steps and (not diagonal or residual > max(values) / 2**ctx.prec):
         for column, entry in enumerate(vector):
             basis[len(diagonal), column] = entry
         image = apply(matrix, vector)
@@ -31,5 +32,5 @@ def guess_vectors(matrix: arb_mat, values: Vector) -> list[Vector]:
                 defect = (value - diagonal[k]) * mixture[-1] - couplings[k + 1] * mixture[-2]
                 mixture += [(defect / couplings[k]).mid()] if k else []
             value = (value - defect * mixture[-1] / dot(mixture, mixture)).mid()
-        mixtures.append(mixture[:0:-1] + [arb(0)] * (len(vector) - len(diagonal)))
+        mixtures.append(mixture[:0:-1] + [arb(0)] * (steps - len(diagonal)))
     return list((arb_mat(mixtures) * basis).tolist())

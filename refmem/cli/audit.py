@@ -14,6 +14,7 @@ from .terminal import complain
 
 if TYPE_CHECKING:
     from refmem.report.basis import BasisAudit
+    from refmem.report.continuous_basis import ContinuousAudit
     from refmem.report.series import SeriesAudit
     from refmem.report.spectrum import SpectrumAudit
 
@@ -109,15 +110,17 @@ def run(arguments: argparse.Namespace) -> int:
     return int(bool(short or audit.crashed))
 
 
-def _audit_svd(arguments: argparse.Namespace, codes: dict[str, object]) -> "BasisAudit":
-    from refmem.audit.truth import true_basis
+def _audit_svd(arguments: argparse.Namespace, codes: dict[str, object]) -> "BasisAudit | ContinuousAudit":
+    from refmem.arithmetic import DOUBLE
+    from refmem.audit.truth import problem_of
     from refmem.backends.answer_files import read_basis
     from refmem.report.basis import audit_svd
 
-    truth = true_basis(arguments.problem)
     if arguments.file is not None:
-        codes[_FILE] = read_basis(arguments.file, truth.omega.float64, arguments.values)
-    return audit_svd(truth, codes or None, timeout=arguments.timeout)
+        with DOUBLE:
+            omega = problem_of(arguments.problem).omega.points(DOUBLE)
+        codes[_FILE] = read_basis(arguments.file, omega, arguments.values)
+    return audit_svd(arguments.problem, codes or None, timeout=arguments.timeout)
 
 
 def _audit_spectrum(arguments: argparse.Namespace, codes: dict[str, object]) -> "SpectrumAudit | SeriesAudit":

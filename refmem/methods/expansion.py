@@ -11,7 +11,7 @@ from refmem import limits
 from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.arithmetic.ball import each, upper_bound
 from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.decimals import Enclosure, target_bits
+from refmem.arithmetic.decimals import GUARD_BITS, Enclosure, target_bits
 from refmem.errors import GaveUp, InputError
 from refmem.numerics.integral_kernel import IntegralKernel, terms_of
 from refmem.problem.numbers import CHECK_BITS, combine, compare, evaluate, value_of
@@ -32,8 +32,8 @@ from .precision import require_digits, until_proved
 _BELOW_CUT = (
     4096  # eigenvalues are found down to this factor below the cut, so that the trace bounds the rest
 )
-_SPARE_BITS = 12
-_ROUNDING_BITS = 40
+_SPARE_BITS = 6
+_ROUNDING_BITS = 32
 _MOST_ATTEMPTS = 5
 _ZERO_DIGITS = 3  # further digits of the zeros in a certificate
 _VALUE_DIGITS = 10  # of the eigenvalues there
@@ -43,7 +43,7 @@ class Expander:
     """Chooses the number of nodes, finds the expansion on them, and has it proved."""
 
     def __init__(self, problem: Problem, finder: Callable[[int], Arithmetic]) -> None:
-        _check(problem)
+        check_expansion(problem)
         self.problem, self.finder, self._attempts = problem, finder, 0
         with Balls(CHECK_BITS) as balls:
             kernel = IntegralKernel(problem, balls)
@@ -81,7 +81,8 @@ class Expander:
             raise GaveUp(
                 "floor: no continuous basis could be proved; change floor a little, or narrow the window"
             )
-        order = self._order(accuracy + 3 * self._depth + 1.5 * self._excess)
+        rule_bits = accuracy + 3 * self._depth + 1.5 * self._excess
+        order = self._order(rule_bits)
         with Balls(math.ceil(accuracy + 4 * self._depth + self._excess) + _ROUNDING_BITS) as balls:
             kernel, floor = IntegralKernel(problem, balls), value_of(problem.floor, balls)
             report(f"basis on {order} nodes: Gram matrix")
@@ -126,8 +127,12 @@ class Expander:
             name: list(table.decimals(problem.digits + _ZERO_DIGITS)) for name, table in zeros.items()
         }
         del certificate["last_zero"][0]  # ω_min
+        # The checker needs no guard bits, as it does not have to round.
         eigenvalues = [list(Enclosure(block[0], "nonzero").decimals(_VALUE_DIGITS)) for block in blocks]
-        return result, {"nodes": order, "eigenvalues": eigenvalues} | certificate
+        return result, {
+            "nodes": self._order(rule_bits - GUARD_BITS),
+            "eigenvalues": eigenvalues,
+        } | certificate
 
     def _eigenpairs(self, balls: Balls, gram: Array, cut: arb) -> tuple[Array, Array]:
         """All other eigenvalues are below cut/16 times the first."""
@@ -151,34 +156,45 @@ class Expander:
         )
         if not last:
             return {"last_zero": Enclosure(expansion.kernel.window[:1], "column")}
-        bits = math.ceil(accuracy + self._excess) + _ROUNDING_BITS
+        is_symmetric, bits = (
+            expansion.kernel.is_symmetric,
+            math.ceil(accuracy + self._excess) + _ROUNDING_BITS,
+        )
+        count = last // 2 if is_symmetric else last  # the others are mirror images
+
+        def whole(zeros: Array, centre: arb) -> Array:
+            return (
+                np.array([*zeros, *[centre] * (last % 2), *(2 * centre - zeros[::-1])])
+                if is_symmetric
+                else zeros
+            )
+
         with Balls(bits + math.ceil(2 * self._depth)) as balls:
             expansion = replace(expansion, kernel=IntegralKernel(self.problem, balls))
-            indices = np.array([*range(1, last), *[last] * last])
-            rows = np.array([*(rows[-1] for rows in changes[1:-1]), *changes[-1]])
+            indices = np.array([*range(1, last + 1), *[last] * count])
+            rows = np.array([*(rows[-1] for rows in changes[1:]), *changes[-1][:count]])
             omega = _enclose_zeros(
                 lambda points, chosen: expansion.each_function(points, indices[chosen]),
                 expansion.nodes[rows],
                 expansion.at_nodes[rows, indices[:, None]],
                 self._width(expansion.nodes[changes[-1]]),
             )
-            if last == 1 and expansion.kernel.is_symmetric:
-                omega[:] = arb(0)  # the function is odd
+            zeros = {
+                "last_zero": [expansion.kernel.window[0], *omega[:last]],
+                "zeros": whole(omega[last:], arb(0)),
+            }
         with Balls(bits + math.ceil(self._depth)) as balls:
-            times = self._data_zeros(replace(expansion, kernel=IntegralKernel(self.problem, balls)))
-        return {
-            "last_zero": Enclosure(
-                np.array([expansion.kernel.window[0], *omega[: last - 1], omega[-1]]), "column"
-            ),
-            "zeros": Enclosure(omega[last - 1 :], "column"),
-            "data_zeros": Enclosure(times, "column"),
-        }
+            expansion = replace(expansion, kernel=IntegralKernel(self.problem, balls))
+            zeros["data_zeros"] = whole(self._data_zeros(expansion, count), expansion.kernel.beta / 2)
+        return {name: Enclosure(np.array(found), "column") for name, found in zeros.items()}
 
-    def _data_zeros(self, expansion: Expansion) -> Array:
-        """They crowd towards both ends, on the scale 1/ω_max. A mirrored kernel has them all below β/2."""
-        kernel, count = expansion.kernel, len(expansion.values) - 1
-        start, end = kernel.times
-        end = end.min(kernel.beta / 2) if len(kernel.decays(kernel.window)) > 1 else end
+    def _data_zeros(self, expansion: Expansion, count: int) -> Array:
+        """They crowd towards both ends, on the scale 1/ω_max. Of a symmetric or mirrored kernel, those below β/2."""
+        kernel, (start, end) = expansion.kernel, expansion.kernel.times
+        if not count:
+            return kernel.times[:0]
+        if kernel.is_symmetric or len(kernel.decays(kernel.window)) > 1:
+            end = end.min(kernel.beta / 2)
         depth = math.asinh(math.sqrt(float(upper_bound(kernel.window) * (end - start)) / 2))
 
         def function(points: Array, _: object = None) -> Array:
@@ -221,7 +237,7 @@ def _merged(blocks: list[tuple[Array, Array]]) -> tuple[Array, Array]:
     return values[order], np.block([[even, odd], [even[::-1], -odd[::-1]]])[:, order] / arb(2).sqrt()
 
 
-def _check(problem: Problem) -> None:
+def check_expansion(problem: Problem) -> None:
     if problem.data is None or not (problem.omega.continuous and problem.data.continuous):
         raise InputError(
             "continuous: `svd` takes it on both axes or on neither; set continuous = true under [omega] and [data]"

@@ -1,15 +1,17 @@
 """The report of an SVD audit."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from refmem.audit.basis import BasisErrors
-from refmem.audit.functions import LOST, Comparison
+from refmem.audit.truth import Source, problem_of
+from refmem.backends.running import Codes
 
-from .findings import Findings, Section, cell, describe, listed
+from .continuous_basis import ContinuousAudit
+from .findings import Findings, Section, describe, listed
+from .function_tables import function_record, function_sections
 
 
 class BasisAudit(BasisErrors, Findings):
@@ -71,39 +73,8 @@ class BasisAudit(BasisErrors, Findings):
         return f"all {self.count} functions" if lost is None else f"{lost - 1} of {self.count}"
 
     def sections(self) -> list[Section]:
-        truth, names = self.truth, [name for name, _ in self.with_limit]
-        values, zeros = truth.singular_values.float64, truth.last_zero.float64
-        changes = truth.sign_changes.text
-
-        def rows(
-            truths: Callable[[int], list[str]], entry: Callable[[Comparison, int], str]
-        ) -> list[list[str]]:
-            return [
-                [str(k + 1), *truths(k)]
-                + ["-" if np.isnan(found.errors[k]) else entry(found, k) for _, found in self.with_limit]
-                for k in range(self.count)
-            ]
-
-        def digits(found: Comparison, k: int) -> str:
-            value = "-" if np.isnan(found.value_errors[k]) else found.value_digits[k]
-            return f"{value:>2} | {found.digits[k]:>2}{' ' if found.errors[k] <= LOST else '*'}"
-
-        def oscillation(found: Comparison, k: int) -> str:
-            return f"{found.sign_changes[k]:.0f} | {cell(found.parts_at[k], '.3g'):>5}"
-
-        return [
-            Section(
-                f"Correct digits of the singular value | of the function. * is lost: more than {LOST} from "
-                "the true function. The limit is the exact SVD of the kernel rounded to float64.",
-                ["k", "singular value", *names],
-                rows(lambda k: [f"{values[k]:.3e}"], digits),
-            ),
-            Section(
-                "Sign changes | the first ω at which the function is off by a tenth of its amplitude there.",
-                ["k", "true", "last zero", *names],
-                rows(lambda k: [changes[k], "-" if changes[k] == "0" else f"{zeros[k]:.3g}"], oscillation),
-            ),
-        ]
+        note = "The limit is the exact SVD of the kernel rounded to float64."
+        return function_sections(self.truth, self.with_limit, note)
 
     def _record(self) -> dict[str, Any]:
         truth, count = self.truth, self.count
@@ -111,8 +82,8 @@ class BasisAudit(BasisErrors, Findings):
             name: {"failure": why, "first_lost": 1, "functions": []} for name, why in self.failures.items()
         }
         return {
-            "backends": {name: _record(found) for name, found in self.backends.items()} | failed,
-            "limit": self.limit and _record(self.limit),
+            "backends": {name: function_record(found) for name, found in self.backends.items()} | failed,
+            "limit": self.limit and function_record(self.limit),
             "truth": {
                 "status": truth.status,
                 "singular_values": truth.singular_values.float64[:count],
@@ -122,18 +93,13 @@ class BasisAudit(BasisErrors, Findings):
         }
 
 
-def _record(found: Comparison) -> dict[str, Any]:
-    columns = {
-        "index": range(1, len(found.errors) + 1),
-        "error": found.errors,
-        "digits": found.digits,
-        "value_error": found.value_errors,
-        "value_digits": found.value_digits,
-        "sign_changes": [None if np.isnan(count) else int(count) for count in found.sign_changes],
-        "parts_at": found.parts_at,
-    }
-    functions = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return {"failure": None, "first_lost": found.first_lost, "functions": functions}
+def audit_svd(
+    problem: Source, backends: Codes | None = None, *, timeout: float | None = None
+) -> BasisAudit | ContinuousAudit:
+    """Compare backends with the proved basis of a problem, a result, a file, a folder or a golden case.
 
-
-audit_svd = BasisAudit.measure
+    `backends` are names or functions, or a mapping from names to those or to finished decompositions.
+    With a `timeout` in seconds, functions too run in a process of their own.
+    """
+    audit = ContinuousAudit if problem_of(problem).omega.continuous else BasisAudit
+    return audit.measure(problem, backends, timeout=timeout)

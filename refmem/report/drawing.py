@@ -1,15 +1,18 @@
 """What the pictures have in common. They use matplotlib's Figure alone: no window and no backend."""
 
 import io
+import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from refmem.errors import InputError
 from refmem.files.disk import PathLike, check_file_target, write_file
+from refmem.problem.numbers import approximate
 from refmem.problem.problem import Problem
 
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#777777"
@@ -60,3 +63,19 @@ def spectrum_axes(axes: Axes, problem: Problem) -> None:
     if getattr(problem.omega.values, "spacing", "") == "log":
         axes.set_xscale("log")
     axes.margins(x=0.02)
+
+
+def frequency_scale(axes: Axes, problem: Problem) -> None:
+    """For a continuous basis, whose zeros crowd within 1/x_max of ω = 0."""
+    assert problem.data is not None
+    longest, highest = (
+        max(abs(approximate(end)) for end in axis.window) for axis in (problem.data, problem.omega)
+    )
+    if longest * highest > 50:
+        axes.set_xscale("symlog", linthresh=10.0 ** round(math.log10(10 / longest)), linscale=0.6)
+        decades = 10.0 ** np.arange(round(math.log10(10 / longest)), math.log10(highest) + 1e-9)
+        ticks = decades[:: -(len(decades) // 3 + 1)]
+        low, high = map(approximate, problem.omega.window)
+        shown = [tick for tick in (*-ticks, 0, *ticks) if low <= tick <= high]
+        axes.set_xticks(shown, [f"{tick:g}" for tick in shown])
+    axes.margins(x=0)

@@ -12,11 +12,14 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from refmem.audit.continuous_basis import crowded_grid
 from refmem.errors import RefmemError
 from refmem.files.disk import PathLike
+from refmem.methods.basis import svd
 from refmem.methods.scan import scan
+from refmem.problem.grid import Grid
 from refmem.problem.model import Model
-from refmem.problem.numbers import approximate
+from refmem.problem.numbers import Range, approximate
 from refmem.problem.settings import Search
 from refmem.results.basis import BasisResult
 from refmem.results.bounds import BoundsResult
@@ -27,11 +30,22 @@ from refmem.results.scan import ScanResult
 from refmem.results.spectrum import SpectrumResult
 from refmem.results.table import Table
 
-from .drawing import BLUE, GREY, ORANGE, new_figure, own_style, plain, save_figure, spectrum_axes
+from .drawing import (
+    BLUE,
+    GREY,
+    ORANGE,
+    frequency_scale,
+    new_figure,
+    own_style,
+    plain,
+    save_figure,
+    spectrum_axes,
+)
 from .matrix import draw_matrix
 from .windows import bounds_figure, draw_windows
 
 _PANELS = 12  # basis functions drawn
+_CURVE_POINTS = 1001  # of the grid that stands for a window in the curve of χ²
 _DRAWABLE_DECADES = 150
 
 
@@ -99,8 +113,11 @@ def _alpha_curve(result: SpectrumResult | ScanResult) -> SpectrumResult | ScanRe
     if "alpha" in result.values:
         with suppress(RefmemError):  # the picture can do without it
             middle = round(float(_decades(Table([result.values["alpha"]]))[0]))
+            problem = result.problem
+            if problem.omega.continuous:
+                problem = problem.replace(omega=Grid(Range(*problem.omega.window, _CURVE_POINTS)))
             alphas = [f"1e{power}" for power in range(middle - 2, middle + 5)]
-            return scan(result.problem.replace(search=Search(), digits=4), alphas)
+            return scan(problem.replace(search=Search(), digits=4), alphas)
     return None
 
 
@@ -161,9 +178,18 @@ def _spectrum(result: SpectrumResult) -> Figure:
 _draw.register(BoundsResult, bounds_figure)
 
 
+def _densely(result: BasisResult) -> BasisResult:
+    """A continuous basis with too few points to be drawn is tabulated again."""
+    problem, count = result.problem, 8 * len(result.singular_values) + 100
+    if not problem.omega.continuous or len(problem.omega) >= count:
+        return result
+    return svd(problem.replace(omega=crowded_grid(problem, count)[0], digits=3))
+
+
 @_draw.register
 def _basis(result: BasisResult) -> Figure:
-    omega, basis = _drawable(result.omega), result.basis.float64
+    dense = _densely(result)
+    omega, basis = _drawable(dense.omega), dense.basis.float64
     count = basis.shape[1]
     shown = np.unique(np.linspace(0, count - 1, min(count, _PANELS)).round().astype(int))
     rows = max(1, -(-len(shown) // 3))
@@ -184,6 +210,8 @@ def _basis(result: BasisResult) -> Figure:
             title += f": {changes} zero{'s' * (changes > 1)}, last at {result.last_zero.float64[index]:.3g}"
         axes.set_title(title, size=9)
         spectrum_axes(axes, result.problem)
+        if result.problem.omega.continuous:
+            frequency_scale(axes, result.problem)
         axes.set(ylabel="", xlabel="ω" if place + 3 >= len(shown) else "")
         axes.tick_params(labelsize=8)
     return figure

@@ -90,7 +90,19 @@ class SpectrumAudit(SpectrumErrors, Findings):
     def verdict(self) -> list[str]:
         lines = [self._on(name, found) for name, found in self.backends.items()]
         lines += [f"{name} {failure}." for name, failure in self.failures.items()]
-        if self.grid_error is not None:
+        if self.share is not None:
+            needs = [
+                f"{count:,} points for {digits} digits"
+                for digits in (3, 6, 9)
+                if (count := self.share.points_for(digits))
+            ]
+            lines.append(
+                f"The errors above are the solver's, against the exact answer on its {len(self.truth.omega)} points. "
+                f"The grid's share is {cell(self.share.error)} of the peak: the distance from that "
+                "answer to the continuous "
+                "one." + (f" An even grid needs about {listed(needs)}." if needs else "")
+            )
+        elif self.grid_error is not None:
             lines.append(
                 f"The truth was solved on the code's own grid, with {self.truth.problem.omega.weights} weights. "
                 f"Apart from the error above, that grid moves the exact answer by {cell(self.grid_error)} of the peak."
@@ -191,6 +203,14 @@ class SpectrumAudit(SpectrumErrors, Findings):
                     if (bars := j.error_bars)
                 ],
             ),
+            Section(
+                "The grid's share on even grids with trapezoid weights, over the continuous spectrum's peak.",
+                ["points", "share"],
+                [
+                    [f"{count:,}", cell(error)]
+                    for count, error in (self.share.ladder if self.share else {}).items()
+                ],
+            ),
         ]
         return [section for section in sections if section.rows]
 
@@ -207,6 +227,12 @@ class SpectrumAudit(SpectrumErrors, Findings):
         return {
             "backends": {name: entry | shared for name, entry in entries.items()},
             "floor": self.floor,
+            "grid": self.share
+            and {
+                "share": self.share.error,
+                "ladder": [{"points": count, "share": error} for count, error in self.share.ladder.items()],
+                "points_for_digits": {str(digits): self.share.points_for(digits) for digits in range(1, 17)},
+            },
             "truth": {"status": self.truth.status, **values, "peaks": list(map(asdict, self.true_peaks))},
         }
 

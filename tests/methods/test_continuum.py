@@ -9,7 +9,7 @@ import refmem
 from refmem import Alpha, Data, Entropy, Grid, Kernel, Model, Range
 from refmem.files.results import render
 from refmem.methods.continuum import OnNodes
-from refmem.numerics.quadrature import Panels
+from refmem.methods.panels import first_panels
 
 WHOLE = SMALL.replace(omega=Grid(SMALL.omega.values, continuous=True), digits=12)
 VARIANTS = {
@@ -74,8 +74,8 @@ def test_the_golden_spectrum_meets_its_equations_under_mpmaths_quadrature():
 
 def test_on_coarse_panels_the_balls_are_wide_and_hold_the_truth():
     problem = WHOLE.replace(alpha=1000, digits=90)
-    truth, edges = refmem.solve(problem), tuple(Range(-2, 2, 13))
-    nodes = OnNodes(problem, Panels(edges, 32), "flint")
+    truth = refmem.solve(problem)
+    nodes = OnNodes(problem, first_panels(problem, 32), "flint")
     guess = nodes.guess(problem.alpha.value, 350)
     nodes._accuracy = 0  # or it would ask for finer panels
     optimum = nodes.prove(guess, problem.alpha.value)

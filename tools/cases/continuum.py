@@ -18,11 +18,11 @@ def ir_basis(cutoff, digits=34, floor="1e-30", kernel="fermionic", points=5):
 
 def problems():
     cases = {
-        f"svd-ir-{name}": ir_basis(cutoff, floor="1e-31").replace(
+        f"svd-ir-{name}": ir_basis(cutoff, floor="1e-31" if cutoff < 1000 else "5e-31").replace(
             description=f"The fermionic IR basis at Λ = {name}: catches functions that are lost to rounding or to "
             "a coarse quadrature"
         )
-        for name, cutoff in (("10", 10), ("100", 100))
+        for name, cutoff in (("10", 10), ("100", 100), ("1e3", 1000), ("1e4", 10_000))
     }
     mild = workloads.two_peaks(17, 41, digits=34)
     mild = mild.replace(omega=Grid(mild.omega.values, continuous=True))
