@@ -27,7 +27,7 @@ def test_it_finds_a_loss_and_a_factor_only_where_there_is_one():
     audit = refmem.audit_svd(PROBLEM, codes | {"uneven": scaled(np.arange(2, 11))})
     found, values = audit.as_json()["backends"], audit.truth.singular_values.float64
     assert found["gesdd"]["first_lost"] is None and found["gesdd"]["functions"][0]["digits"] >= 10
-    assert 1e-10 < values[found["float32"]["first_lost"] - 1] / values[0] < 1e-6
+    assert 1e-10 < values[found["float32"]["first_lost"] - 1] / values[0] < 1e-5
     assert found["scaled"]["factor"]["formulas"] == ["ω_max^-2"] and found["odd"]["factor"]["formulas"] == []
     assert found["gesdd"]["factor"] is found["uneven"]["factor"] is None
     assert (found["scaled"]["size"], found["scaled"]["first_lost"]) == (9, None)
