@@ -80,7 +80,7 @@ def _variants(truth: SpectrumResult, given: Array) -> Iterator[tuple[str, Array]
     """Other conventions, each with the bars that it gives."""
     problem, bars = truth.problem, truth.observables.float64[:, 1]
     yield "they are variances, not standard deviations", bars**2
-    sizes = [each.size(problem.omega) for each in problem.observables for _ in range(len(each))]
+    sizes = [each.size(problem.omega) for each in problem.single_observables]
     yield "they are those of a window's mean height, not of its weight", bars / sizes
     if is_average(problem):
         parts = (solve(problem.replace(alpha=alpha, digits=_VARIANT_DIGITS)) for alpha in truth.alphas.text)

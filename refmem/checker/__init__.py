@@ -5,5 +5,5 @@ said to lie near the answer. Nothing is assumed about the certificate. From it t
 answer in balls, and each printed number is then compared with its ball. A wrong certificate only gives wide balls.
 
 Read the files in this order: balls, formulas, problem, entropy, preblur, eigen, basis, optimum, minimum, rules,
-spaces, observables, bounds, matrix, answers, folder.
+spaces, observables, between, bounds, matrix, answers, folder.
 """

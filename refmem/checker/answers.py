@@ -9,12 +9,12 @@ from flint import arb, ctx
 
 from .balls import apply, minus, require, times, widen
 from .basis import Basis
-from .bounds import least
+from .bounds import end
 from .continuum import Continuum, OnNodes
 from .expansion import expansion
 from .formulas import number
 from .matrix import definite, elements, hermitian
-from .observables import functions, observables
+from .observables import observables, singles
 from .optimum import Dual, Errors
 from .problem import Problem, Table
 from .rules import RULES, along_grid, curve
@@ -59,12 +59,14 @@ def basis(problem: Problem, certificate: Table) -> Answer:
     )
 
 
+def _dual(problem: Problem, certificate: Table) -> Dual:
+    if problem.is_continuous:
+        return Continuum(OnNodes(problem, certificate), certificate)
+    return Dual(problem, certificate)
+
+
 def spectrum(problem: Problem, certificate: Table) -> Answer:
-    dual = (
-        Continuum(OnNodes(problem, certificate), certificate)
-        if problem.is_continuous
-        else Dual(problem, certificate)
-    )
+    dual = _dual(problem, certificate)
     problem, settings, points = dual.problem, problem.document.get("alpha", {}), len(problem.omega)
     rule = settings.get("rule", "fixed") if problem.data else "fixed"
     found, search = RULES[rule](dual, settings, certificate), problem.document.get("search", {})
@@ -85,9 +87,7 @@ def spectrum(problem: Problem, certificate: Table) -> Answer:
         "multipliers": dual.noise.multipliers(z[: dual.rows]) + z[dual.rows :],
     }
     if problem.document.get("observable"):
-        require(
-            search.get("space", "full") == "full" and not problem.is_continuous, "there are no error bars"
-        )
+        require(search.get("space", "full") == "full", "a restricted space has no error bars")
         arrays["observables"] = observables(dual, found)
     if dual.blur.form:
         arrays["hidden"] = hidden
@@ -153,13 +153,13 @@ def models(problem: Problem, certificate: Table) -> Answer:
 
 
 def bounds(problem: Problem, certificate: Table) -> Answer:
-    """No entropy, model or preblur enters. The greatest value of f·x is minus the least of −f·x."""
+    """No entropy, model or preblur enters."""
     kept = problem.document.keys() - {"entropy", "model", "preblur"}
-    dual = Dual(Problem({key: problem.document[key] for key in kept}), certificate)
+    dual = _dual(Problem({key: problem.document[key] for key in kept}), certificate)
     limit = arb(number(problem.document.get("alpha", {}).get("target", dual.rows)))
-    pairs = list(zip(functions(problem), certificate["ends"], strict=True))
-    lows = [least(dual, f, limit, proof) for f, (proof, _) in pairs]
-    highs = [-least(dual, [-value for value in f], limit, proof) for f, (_, proof) in pairs]
+    pairs = list(zip(singles(problem), certificate["ends"], strict=True))
+    lows = [end(dual, table, 1, limit, certificate | proof) for table, (proof, _) in pairs]
+    highs = [end(dual, table, -1, limit, certificate | proof) for table, (_, proof) in pairs]
     return Answer({"omega": problem.omega, "bounds": [lows, highs]}, {"target": limit})
 
 

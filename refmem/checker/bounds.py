@@ -7,8 +7,11 @@ either multipliers, which bound it from below, or a ray along which it falls wit
 from flint import arb, arb_mat
 
 from .balls import Vector, adjoint, apply, dot, minus, norm, require, scaled, tabulate, whitener
+from .between import require_non_negative
+from .continuum import Continuum
+from .observables import far_sizes, on_grid, value_at
 from .optimum import Dual
-from .problem import Table
+from .problem import Problem, Table
 
 
 def meeting(rows: arb_mat, values: Vector, masses: list[str]) -> Vector:
@@ -34,22 +37,38 @@ def _at(matrices: list[arb_mat], points: list[int]) -> arb_mat:
     return tabulate(len(rows), len(points), lambda i, j: rows[i][j])
 
 
-def attained(dual: Dual, f: Vector, limit: arb, peaks: Table) -> arb:
+def attained(dual: Dual, f: Vector, limit: arb, points: list[int], masses: list[str]) -> arb:
     """f·x, for a spectrum that is proved to fit."""
-    points = peaks["points"]
-    x = meeting(_at([dual.constraints], points), dual.target[dual.rows :], peaks["masses"])
+    x = meeting(_at([dual.constraints], points), dual.target[dual.rows :], masses)
     residuals = minus(apply(_at([dual.kernel], points), x), dual.target[: dual.rows])
     require(dot(residuals, residuals) <= limit, "a spectrum is not proved to fit")
     return dot((f[point] for point in points), x)
 
 
-def least(dual: Dual, f: Vector, limit: arb, proof: Table) -> arb:
-    """Lemma (weak duality). If Aᵀz ≤ f, every x that fits has f·x ≥ z·Ax ≥ z·t − ‖z_data‖ √limit.
+def attained_anywhere(dual: Continuum, table: Table, limit: arb, proof: Table) -> arb:
+    """The same for peaks anywhere in the window: they are the points of a grid of their own."""
+    places, (low, *_, high) = [arb(text) for text in proof["omega"]], dual.problem.edges
+    require(all(low <= place <= high for place in places), "a peak lies outside the window")
+    points = {"values": proof["omega"] or [0], "weights": [1] * (len(places) or 1)}
+    peaks = Dual(Problem(dual.problem.document | {"omega": points}), proof)
+    f = [value_at(dual.problem, table, place) for place in places]
+    return attained(peaks, f, limit, list(range(len(places))), proof["masses"])
+
+
+def end(dual: Dual, table: Table, sign: int, limit: arb, proof: Table) -> arb:
+    """The least value of the observable, or for the `sign` −1 its greatest, which is minus the least of −f.
+
+    Lemma (weak duality). If Aᵀz ≤ f, every x that fits has f·x ≥ z·Ax ≥ z·t − ‖z_data‖ √limit.
 
     Lemma. If d ≥ 0, A d = 0 and f·d < 0, then x + s d fits for every s > 0, and f·x has no least value.
     """
-    upper = attained(dual, f, limit, proof)
-    if "ray" in proof:
+    f = on_grid(dual.problem, table)
+    if isinstance(dual, Continuum):
+        reached = attained_anywhere(dual, table, limit, proof)
+    else:
+        reached = attained(dual, f, limit, proof["points"], proof["masses"])
+    f = [sign * value for value in f]
+    if "ray" in proof and not isinstance(dual, Continuum):
         points = proof["ray"]["points"]
         # Whitening would spoil an exact cancellation, and is needed only where it drops rows.
         rows = _at(
@@ -57,10 +76,14 @@ def least(dual: Dual, f: Vector, limit: arb, proof: Table) -> arb:
         )
         ray = meeting(rows, [arb(0)] * rows.nrows(), proof["ray"]["masses"])
         require(dot((f[point] for point in points), ray) < 0, "the observable does not fall along the ray")
-        return arb.neg_inf()
-    given, count = [arb(text) for text in proof["multipliers"]], len(dual.data)
-    z = dual.noise.whitened(given[:count]) + given[count:]
-    require(
-        all(a <= b for a, b in zip(dual.adjoint(z), f, strict=True)), "the multipliers exceed the observable"
-    )
-    return upper.union(dot(z, dual.target) - norm(z[: dual.rows]) * limit.sqrt())
+        return sign * arb.neg_inf()
+    z = dual.guess(proof["multipliers"])
+    slack = minus(f, dual.adjoint(z))
+    if isinstance(dual, Continuum):
+        sizes = zip(
+            far_sizes(dual.problem, table), apply(dual.sizes.transpose(), list(map(abs, z))), strict=True
+        )
+        require_non_negative(dual, slack, [a + b for a, b in sizes])
+    else:
+        require(all(value >= 0 for value in slack), "the multipliers exceed the observable")
+    return reached.union(sign * (dot(z, dual.target) - norm(z[: dual.rows]) * limit.sqrt()))

@@ -1,34 +1,68 @@
 """The sums Σ w f ρ, and their standard deviations in the Gaussian that has the posterior's curvature."""
 
+from itertools import pairwise
+from typing import Any
+
 from flint import arb, arb_mat, fmpq
 
-from .balls import Vector, apply, diagonal, dot, minus, require, scaled, times, whitener
+from .balls import Vector, apply, diagonal, dot, minus, norm, require, scaled, times, whitener, widen
+from .continuum import Continuum, OnNodes
 from .formulas import number, numbers
 from .optimum import Dual, Spectrum
-from .problem import Problem, trapezoid
+from .problem import Problem, Table, trapezoid
+from .quadrature import size
 
 
-def functions(problem: Problem) -> list[Vector]:
-    """Each f on the grid. A window reaches 1e-9 of a step past its ends."""
-    rows, omega = [], problem.omega
-    for table in problem.document["observable"]:
-        if "range" in table:
-            low, high = numbers(table["range"])
-            pairs = zip(omega, trapezoid(omega), strict=True)
-            depths = [(w - low).min(high - w) + step * fmpq(1, 10**9) for w, step in pairs]
-            require(all(depth >= 0 or depth < 0 for depth in depths), "a point may lie at a window's end")
-            rows.append([arb(int(depth >= 0)) for depth in depths])
-        elif "centre" in table:
-            rows += [
-                [gaussian(w - c, number(table["width"])) for w in omega] for c in numbers(table["centre"])
-            ]
-        else:
-            rows.append(problem.on_grid(table))
-    return rows
+def singles(problem: Problem) -> list[Table]:
+    """The observables, with a table of its own for each centre of a sliding window."""
+    tables = problem.document["observable"]
+    return [t | {"at": c} for t in tables for c in (numbers(t["centre"]) if "centre" in t else [None])]
 
 
-def gaussian(offset: arb, width: arb) -> arb:
-    return (-offset * offset / (2 * width * width)).exp() / (width * (2 * arb.pi()).sqrt())
+def within(table: Table, left: Any, right: Any) -> arb:
+    """1 if [left, right] lies in the range, and 0 if it has at most an end in common with it."""
+    low, high = numbers(table["range"])
+    is_inside = low <= left and right <= high
+    require(is_inside or right <= low or high <= left, "it is not known on which side of a range's end ω is")
+    return arb(int(is_inside))
+
+
+def value_at(problem: Problem, table: Table, omega: Any) -> Any:
+    """f at a ball; for a formula or a Gaussian, also on a complex box."""
+    if "range" in table:
+        require(all(omega != end for end in numbers(table["range"])), "a point lies at a range's end")
+        return within(table, omega, omega)
+    if "centre" not in table:
+        return number(table["formula"], omega=omega, beta=problem.beta) * arb(1)
+    width = arb(number(table["width"]))
+    offset = (omega - table["at"]) / width
+    return (-offset * offset / 2).exp() / (width * (2 * arb.pi()).sqrt())
+
+
+def on_grid(problem: Problem, table: Table) -> Vector:
+    """f at each point. On a grid, a range reaches 1e-9 of a step past its ends."""
+    if "values" in table:
+        require(not problem.is_continuous, "a table has no values off its grid")
+        return problem.on_grid(table)
+    if "range" not in table:
+        return [value_at(problem, table, w) for w in problem.grid]
+    if isinstance(problem, OnNodes):
+        values = [within(table, *ends) for ends in pairwise(problem.edges) for _ in range(problem.order)]
+        return values + [arb(0)] * (len(problem.grid) - len(values))  # the other points have no weight
+    (low, high), omega = numbers(table["range"]), problem.omega
+    depths = [
+        (w - low).min(high - w) + step * fmpq(1, 10**9)
+        for w, step in zip(omega, trapezoid(omega), strict=True)
+    ]
+    require(all(depth >= 0 or depth < 0 for depth in depths), "a point may lie at a range's end")
+    return [arb(int(depth >= 0)) for depth in depths]
+
+
+def far_sizes(problem: OnNodes, table: Table) -> Vector:
+    """Bounds on f, continued to each panel's E(5)."""
+    if "range" in table:
+        return [within(table, *ends) for ends in pairwise(problem.edges)]
+    return [size(value_at(problem, table, box)) for box in problem.boxes(5)]
 
 
 def variances(dual: Dual, rows: arb_mat, spreads: Vector) -> Vector:
@@ -47,20 +81,40 @@ def variances(dual: Dual, rows: arb_mat, spreads: Vector) -> Vector:
     return [dot(p, p) - dot(q, q) for p, q in zip(f.tolist(), image.tolist(), strict=True)]
 
 
-def observables(dual: Dual, found: Spectrum) -> list[Vector]:
-    """The means, and the standard deviations. An average over α adds the variance of its optima's values.
+def moments(dual: Dual, tables: list[Table], rows: arb_mat, optimum: Spectrum) -> tuple[Vector, Vector]:
+    """The values and the variances at one α. A variance rises with each s = h/α, so the ends of s bound it.
 
-    A variance rises with each s = h/α, so it lies between its values at their lower and at their upper bounds.
+    Lemma, for integrals. The variance is the least value of φ(v) = ∫ s (f − Aᵀv)² + ‖v_data‖², which the rule misses by
+    at most ε(1 + ‖v‖²). If φ rises by m‖v − v*‖² from its minimum, with m ≥ 2ε, its least value moves by at most
+    ε(1 + 2‖v*‖²), and ‖v*‖² ≤ φ(0)/m. The M of `Dual._ellipsoid` gives m.
     """
-    rows = dual.entropy.doubled(dual.blur.on_hidden(arb_mat(functions(dual.problem))))
-    parts = found.parts or [(arb(1), found)]
-    values = [apply(rows, dual.entropy.mass(optimum.log_ratio)) for _, optimum in parts]
-    means = [dot((weight for weight, _ in parts), column) for column in zip(*values, strict=True)]
-    totals = [arb(0)] * len(means)
-    for (weight, optimum), value in zip(parts, values, strict=True):
-        spreads = [h / optimum.alpha for h in dual.entropy.curvature(optimum.log_ratio)]
-        low, high = (variances(dual, rows, list(map(end, spreads))) for end in (arb.abs_lower, arb.abs_upper))
-        shifts = minus(value, means) if found.parts else [arb(0)] * len(means)
-        terms = zip(totals, low, high, times(shifts, shifts), strict=True)
-        totals = [total + weight * (a.union(b) + square) for total, a, b, square in terms]
+    values = apply(rows, dual.entropy.mass(optimum.log_ratio))
+    spreads = [h / optimum.alpha for h in dual.entropy.curvature(optimum.log_ratio)]
+    low, high = (variances(dual, rows, list(map(end, spreads))) for end in (arb.abs_lower, arb.abs_upper))
+    found = list(map(arb.union, low, high))
+    if isinstance(dual, Continuum):
+        factor = norm(whitener(scaled(dual.constraints, spreads) * dual.constraints.transpose()).entries())
+        rise = 1 / (factor * factor * (1 + 2 * dot(spreads, times(dual.lengths, dual.lengths)))).max(2)
+        for k, (table, f) in enumerate(zip(tables, rows.tolist(), strict=True)):
+            sizes = far_sizes(dual.problem, table)
+            error = dual.gram_error(optimum, [sizes, *dual.sizes.tolist()]) / optimum.alpha
+            require(2 * error < rise, "the rule's error is too large for an error bar")
+            values[k] = widen(values[k], dot(sizes, dual.errors(optimum.off_axis)))
+            found[k] = widen(found[k], error * (1 + 2 * dot(spreads, times(f, f)) / rise))
+    return values, found
+
+
+def observables(dual: Dual, found: Spectrum) -> list[Vector]:
+    """The means, and the standard deviations. An average over α adds the variance of its optima's values."""
+    tables = singles(dual.problem)
+    rows = dual.entropy.doubled(dual.blur.on_hidden(arb_mat([on_grid(dual.problem, t) for t in tables])))
+    weights, optima = zip(*(found.parts or [(arb(1), found)]), strict=True)
+    values, within_parts = zip(*(moments(dual, tables, rows, optimum) for optimum in optima), strict=True)
+    means, totals = (
+        [dot(weights, column) for column in zip(*part, strict=True)] for part in (values, within_parts)
+    )
+    for weight, value in zip(weights, values, strict=True) if found.parts else ():
+        totals = [
+            total + weight * shift * shift for total, shift in zip(totals, minus(value, means), strict=True)
+        ]
     return [means, [total.abs_lower().sqrt().union(total.abs_upper().sqrt()) for total in totals]]

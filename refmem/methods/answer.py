@@ -8,7 +8,6 @@ from flint import arb
 
 from refmem.arithmetic import Array
 from refmem.arithmetic.decimals import Enclosure
-from refmem.errors import NoAnswer
 from refmem.numerics.discretised import Discretised
 from refmem.problem.problem import Problem
 from refmem.proof import require
@@ -18,7 +17,6 @@ from refmem.results.table import Table
 
 from .certificate import Certificate
 from .fit_notes import fit_notes
-from .observables import observables
 from .precision import require_digits
 from .workspace import Workspace
 
@@ -95,11 +93,6 @@ def finish(answer: Answer) -> SpectrumResult:
     """Raise Unproved unless every number can be printed."""
     arrays, problem, digits = answer.arrays, answer.problem, answer.problem.digits
     rows = arrays.dual.data_rows
-    if problem.observables and answer.status == "assumed":
-        raise NoAnswer(
-            "observable: a grid point lies on the edge of the spectrum's support, where the posterior's "
-            "curvature is not known; change α a little"
-        )
     with arrays.arithmetic as balls:
         hidden, log_ratio = arrays.hidden(answer.ratio), answer.log_ratio
         if problem.entropy.kind.is_signed:
@@ -122,8 +115,6 @@ def finish(answer: Answer) -> SpectrumResult:
                 residuals = (fit - arrays.data) * scales
             tables["fit"] = Enclosure(fit, "column")
             tables["residuals"] = Enclosure(residuals, "column")
-        if problem.observables:
-            tables["observables"] = Enclosure(observables(arrays, answer.optima))
         tables |= answer.tables
         chi2 = answer.chi2
         q = answer.alpha * answer.entropy - chi2 / 2

@@ -6,6 +6,7 @@ Where the rule's error is too large for the accuracy that a proof is asked for, 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -20,16 +21,18 @@ from refmem.errors import GaveUp, InputError, NoAnswer
 from refmem.numerics.discretised import Discretised
 from refmem.numerics.nodes import grid_of
 from refmem.numerics.quadrature import Panels
+from refmem.problem.kernel import beta_in
 from refmem.problem.numbers import Exact, approximate, spell
 from refmem.problem.problem import Problem
 from refmem.progress import report
-from refmem.proof.continuum import Surroundings
+from refmem.proof.continuum import Surroundings, observable_sizes
 from refmem.proof.optimum import Optimum
 from refmem.proof.quadrature import BOUND_BITS, FAR, NEAR, gauss_error
 from refmem.solvers.optimum import Guess
 
 from .answer import Answer
 from .certificate import Certificate
+from .observables import with_sums
 from .panels import BITS_A_NODE, check_continuous, first_panels, normalised, order_for
 from .workspace import Workspace, as_ball
 
@@ -80,7 +83,10 @@ class OnNodes(Workspace):
     def __init__(self, problem: Problem, panels: Panels, arithmetic: str) -> None:
         self.stated, self.panels, self._accuracy, self._ceiling = problem, panels, 0, 0
         super().__init__(
-            problem.replace(omega=grid_of(panels), model=normalised(problem, panels), models=()), arithmetic
+            problem.replace(
+                omega=grid_of(panels), model=normalised(problem, panels), models=(), observables=()
+            ),
+            arithmetic,
         )
         self._surroundings: Surroundings | None = None
 
@@ -162,6 +168,12 @@ class OnNodes(Workspace):
             log_ratio = arrays.dual.entropy.log_ratio(fields[0]) if len(optima) == 1 else balls.log(ratio)
             if len(optima) > 1:
                 entropy = balls.give_or_take(entropy, self._mean_entropy_error(answer))
+            if stated.observables:
+                rows = [f.at(balls, nodes.omega, beta_in(stated.kernel, balls)) for f in stated.observables]
+                errors_of = partial(
+                    around.observable_errors, observable_sizes(stated.observables, stated.kernel, self.panels)
+                )
+                answer = with_sums(self, answer, np.concatenate(rows), errors_of)
             fit = None
             if stated.data is not None and stated.data.covariance is not None:
                 errors = weights @ np.array([around.errors(optimum.off_axis).mass for optimum in optima])

@@ -1,20 +1,26 @@
 """The observables of a spectrum, each with its posterior standard deviation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
-from flint import arb
 
-from refmem.arithmetic import Array
+from refmem.arithmetic import DOUBLE, Arithmetic, Array
 from refmem.arithmetic.ball import each
-from refmem.arithmetic.linalg import NotPositive
-from refmem.errors import InputError
-from refmem.numerics.discretised import Discretised
+from refmem.arithmetic.decimals import Enclosure
+from refmem.errors import InputError, NoAnswer
 from refmem.problem.problem import Problem
 from refmem.proof import Unproved, require
 from refmem.proof.optimum import Optimum
-from refmem.proof.variance import variances
+from refmem.proof.variance import variances, widened
+from refmem.solvers import Stalled
 from refmem.solvers.reduced import Reduced
+from refmem.solvers.regression import regressions
+
+from .answer import Answer
+from .workspace import Workspace
 
 
 def check_error_bars(problem: Problem) -> None:
@@ -31,42 +37,61 @@ def check_error_bars(problem: Problem) -> None:
         )
 
 
-def observables(arrays: Discretised, optima: Sequence[tuple[arb, Optimum]]) -> Array:
-    """A row of the mean and the standard deviation for each, over optima that have these probabilities.
+def with_observables(workspace: Workspace, answer: Answer) -> Answer:
+    """On a grid."""
+    if not workspace.problem.observables:
+        return answer
+    with answer.arrays.arithmetic as balls:
+        return with_sums(workspace, answer, workspace.problem.observable_rows(balls))
 
-    The variance of a mixture is the mean of the variances plus the variance of the means.
+
+def with_sums(
+    workspace: Workspace,
+    answer: Answer,
+    rows: Array,
+    errors: Callable[[Optimum], tuple[Array, Array]] | None = None,
+) -> Answer:
+    """The mean and the standard deviation of Σ w f ρ, for each f of `rows`, over the answer's optima.
+
+    The variance of a mixture is the mean of the variances plus the variance of the means. Where the sums stand for
+    integrals, `errors` bounds what they miss of each value, and of the Gram matrix that its variance comes from.
     """
-    balls, functions, reduced = arrays.arithmetic, arrays.observables(), Reduced(arrays.dual)
-    weights = np.array([weight for weight, _ in optima])
-    values, within = map(
-        np.array, zip(*(_moments(arrays, reduced, functions, o) for _, o in optima), strict=True)
-    )
+    if answer.status == "assumed":
+        raise NoAnswer(
+            "observable: a grid point lies on the edge of the spectrum's support, where the posterior's "
+            "curvature is not known; change α a little"
+        )
+    balls, dual, functions = answer.arrays.arithmetic, answer.arrays.dual, answer.arrays.on_masses(rows)
+
+    @cache
+    def reduced(arithmetic: Arithmetic) -> Reduced:
+        with arithmetic:
+            return Reduced(dual if arithmetic is balls else workspace.arrays(arithmetic).dual)
+
+    def guesses(spreads: Array) -> Array:
+        if not len(dual.target):
+            return functions[:, :0]
+        for arithmetic in (DOUBLE, balls):
+            with suppress(Stalled):
+                return regressions(dual, reduced(arithmetic), spreads, functions)
+        raise Unproved("the posterior's curvature is not resolved")
+
+    def moments(optimum: Optimum) -> tuple[Array, Array]:
+        masses = dual.measure * optimum.ratio
+        spreads = dual.curvature(optimum.field, masses) / optimum.alpha
+        require(balls.finite(spreads).all(), "the curvature is not known")
+        values = balls.matmul(functions, masses)
+        found = variances(dual, spreads, functions, guesses(each("abs_lower")(spreads)))
+        if errors is None:
+            return values, found
+        missed, gram = errors(optimum)
+        return balls.give_or_take(values, missed), widened(
+            dual, spreads, functions, found, gram / optimum.alpha
+        )
+
+    weights, optima = map(np.array, zip(*answer.optima, strict=True))
+    values, within = map(np.array, zip(*map(moments, optima), strict=True))
     mean = weights @ values
     between = (values - mean) * (values - mean) if len(optima) > 1 else 0
-    return np.array([mean, balls.sqrt(weights @ (within + between))]).T
-
-
-def _moments(
-    arrays: Discretised, reduced: Reduced, functions: Array, optimum: Optimum
-) -> tuple[Array, Array]:
-    balls, dual = arrays.arithmetic, arrays.dual
-    masses = dual.measure * optimum.ratio
-    spreads = dual.curvature(optimum.field, masses) / optimum.alpha
-    require(balls.finite(spreads).all(), "the curvature is not known")
-    guesses = _regressions(reduced, each("abs_lower")(spreads), functions)
-    return balls.matmul(functions, masses), variances(dual, spreads, functions, guesses)
-
-
-def _regressions(reduced: Reduced, spreads: Array, functions: Array) -> Array:
-    """For each f, a guess at the v that minimises Σ s (f − Aᵀv)² + ‖v_data‖²."""
-    balls = reduced.arithmetic
-    if not len(reduced.dual.target):
-        return functions[:, :0]
-    try:
-        hessian = reduced.hessian(spreads, balls.number(1))
-    except NotPositive:
-        raise Unproved("the posterior's curvature is not resolved") from None
-    outside = balls.full(len(reduced.outside), 0)
-    return np.array(
-        [reduced.join(hessian.solve(reduced.matrix.apply(spreads * f)), outside) for f in functions]
-    )
+    table = np.array([mean, balls.sqrt(weights @ (within + between))]).T
+    return replace(answer, tables=answer.tables | {"observables": Enclosure(table)})

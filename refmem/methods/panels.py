@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import cmp_to_key
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from refmem.problem.kernel import beta_in
 from refmem.problem.model import Model
 from refmem.problem.numbers import approximate, compare, value_of
 from refmem.problem.problem import Problem
+from refmem.proof.continuum import observable_sizes
 from refmem.proof.quadrature import BOUND_BITS, FAR, NEAR, integration_errors, surroundings
 
 from .rules import is_average
@@ -38,7 +40,6 @@ def check_continuous(problem: Problem) -> None:
     entropy = problem.entropy
     refused = {
         "preblur": problem.preblur is not None,
-        "observable": bool(problem.observables),
         "search": problem.search.space != "full",
         f'entropy: "{entropy.type}" of an order above 1, whose spectrum has kinks,': compare(entropy.eta, 1)
         > 0,
@@ -55,7 +56,11 @@ def check_continuous(problem: Problem) -> None:
 
 def first_panels(problem: Problem, order: int) -> Panels:
     low, high = problem.omega.window
-    panels = Panels((low, *[Fraction(0)] * (compare(low) < 0 < compare(high)), high), order)
+    cuts = {Fraction(0), *(end for observable in problem.observables for end in observable.range or ())}
+    inner = sorted(
+        (cut for cut in cuts if compare(low, cut) < 0 < compare(high, cut)), key=cmp_to_key(compare)
+    )
+    panels = Panels((low, *inner, high), order)
     for _ in range(_MOST_HALVINGS):
         wild = _wild(problem, panels)
         if not any(chosen.any() for chosen in wild.values()):
@@ -79,8 +84,15 @@ def _wild(problem: Problem, panels: Panels) -> dict[str, Array]:
         far = rows_off_axis(problem, surroundings(panels, FAR), arithmetic)
         real = rows_off_axis(problem, boxes(points[:, [0, -1]].ravel(), 0, 0), arithmetic)
         names = (f'kernel: the "{problem.kernel and problem.kernel.type}" kernel', "constraint:", "model:")
-        wild = {}
-        for name, off, on in zip(names, far, real, strict=True):
+        wild, parts = {}, list(zip(names, far, real, strict=True))
+        if smooth := [observable for observable in problem.observables if observable.range is None]:
+            bounds, beta = (
+                observable_sizes(smooth, problem.kernel, panels),
+                beta_in(problem.kernel, arithmetic),
+            )
+            values = [f.at(Balls(BOUND_BITS), points[:, [0, -1]].ravel(), beta) for f in smooth]
+            parts.append(("observable:", bounds, np.concatenate(values)))
+        for name, off, on in parts:
             off, on = np.atleast_2d(sizes(off)), np.atleast_2d(sizes(on))
             is_tame = (off <= on.max(axis=1)[:, None] * _GROWTH) & arithmetic.finite(off)
             wild[f"{name} cannot be bounded off the real axis"] = ~is_tame.all(axis=0)

@@ -10,7 +10,7 @@ from refmem.results.spectrum import SpectrumResult
 from .answer import Answer, finish
 from .certificate import Certificate, with_certificate
 from .continuum import on_fine_nodes
-from .observables import check_error_bars
+from .observables import check_error_bars, with_observables
 from .precision import until_proved
 from .rules import check_rule, rule_of
 from .spaces import space_of
@@ -49,4 +49,5 @@ def solve(problem: Problem, *, arithmetic: str = "flint", certify: bool = False)
     if problem.omega.continuous:
         accuracy = sharp_bits(start) if certify else start
         return on_fine_nodes(problem, arithmetic, accuracy, lambda nodes: proved(nodes, nodes.tabulated))
-    return proved(Workspace(problem, arithmetic), lambda answer: answer)
+    workspace = Workspace(problem, arithmetic)
+    return proved(workspace, lambda answer: with_observables(workspace, answer))

@@ -46,10 +46,10 @@ class Discretised:
     def rho(self, unknowns: Array) -> Array:
         return self.blur.spectrum(self.hidden(unknowns))
 
-    def observables(self) -> Array:
-        """The rows that turn the dual's masses into the observables."""
-        rows = self.arithmetic.matrix(self.blur.on_hidden(self.problem.observable_rows(self.arithmetic)))
-        return np.asarray(_on_masses(rows, self.problem.entropy, self.model).dense())
+    def on_masses(self, rows: Array) -> Array:
+        """Rows that act on w ρ, as rows that act on the dual's masses."""
+        hidden = self.arithmetic.matrix(self.blur.on_hidden(rows))
+        return np.asarray(_on_masses(hidden, self.problem.entropy, self.model).dense())
 
     def unknowns(self, ratio: Array) -> Array:
         """Those of greatest entropy that give this h/m."""

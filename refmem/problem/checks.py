@@ -83,7 +83,22 @@ def check_observables(
     for index, observable in enumerate(observables, 1):
         with Balls(CHECK_BITS) as balls:
             where = f"observable {index}"
-            if observable.range is not None and not observable.covers(grid).any():
+            if observable.range is not None and grid.continuous:
+                if not all(isinstance(end, Fraction) for end in observable.range):
+                    raise InputError(
+                        f"{where}: under omega.continuous, write the ends of a range as decimals"
+                    )
+                if (
+                    min(
+                        compare(grid.window[1], observable.range[0]),
+                        compare(observable.range[1], grid.window[0]),
+                    )
+                    <= 0
+                ):
+                    raise InputError(
+                        f"{where}: its range lies outside the window of [omega]; widen one of them"
+                    )
+            elif observable.range is not None and not observable.covers(grid).any():
                 raise InputError(
                     f"{where}: its range holds no point of the grid; widen it or refine the grid"
                 )

@@ -80,12 +80,19 @@ class Observable:
         return 1 if self.centre is None else len(self.centre)
 
     @property
-    def labels(self) -> list[str]:
+    def singles(self) -> list["Observable"]:
+        return (
+            [self] if self.centre is None else [Observable(centre=c, width=self.width) for c in self.centre]
+        )
+
+    @property
+    def label(self) -> str:
+        """Of its first row."""
         if self.centre is not None and self.width is not None:
-            return [f"ρ near {approximate(c):g}, width {approximate(self.width):g}" for c in self.centre]
+            return f"ρ near {approximate(self.centre[0]):g}, width {approximate(self.width):g}"
         if self.range is not None:
-            return ["weight in [{:g}, {:g}]".format(*map(approximate, self.range))]
-        return [" ".join(getattr(self.formula, "text", "tabulated").split())[:40]]
+            return "weight in [{:g}, {:g}]".format(*map(approximate, self.range))
+        return " ".join(getattr(self.formula, "text", "tabulated").split())[:40]
 
     def covers(self, grid: Grid) -> Array:
         """Which points of the grid lie in the range."""
@@ -95,8 +102,18 @@ class Observable:
             slack = trapezoid(omega, balls) * balls.number(_END_TOLERANCE)
             return np.asarray(~(omega + slack < low) & ~(omega - slack > high))
 
+    def pieces(self, window: tuple[Exact, Exact]) -> tuple[Exact, ...]:
+        """The window's ends, and between them those of the range."""
+        low, high = window
+        return low, *(end for end in self.range or () if compare(low, end) < 0 < compare(high, end)), high
+
     def size(self, grid: Grid) -> float:
         """What turns a range's weight into the mean height of ρ there; 1 for other observables."""
+        if self.range is not None and grid.continuous:
+            low, high = np.clip(
+                list(map(approximate, self.range)), *np.array(list(map(approximate, grid.window)))
+            )
+            return float(high - low)
         with DOUBLE:
             return 1.0 if self.range is None else float(grid.quadrature(DOUBLE)[self.covers(grid)].sum())
 
@@ -109,7 +126,11 @@ class Observable:
         return self.at(arithmetic, grid.points(arithmetic), beta)
 
     def at(self, arithmetic: Arithmetic, omega: Array, beta: Scalar) -> Array:
-        """The same at any points, for a formula or a Gaussian."""
+        """The same at any points. Where a ball holds the end of a range, it is NaN."""
+        if self.range is not None:
+            low, high = evaluate(self.range, arithmetic)
+            is_out, is_in = (omega < low) | (omega > high), (omega >= low) & (omega <= high)
+            return arithmetic.array(np.where(is_in | is_out, is_in, np.nan))[None]
         if self.centre is None or self.width is None:
             assert not (self.formula is None or isinstance(self.formula, tuple))
             return tabulate(self.formula, arithmetic, "observable", {"omega": omega}, beta=beta)[None]

@@ -201,9 +201,14 @@ class Problem:
             )
         return rows
 
+    @cached_property
+    def single_observables(self) -> list[Observable]:
+        """One for each row of a result."""
+        return [single for observable in self.observables for single in observable.singles]
+
     @property
     def observable_labels(self) -> list[str]:
-        return [label for observable in self.observables for label in observable.labels]
+        return [observable.label for observable in self.single_observables]
 
     def observable_rows(self, arithmetic: Arithmetic) -> Array:
         """f_k(ω_l)."""

@@ -19,6 +19,9 @@ from refmem.numerics.discretised import Discretised
 from refmem.numerics.entropy import Formulas
 from refmem.numerics.off_axis import formula_off_axis, rows_off_axis
 from refmem.numerics.quadrature import Panels
+from refmem.problem.kernel import Kernel
+from refmem.problem.numbers import CHECK_BITS
+from refmem.problem.observable import Observable
 
 from . import require
 from .optimum import Optimum
@@ -38,6 +41,23 @@ class Errors:
     entropy: Array
 
 
+def observable_sizes(observables: Sequence[Observable], kernel: Kernel | None, panels: Panels) -> Array:
+    """Bounds on each observable, continued to each panel's E(FAR). The ends of a range must be among the edges."""
+    rows = []
+    for observable in observables:
+        with Boxes(BOUND_BITS) if observable.range is None else Balls(CHECK_BITS) as arithmetic:
+            omega = surroundings(panels, FAR) if observable.range is None else panels.spans(arithmetic)[0]
+            if observable.formula is None:
+                rows.append(sizes(observable.at(arithmetic, omega, None)))
+            else:
+                rows.append(
+                    sizes(
+                        formula_off_axis(observable.formula, "observable", kernel, omega, Boxes(BOUND_BITS))
+                    )[None]
+                )
+    return np.concatenate(rows)
+
+
 class Surroundings:
     """A problem's functions off the real axis. `arrays` are those of the nodes, in balls that are narrow enough.
 
@@ -50,6 +70,7 @@ class Surroundings:
         with Boxes(BOUND_BITS) as boxes:
             kernel, constraints, model = rows_off_axis(problem, surroundings(panels, FAR), boxes)
             gain = 1 if (given := kind.gain(model)) is None else given
+            self.gain = sizes(boxes.full(len(panels), 1) * gain)
             self.bare = sizes(kernel * gain)
             self.kernel = sizes(arrays.whitener.apply(self.bare * UNIT_BALL)) if len(kernel) else self.bare
             self.rows = np.concatenate([self.kernel, sizes(constraints * gain)])
@@ -109,6 +130,14 @@ class Surroundings:
                 hessian_error=sizes(hessian_error),
                 off_axis=fields,
             )
+
+    def observable_errors(self, functions: Array, optimum: Optimum) -> tuple[Array, Array]:
+        """For each f of these sizes, the rule's error for ∫ f ρ, and that for the Gram matrix of f and A under h."""
+        errors = self.errors(optimum.off_axis)
+        with Balls(BOUND_BITS):
+            functions = functions * self.gain
+            squares = functions * functions + (self.rows * self.rows).sum(axis=0)
+            return (functions * errors.mass).sum(axis=1), (squares * errors.curvature).sum(axis=1)
 
     def mean_entropy_errors(self, optima: Sequence[tuple[arb, Optimum]]) -> Array:
         """For the entropy of a mixture of optima, whose logarithm is analytic where its real part is positive."""

@@ -5,11 +5,13 @@ directions that keep the constraints.
 """
 
 import numpy as np
+from flint import arb
 
 from refmem.arithmetic import Array, Balls
-from refmem.arithmetic.ball import each
+from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
 from refmem.numerics.dual import Dual
 
+from . import require
 from .whitening import enclose_inverse_cholesky
 
 
@@ -36,3 +38,23 @@ def variances(dual: Dual, spreads: Array, functions: Array, guesses: Array) -> A
         lower = balls.dot(least, rest * rest) + balls.dot(data, data) - balls.dot(slope, slope)
         found.append(lower.max(0).union(upper))
     return np.array(found)
+
+
+def widened(dual: Dual, spreads: Array, functions: Array, found: Array, errors: Array) -> Array:
+    """The variances if each Gram matrix, of f and the rows of A under the weights s, is off by ε in norm.
+
+    Lemma. φ is then off by at most ε(1 + ‖v‖²). If φ rises by at least m‖v − v*‖² from its minimum, with m ≥ 2ε, its
+    least value moves by at most ε(1 + 2‖v*‖²), and ‖v*‖² ≤ φ(0)/m. As in optimum.py, m = min(1/2, θ/‖W‖²) will do,
+    where W whitens c diag(s) cᵀ and θ = 1/(1 + 2 Σ s ‖A_l‖²).
+    """
+    balls, rise, constraints = dual.arithmetic, arb(0.5), dual.constraint_rows
+    assert isinstance(balls, Balls)
+    if len(constraints):
+        is_data = np.arange(len(dual.target)) < dual.data_rows
+        lengths = each("rad")(dual.operator.adjoint(np.where(is_data, UNIT_BALL, ZERO)))
+        whitener = enclose_inverse_cholesky(balls, balls.matmul(constraints * spreads, constraints.T))
+        rise = rise.min(1 / ((1 + 2 * balls.dot(spreads, lengths * lengths)) * (whitener * whitener).sum()))
+    require((2 * errors < rise).all(), "the rule's error is too large for an error bar")
+    return np.asarray(
+        balls.give_or_take(found, errors * (1 + 2 * balls.matmul(functions * functions, spreads) / rise))
+    )

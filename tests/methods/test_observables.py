@@ -112,7 +112,7 @@ def test_a_wrong_guess_only_widens_the_variance():
     optimum = workspace.optimum(Fraction(2), 80)
     true = refmem.solve(workspace.problem).observables.float64[:, 1] ** 2
     with optimum.dual.arithmetic as balls:
-        dual, functions = optimum.dual, workspace.arrays(balls).observables()
+        dual, functions = optimum.dual, workspace.arrays(balls).on_masses(BASE.observable_rows(balls))
         for guess in np.random.default_rng(1).normal(size=(5, 3, 4)) / 300:
             found = variances(dual, dual.measure * optimum.ratio / 2, functions, balls.array(guess))
             assert all(arb(value) in ball for value, ball in zip(true, found, strict=True))

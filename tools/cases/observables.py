@@ -2,13 +2,14 @@
 
 import workloads
 
-from refmem import Alpha, Data, Kernel, Observable, Problem, Range
+from refmem import Alpha, Data, Grid, Kernel, Observable, Problem, Range
 
 
 def problems():
     windows = [Observable(range=[-2, 0]), Observable(range=[3, 5]), "omega^2"]
     mild = workloads.two_peaks(11, 41, digits=34, observables=windows)
     normalised = mild.replace(constraints=[("1", 1)])
+    continuous = mild.replace(omega=Grid(Range(-5, 5, 11), continuous=True))
     return {
         "error-bars": mild.replace(
             description="Error bars: catches a variance that leaves out the correlations between grid points"
@@ -29,6 +30,13 @@ def problems():
             observables=[Observable(centre=Range(-2, 2, 5), width="0.5")],
             alpha=Alpha(target=22),
             description="A sliding window under a sum rule: catches a constraint that is only fitted",
+        ),
+        "bounds-continuous": continuous.replace(
+            alpha=Alpha(target=22),
+            description="Bounds over every measure: catches a dual inequality that is tested only on a grid",
+        ),
+        "error-bars-continuous": continuous.replace(
+            description="Error bars of integrals: catches a window whose ends are moved to grid points"
         ),
         "bounds-endless": Problem(
             Kernel("laplace-omega2"),

@@ -6,7 +6,7 @@ import mpmath as mp
 import numpy as np
 
 import refmem
-from refmem import Grid, Range, Search
+from refmem import Grid, Observable, Range, Search
 from refmem.arithmetic import DOUBLE
 from refmem.audit.shapes import peaks
 from refmem.backends import spectrum as backends
@@ -21,6 +21,8 @@ GREEN = "#009e73"
 SHIFTS = {"svd-laplace-from-minus-20": -20, "svd-laplace": -10, "svd-laplace-from-minus-5": -5}
 POSITIONS = range(2, 15, 2)
 FOUR_PEAKS = [("-2.6", "0.1", "3e-8"), ("1.5", "0.2", "0.6"), ("3.5", "0.3", "0.25"), (7, "0.5", "0.2")]
+WINDOWS = [(-10, -1), ("0.5", "2.5"), ("2.5", 5), (5, 10), ("0.5", 5), ("2.5", 20)]
+CONFIDENT_CHI2 = 21  # 12 data exceed it one time in twenty
 
 
 def problems():
@@ -163,10 +165,34 @@ def draw_widths(cases, path):
     save_figure(figure, path)
 
 
+def draw_bounds(cases, path):
+    """What the data of Figure 2 demand, whatever the method."""
+    problem = cases["four-peaks"].replace(digits=4, observables=[Observable(range=ends) for ends in WINDOWS])
+    inputs = float_inputs(problem)
+    truth = refmem.model_spectrum(problem, [refmem.Gaussian(*peak) for peak in FOUR_PEAKS]).float64
+    with DOUBLE:
+        weights = problem.observable_rows(DOUBLE) @ (inputs.weights * truth)
+    columns = (
+        weights,
+        refmem.solve(problem).observables.text,
+        refmem.bounds(problem, CONFIDENT_CHI2).bounds.text,
+    )
+    for label, true, estimate, ends in zip(problem.observable_labels, *columns, strict=True):
+        print(f"{label}: true {true:.4g}, MaxEnt {' ± '.join(estimate)}, bounds {' to '.join(ends)}")
+    band = problem.replace(
+        observables=[Observable(centre=Range(-1, 10, 56), width="0.5")],
+        description="The four peaks: all that their data allow",
+    )
+    figure = refmem.plot(refmem.bounds(band, CONFIDENT_CHI2))
+    figure.axes[0].set(xlim=(-1, 10), ylim=(0, 1.3))
+    save_figure(figure, path)
+
+
 @own_style()
 def main(folder):
     folder, cases = Path(folder), problems()
     folder.mkdir(parents=True, exist_ok=True)
     draw_bases(cases, folder / "extended-bases.png")
     draw_spectra(cases, folder / "extended-spectra.png")
+    draw_bounds(cases, folder / "extended-bounds.png")
     draw_widths(cases, folder / "extended-widths.png")

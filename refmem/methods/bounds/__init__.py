@@ -1,7 +1,7 @@
 """bounds(): how small and how large each observable can be, for any non-negative spectrum that fits the data."""
 
 from fractions import Fraction
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from refmem.arithmetic.decimals import Enclosure, target_bits
 from refmem.errors import GaveUp, InputError
 from refmem.problem.model import Model
-from refmem.problem.numbers import Number, evaluate
+from refmem.problem.numbers import Number, Range, evaluate
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 from refmem.progress import report
@@ -19,14 +19,17 @@ from refmem.results.table import Table
 from refmem.solvers import Stalled
 
 from ..certificate import Certificate, with_certificate
+from ..panels import first_panels
 from ..precision import require_digits, until_proved
 from ..rounding import proved_table
 from ..workspace import Workspace
 from .base import Ends
 from .grid import OnGrid
+from .window import OnWindow
 
 _ENDS = {1: "least", -1: "greatest"}  # by the sign with which f is minimised
 _USUAL_LOSS_BITS = 32
+_CHECKED_POINTS = 102  # of a continuous window, on which constraints must be independent
 _BITS_STEP = 32  # ends that need about the same precision share their arrays
 
 
@@ -41,10 +44,11 @@ def bounds(
     if target is not None:
         settings: dict[str, Any] = {**(vars(problem.alpha) if problem.alpha else {}), "target": target}
         problem = problem.replace(alpha=Alpha(**settings))
-    workspace, digits = Workspace(_bare(problem), arithmetic), problem.digits
+    bare, digits = _bare(problem), problem.digits
+    workspace = Workspace(_on_grid(bare), arithmetic)
     limit = (problem.alpha and problem.alpha.target) or Fraction(workspace.data_rows)
-    kind: type[Ends] = OnGrid
-    ends_for = cache(partial(kind, workspace, limit))
+    kind: type[Ends] = OnWindow if problem.omega.continuous else OnGrid
+    levels: dict[int, Ends] = {}
     labels, start = problem.observable_labels, target_bits(digits) + _USUAL_LOSS_BITS
     texts, proofs, notes = np.empty((len(labels), 2), object), np.empty((len(labels), 2), object), []
 
@@ -54,7 +58,8 @@ def bounds(
                 f"observable {row + 1} ({labels[row]}): no proof of its {_ENDS[sign]} value was found; the data "
                 "or the constraints may be met only just, so raise alpha.target or relax a constraint"
             )
-        ends = ends_for(bits + -bits % _BITS_STEP)
+        bits += -bits % _BITS_STEP
+        ends = levels[bits] = levels.get(bits) or kind(bare, workspace, limit, bits)
         try:
             with ends.balls:
                 least, proof = ends.least(row, sign)
@@ -86,7 +91,11 @@ def bounds(
     longest = max(
         len(text) for proof in proofs.flat for text in proof.get("multipliers", proof["masses"]) or ["0"]
     )
-    certificate = {"ends": proofs.tolist()} | workspace.whitening.certificate(longest)
+    certificate = (
+        {"ends": proofs.tolist()}
+        | kind.shared(list(levels.values()))
+        | workspace.whitening.certificate(longest)
+    )
     return with_certificate(result, bounds, certificate.copy)
 
 
@@ -103,4 +112,12 @@ def _bare(problem: Problem) -> Problem:
             f'entropy.type: "{problem.entropy.type}" is for spectra of either sign, but bounds rest on ρ ≥ 0; '
             "remove [entropy] if the spectrum is non-negative"
         )
-    return problem.replace(entropy="shannon", preblur=None, model=Model())
+    return problem.replace(entropy="shannon", preblur=None, model=Model(), models=())
+
+
+def _on_grid(problem: Problem) -> Problem:
+    """A workspace whitens the data and checks the constraints, for which any grid on the window will do."""
+    if not problem.omega.continuous:
+        return problem
+    first_panels(problem, 2)  # refuses, by name, what cannot be bounded between the points
+    return problem.replace(omega=Range(*problem.omega.window, _CHECKED_POINTS), observables=())

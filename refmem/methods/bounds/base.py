@@ -1,7 +1,7 @@
 """What the search for an end of an observable's range needs, on a grid or on a window."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from flint import arb
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Operator
 from refmem.errors import NoAnswer
 from refmem.problem.numbers import Exact, approximate, value_of
+from refmem.problem.problem import Problem
 from refmem.proof import require
 from refmem.proof.bounds import from_below
 from refmem.solvers.extremal import Region
@@ -30,8 +31,8 @@ class Ends(ABC):
 
     most_loss_bits: ClassVar[int]  # past which the search gives up
 
-    def __init__(self, workspace: Workspace, limit: Exact, bits: int) -> None:
-        self.workspace, self.problem, self._limit = workspace, workspace.problem, limit
+    def __init__(self, problem: Problem, workspace: Workspace, limit: Exact, bits: int) -> None:
+        self.workspace, self.problem, self._limit = workspace, problem, limit
         with Balls(bits * 3 // 2 + 64) as self.balls:
             self.arrays = workspace.arrays(self.balls)
             self.target, self.rows = self.arrays.dual.target, self.arrays.dual.data_rows
@@ -42,6 +43,11 @@ class Ends(ABC):
     @abstractmethod
     def least(self, row: int, sign: int) -> tuple[arb, Certificate]:
         """A ball around the least value of that observable times `sign`, and its proof."""
+
+    @staticmethod
+    def shared(levels: "Sequence[Ends]") -> Certificate:
+        """The part of the certificate that all ends have in common."""
+        return {}
 
     def region(self, arithmetic: Arithmetic, operator: Operator, lengths: Array) -> Region:
         """The spectra that fit with a margin, as a solver in that arithmetic sees them."""

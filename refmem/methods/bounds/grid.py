@@ -9,6 +9,7 @@ from flint import arb
 from refmem.arithmetic import DOUBLE, Array, Balls
 from refmem.arithmetic.ball import UNIT_BALL, each
 from refmem.problem.numbers import Exact
+from refmem.problem.problem import Problem
 from refmem.proof import Unproved, require
 from refmem.proof.bounds import fitting, require_ray
 from refmem.solvers.extremal import Extremum, Peaks, Search, Unmet
@@ -22,8 +23,8 @@ from .base import Ends
 class OnGrid(Ends):
     most_loss_bits = 6_000
 
-    def __init__(self, workspace: Workspace, limit: Exact, bits: int) -> None:
-        super().__init__(workspace, limit, bits)
+    def __init__(self, problem: Problem, workspace: Workspace, limit: Exact, bits: int) -> None:
+        super().__init__(problem, workspace, limit, bits)
         self.operator = self.arrays.dual.operator
         with Balls(64):  # Σ_i |B_il|, roughly; exactly zero for a point that nothing sees
             self.lengths = each("rad")(self.operator.adjoint(np.full(len(self.target), UNIT_BALL)))
@@ -41,7 +42,7 @@ class OnGrid(Ends):
         try:
             found = self.search.minimise(cost)
         except Unmet:
-            check_feasible(self.problem, self.workspace.finder)
+            check_feasible(self.workspace.problem, self.workspace.finder)
             raise
         if found.outcome == "unfit":
             raise self.refusal(self._below(cost * 0, found)[0], "grid")
