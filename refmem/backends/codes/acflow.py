@@ -67,6 +67,8 @@ class Acflow(Code):
         name, scale = _KERNELS[settings["ktype"], is_frequency]
         kernel, grid = Kernel(name, settings.number("beta"), scale), self._grid()
         is_blurred = blur > 0 and is_frequency and settings["ktype"] != "boson"
+        if is_blurred and settings["mesh"] != "linear":
+            grid = Grid(grid.points(DOUBLE))  # shifting the formula of each point would take minutes
         entropies = ("shannon", "plus-minus") if settings["stype"] == "sj" else ("br", "br-plus-minus")
         problem = Problem(
             kernel,

@@ -11,6 +11,7 @@ from refmem.methods.inputs import float_inputs
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
+from refmem.problem.numbers import Range
 from refmem.problem.preblur import Preblur
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
@@ -94,7 +95,7 @@ class AnaCont(Code):
         noise: dict[str, Any] = {"error": errors} if is_diagonal else {"covariance": covariance / unit**2}
         problem = Problem(
             kernel,
-            Grid(solver.re_axis / beta),
+            Grid(_even_if_rounded(solver.re_axis / beta)),
             Data(
                 np.minimum(solver.im_axis.real * beta, beta if kernel.beta else np.inf),
                 values,
@@ -140,6 +141,12 @@ class AnaCont(Code):
         if missing := round(ratios.sum() / ratios.min()) - len(ratios):
             self.findings.append(f"Left out: {missing} of the α of its scan, at which its search failed.")
         return Alpha(rule="chi2kink", grid=alphas, offset=_fit_position(result.alpha, alphas, chi2))
+
+
+def _even_if_rounded(points: Array) -> Range | Array:
+    """An exactly even grid makes the kernel far cheaper."""
+    is_even = distance(points, np.linspace(points[0], points[-1], len(points))) < 4 * DOUBLE.eps
+    return Range(points[0], points[-1], len(points)) if is_even else points
 
 
 def _fit_position(alpha: float, alphas: Array, chi2: Array) -> str:
