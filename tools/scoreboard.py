@@ -1,7 +1,7 @@
 """Correct digits of refmem's backends and of two other codes on the graded cases, as a Markdown table.
 
 python tools/scoreboard.py [--jobs N] [CASE]...
-python tools/scoreboard.py --runs FOLDER     # each code that is installed, as its users run it; the runs stay there
+python tools/scoreboard.py --runs FOLDER [CODE]...   # each installed code as its users run it; the runs stay there
 """
 
 import argparse
@@ -75,7 +75,7 @@ RUNS = {
         IN_TIME | {"scale": -1},
         [{"NFREQ": 100}, {"NFREQ": 100, "ALPHA_MAX": 1e5, "N_ALPHA": 120, "MAX_IT": 10000}],
     ),
-    "acflow": (programs.acflow, IN_TIME, [{"ratio": 2.0, "nalph": 40}]),
+    "acflow": (programs.acflow, IN_TIME, [{"ratio": 2.0, "nalph": 30}]),
     "omegamaxent": (programs.omegamaxent, {"kernel": "fermionic-matsubara", "rows": 80}, [{"steps": 200}]),
     "ana_cont": (ana_cont, IN_TIME, [{"alpha_div": 2}]),
     "triqs": (triqs, IN_TIME | {"scale": -1}, [{"cost_function": "bryan"}, {"tight": True}]),
@@ -88,29 +88,31 @@ def score_run(folder, code, noise):
     audits = []
     for index, settings in enumerate([{}, *variants]):
         (place := folder / f"{code}-{noise}-{index}").mkdir(parents=True)
-        left = start(place, programs.mock(**data, noise=noise), **settings)
-        audit = audit_run(*left) if isinstance(left, tuple) else audit_run(left)
+        try:
+            left = start(place, programs.mock(**data, noise=noise), **settings)
+            audit = audit_run(*left) if isinstance(left, tuple) else audit_run(left)
+            audits.append(audit.as_json()["backends"][code])
+        except refmem.InputError as failure:
+            audit = failure
+            audits.append({"error": np.inf})
         (place / "audit.txt").write_text(f"{audit}\n", encoding="utf-8")
-        audits.append(audit.as_json()["backends"][code])
-    shipped, best = audits[0], min(audits, key=lambda found: found["error"])
-    cells = [f"{found['error']:.0e} ({found['cause']})" for found in (shipped, best)]
-    return [
-        code,
-        noise,
-        *cells,
-        *(f"{shipped[key]:.0e}" if shipped[key] else shipped[key] for key in ("alpha_error", "alpha_effect")),
+    best = min(audits, key=lambda found: found["error"])
+    cells = [
+        f"{one['error']:.0e} ({one['cause']})" if "cause" in one else "fails" for one in (audits[0], best)
     ]
+    alpha = [audits[0].get(key) for key in ("alpha_error", "alpha_effect")]
+    return [code, noise, *cells, *("" if size is None else f"{size:.0e}" if size else 0 for size in alpha)]
 
 
 def line(*cells):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def score_runs(folder):
+def score_runs(folder, codes):
     line("code", "noise", "as shipped", "at its best", "error of α", "its effect")
     line("---", "---", "---", "---", "--:", "--:")
     modules = {"ana_cont": "ana_cont", "triqs": "triqs_maxent"}
-    for code in RUNS:
+    for code in codes or RUNS:
         if find_spec(modules[code]) if code in modules else programs.is_installed(code):
             for noise in NOISES:
                 line(*score_run(folder, code, noise))
@@ -123,7 +125,7 @@ def main():
     parser.add_argument("--runs", type=Path, metavar="FOLDER", help="score whole runs, in a new folder")
     arguments = parser.parse_args()
     if arguments.runs:
-        return score_runs(arguments.runs)
+        return score_runs(arguments.runs, arguments.cases)
     names = arguments.cases or [*graded.problems(), "two-peaks", "two-peaks-precise", "four-peaks"]
     cases = sorted(refmem.select_cases(name=names), key=lambda case: GRADES.index(case.difficulty))
 

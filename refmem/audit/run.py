@@ -18,8 +18,9 @@ from refmem.problem.settings import Alpha
 from refmem.progress import report
 from refmem.results.spectrum import SpectrumResult
 
+from .accuracy import Target
 from .spectrum import SpectrumErrors
-from .truth import DIGITS, true_spectrum
+from .truth import true_spectrum
 
 _DOUBLE_DIGITS = 17
 _SAME_CHI2 = 0.01
@@ -65,19 +66,19 @@ class RunErrors(SpectrumErrors):
         run = _read(reader)
         findings = list(run.findings)
         problem = run.problem.replace(description=f"The problem that {reader.title} solved for {run.output}")
-        exact = _under(problem, run.rule, findings) if run.rule else None
         if problem.alpha is None and run.curve:
             problem = problem.replace(alpha=_nearest_alpha(problem, run.rho, run.curve[0]))
             findings.append(
                 "Not recorded: its α. The audit takes the α whose exact spectrum is nearest to its own."
             )
-        spectrum = SpectrumErrors.measure(true_spectrum(problem, DIGITS), {reader.name: run.rho})
-        truth, found = spectrum.truth, spectrum.backends.get(reader.name)
-        if found and run.chi2 is not None and problem.preblur is None:
-            findings += _check_chi2(reader, run.chi2, found.chi2, float(truth.chi2))
+        truth = true_spectrum(problem)
+        if run.chi2 is not None and problem.preblur is None:
+            findings += _check_chi2(reader, run.chi2, Target(truth).chi2(run.rho), float(truth.chi2))
+        spectrum = SpectrumErrors.measure(truth, {reader.name: run.rho})
+        found = spectrum.backends.get(reader.name)
         if found and found.error < _BORNE_OUT:
             findings += run.if_borne_out
-        rule = None
+        rule, exact = None, _under(problem, run.rule, findings) if run.rule else None
         if exact:
             alpha_error = float(abs(truth.alpha / exact.alpha - 1))
             rule = RuleError(exact, alpha_error, distance(truth.rho.float64, exact.rho.float64))

@@ -26,7 +26,8 @@ class RunAudit(RunErrors, SpectrumAudit):
         others = listed([f"{name} by {error:.1e}" for name, error in self.others.items()] or [""])
         lines = [spectrum, self._on_alpha()]
         lines += [f"Under their own rules its other spectra are off, over the peak: {others}."] * bool(others)
-        return lines + self.findings + remarks
+        # Inputs that were taken from the code's own doubles have no floor to speak of.
+        return lines + self.findings + (remarks if self.floor else [])
 
     def _on_alpha(self) -> str:
         if is_average(self.problem):
@@ -90,8 +91,8 @@ class RunAudit(RunErrors, SpectrumAudit):
                 xlabel="",
                 xlim=(max(omega[0], low - (high - low) / 4), min(omega[-1], high + (high - low) / 4)),
             )
-            spectra.set_title(plain(self.title), loc="left")
-            errors.set(ylabel="distance from the exact, over the peak", ylim=(_LEAST, 10))
+            spectra.set_title(plain(f"{self.code.title}, {run.output}"), loc="left")
+            errors.set(ylabel="error over the peak", ylim=(_LEAST, 10))
         return figure
 
 

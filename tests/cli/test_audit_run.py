@@ -36,8 +36,8 @@ def test_the_json_the_page_and_the_rebuilt_problem(audit, tmp_path):
 
 
 def test_too_few_digits_fail(audit):
-    out, err = audit(STORED / "alps", "--digits", 10, status=1)
-    assert "alps_likeliest" in out and "short of 10 digits: alps" in err
+    out, err = audit(STORED / "acflow", "--digits", 13, status=1)
+    assert "chi2kink" in out and "short of 13 digits: acflow" in err
 
 
 def test_a_folder_with_no_run_or_with_two(audit, tmp_path):

@@ -58,9 +58,11 @@ class Acflow(Code):
 
     @staticmethod
     def recognises(source: Source) -> bool:
-        return bool(source.files("Aout.data"))
+        return bool(source.files("Aout.data") or (source.files("err.out") and source.files("*.toml")))
 
     def read(self) -> Run:
+        if not self.source.files("Aout.data"):
+            raise InputError(f"{self.source}: ACFlow failed and wrote no spectrum; err.out says why")
         self.settings = settings = self._settings()
         folder, method, blur = self.source.folder, settings["method"], settings.number("blur")
         is_frequency = "fr" in settings["grid"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from refmem import limits
 from refmem.arithmetic import Array
 from refmem.errors import InputError
 from refmem.files.disk import decode_input, read_bytes
@@ -24,6 +25,11 @@ _TRUTH = dict.fromkeys(("t", "true", "yes", "on", "1"), True) | dict.fromkeys(
 
 def text_of(path: Path) -> str:
     return decode_input(read_bytes(path), path)
+
+
+def holds(path: Path, mark: bytes) -> bool:
+    """To know a binary file by, among others that may be too large to read."""
+    return path.stat().st_size <= limits.FILE_BYTES and mark in read_bytes(path)
 
 
 def small_texts(source: Source) -> Iterator[tuple[Path, str]]:

@@ -9,6 +9,8 @@ from mock_runs import judged
 from programs import mock
 
 from refmem import InputError
+from refmem.backends.codes import code_of
+from refmem.backends.codes.base import Source
 from refmem.report.run import audit_run
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -99,3 +101,25 @@ def test_triqs_matrix_in_memory_and_as_saved(method):
     for element in ("0,0", "0,1"):
         own, saved = judged(result, select=element), judged(result.data, select=element, error=p.error)
         assert own["error"] < 1e-4 and saved["error"] == pytest.approx(own["error"], abs=1e-11)
+
+
+@needs_triqs
+def test_triqs_fits_other_data_once_its_covariance_is_set_twice():
+    maxent, p = peers.load_triqs(), mock("fermionic", -1, correlation=0.5)
+    solver = prepared(maxent.TauMaxEnt(), p)
+    solver.alpha_mesh = maxent.LogAlphaMesh(1e7, 1e9, 6)
+    for is_wrong in (False, True):
+        findings = code_of(Source(objects=[solver.run()])).read().findings
+        assert any(text.startswith("Wrong basis") for text in findings) == is_wrong
+        solver.set_cov(p.covariance)
+
+
+@needs_ana_cont
+def test_ana_cont_with_a_singular_covariance():
+    p = mock("fermionic", correlation=0.5, beta=2)
+    variances, vectors = np.linalg.eigh(p.covariance)
+    variances[0] *= -1
+    left = peers.run_ana_cont(
+        p, "time_fermionic", np.linspace(-5, 5, 51), cov=vectors * variances @ vectors.T
+    )
+    assert judged(*left, words="Altered")["error"] < 1e-5

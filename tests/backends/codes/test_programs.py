@@ -207,7 +207,7 @@ OMEGAMAXENT = {
     "no errors": (FERMIONS, {"errors": ""}, "Assumed"),
     "bosons": (BOSONS, {"bosonic": "yes"}, ""),
     "even bosons": (EVEN_BOSONS, EVEN, ""),
-    "time": (IN_TIME, {"time": "yes"}, "Not recorded"),
+    "time": (IN_TIME, {"time": "yes"}, "Not recorded: the errors"),
     "time with moments": (IN_TIME, {"time": "yes", "first": 0.375, "second": 1.888}, "Transformed"),
     "bosons in time": (
         IN_TIME | {"kernel": "bosonic-full"},

@@ -4,12 +4,14 @@ import random
 import shutil
 from contextlib import suppress
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from mock_runs import STORED, judged
 
 import refmem
+from refmem import limits
 from refmem.backends.codes import code_of
 from refmem.backends.codes.base import Source
 from refmem.methods.inputs import float_inputs
@@ -75,24 +77,29 @@ def test_a_wrong_spectrum_is_not_taken_for_another_problem(alf, copy):
     assert "Inconsistent" in kinds(audit.findings)
 
 
-def test_alps_loses_digits_to_its_cut():
-    found = judged(STORED / "alps", words="10.5 times that")
+@pytest.fixture(scope="module")
+def alps():
+    return audit_run(STORED / "alps")
+
+
+def test_alps_loses_digits_to_its_cut(alps):
+    found = alps.as_json()["backends"]["alps"]
     assert found["cause"] == "cut" and found["blame"]["cut"] == pytest.approx(found["error"], rel=0.01)
     assert found["alpha_error"] == 0 and set(found["other_errors"]) == {"avspec", "chispec"}
-    assert "trapezoid" in " ".join(found["findings"])
+    assert all(words in " ".join(found["findings"]) for words in ("trapezoid", "10.5 times that"))
 
 
-def test_a_wrong_point_of_the_mesh_shows_in_alpha(copy):
-    folder, right = copy("alps"), audit_run(STORED / "alps")
+def test_a_wrong_point_of_the_mesh_shows_in_alpha(alps, copy):
+    folder = copy("alps")
     alphas, probability = np.loadtxt(folder / "in.out.prob.dat").T
     np.savetxt(folder / "in.out.prob.dat", np.transpose([alphas, np.roll(probability, 1)]))
     ratio, table = alphas[1] / alphas[0], np.loadtxt(folder / "in.out.maxspec.dat")
-    table[:, 1] = refmem.solve(right.problem.replace(alpha=float(right.truth.alpha) * ratio)).rho.float64
+    table[:, 1] = refmem.solve(alps.problem.replace(alpha=float(alps.truth.alpha) * ratio)).rho.float64
     np.savetxt(folder / "in.out.maxspec.dat", table)
     found = judged(folder)
     assert found["error"] < 1e-9 and found["alpha_error"] == pytest.approx(1 - ratio)
     assert found["alpha_effect"] == pytest.approx(
-        abs(table[:, 1] - right.truth.rho.float64).max() / right.truth.rho.float64.max()
+        abs(table[:, 1] - alps.truth.rho.float64).max() / alps.truth.rho.float64.max()
     )
 
 
@@ -113,15 +120,16 @@ def test_omegamaxent_with_the_errors_of_its_moments_and_without(copy):
 
 
 def test_an_archive_of_triqs():
-    pytest.importorskip("h5py")
     path = STORED / "triqs/results.h5"
+    with pytest.importorskip("h5py").File(path) as file:
+        omega = file["shaped/omega"][()]
     found = judged(path, select="flat")
     assert (
         found["error"] < 1e-8 and found["rule"] == "linefit" and found["other_errors"]["BryanAnalyzer"] < 1e-6
     )
     with pytest.raises(refmem.InputError, match="--select: flat, shaped"):
         audit_run(path.parent)
-    errors, omega = 1e-3 * (1 + np.arange(11) / 10), audit_run(path, select="flat").truth.omega.float64
+    errors = 1e-3 * (1 + np.arange(11) / 10)
     for missing, given in (("error", {}), ("error", {"error": 2 * errors}), ("model", {"error": errors})):
         with pytest.raises(refmem.InputError, match=f"--{missing} FILE"):
             audit_run(path, select="shaped", **given)
@@ -180,6 +188,14 @@ def test_what_cannot_be_rebuilt_stops_the_audit_by_name(copy, code, name, old, n
         audit_run(copy(code, name, old, new))
 
 
+def test_the_archives_of_a_simulation_are_passed_over(copy):
+    folder = copy("alps")
+    with open(folder / "data.h5", "wb") as file:
+        file.truncate(limits.FILE_BYTES + 1)
+    (folder / "solver.out.h5").write_bytes(b"\x89HDF\0")
+    assert code_of(Source(folder)).read().output == "in.out.maxspec"
+
+
 def test_settings_that_did_nothing_are_findings(copy):
     folder = copy(
         "alps", "in.param", "NFREQ", "omega_max = 3 ; a slip\r\nPARTICLE_HOLE_SYMMETRY='yes'\n#NORM=2\nNFREQ"
@@ -190,8 +206,8 @@ def test_settings_that_did_nothing_are_findings(copy):
 
 @pytest.mark.parametrize("code", ["alf", "alps", "acflow", "omegamaxent"])
 def test_a_damaged_or_missing_file_is_never_an_internal_error(copy, monkeypatch, code):
-    monkeypatch.setattr("refmem.audit.run.true_spectrum", lambda *_: (_ for _ in ()).throw(refmem.NoAnswer()))
-    monkeypatch.setattr("refmem.audit.run._under", lambda *_: None)
+    monkeypatch.setattr("refmem.audit.run.true_spectrum", Mock(side_effect=refmem.NoAnswer))
+    monkeypatch.setattr("refmem.audit.run._nearest_alpha", lambda *_: 1)
     folder, chance, refused = copy(code), random.Random(1), 0
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
         content = path.read_bytes()

@@ -16,7 +16,7 @@ from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 
 from ..base import Code, Run, Source, distance
-from ..reading import Settings, block, doubles, small_texts, words_of
+from ..reading import Settings, block, doubles, holds, small_texts, words_of
 from .statement import Statement
 
 _DEFAULTS = dict(
@@ -30,7 +30,6 @@ _OTHER_KEYS = re.compile(
     r"|BOSE_NORM|(SIGMA|GAMMA)[12]?|(X|SIGMA|TAU|RUN)_\d+"
 )
 _SETTING = re.compile(r"""^[ \t]*(\w+)[ \t]*=[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^;#\n]*))""", re.M)
-_OUTPUT = re.compile(r"(.*)\.(?:maxspec\.dat|out\.h5)")
 _PRINTED = 2e-9  # its ten digits
 
 
@@ -44,11 +43,10 @@ class Alps(Code):
 
     @staticmethod
     def recognises(source: Source) -> bool:
-        return bool(source.files("*.maxspec.dat") or source.files("*.out.out.h5"))
+        return bool(_bases(source))
 
     def read(self) -> Run:
-        names = {match[1] for path in self.source.files("*") if (match := _OUTPUT.fullmatch(path.name))}
-        self.base = self.source.choose(sorted(names))
+        self.base = self.source.choose(_bases(self.source))
         settings = self._settings()
         stated = Statement(self, settings)
         if unknown := [
@@ -167,3 +165,11 @@ class Alps(Code):
                     + ", since it integrates by the trapezoid rule where the fit has cells" * is_trapezoid
                     + "."
                 )
+
+
+def _bases(source: Source) -> list[str]:
+    """The names of its runs. Other programs of ALPS also write a NAME.out.h5."""
+    paths = source.files("*.maxspec.dat") + [
+        path for path in source.files("*.out.h5") if holds(path, b"probability")
+    ]
+    return sorted({path.name.rsplit(".", 2)[0] for path in paths})

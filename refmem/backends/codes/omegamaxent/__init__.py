@@ -39,6 +39,7 @@ _DEFAULTS = {
 }
 _USUAL_RULE = {"chi2_alpha_smooth_range": 0.5, "f_scale_lalpha_lchi2": 0.2}
 _MOST_POINTS = 3000
+_STRAY = 1e-10  # of the peak; it keeps ρ positive by a penalty alone
 
 
 class OmegaMaxEnt(Code):
@@ -78,10 +79,16 @@ class OmegaMaxEnt(Code):
         )
         columns = np.column_stack([kernel[:, inner], measured.values[places], np.ravel(fit)])
         table = whitened(measured.covariance[np.ix_(places, places)], columns)
-        if (miss := abs(table[:, :-2] @ rho[inner] - table[:, -1]).max()) > 1e-4:
+        miss = abs(table[:, :-2] @ rho[inner] - table[:, -1]).max()
+        self.findings.append(
+            "Not recorded: its kernel. The audit integrates the spline again in doubles, which gives its fit to "
+            f"within {miss:.1e} standard errors."
+        )
+        if -_STRAY * rho.max() < rho.min() < 0:
             self.findings.append(
-                f"Approximated: its fit in G_opt is up to {miss:.2g} standard errors from the integral of its spline."
+                f"Negative: its tails dip to {rho.min():.1e}, which the audit takes for zero."
             )
+            rho = rho.clip(0)
         constraints = []
         weights = np.gradient(omega)[inner] / (2 * np.pi) * (1 + measured.is_half * (omega[inner] > 0))
         if has_moments:

@@ -49,7 +49,7 @@ class Triqs(Code):
     def recognises(source: Source) -> bool:
         if source.path is None:
             return len(source.objects) == 1 and hasattr(source.objects[0], "analyzer_results")
-        return any(archives(source))
+        return bool(archives(source))
 
     def read(self) -> Run:
         runs = {
@@ -91,7 +91,7 @@ class Triqs(Code):
         for result in self.source.objects:
             keys = (*_OF_ELEMENT, "alpha", "omega", "default_analyzer_name", "_results")
             yield "", {key: getattr(result, key) for key in keys if hasattr(result, key)}
-        paths = list(archives(self.source))
+        paths = archives(self.source)
         for path in paths:
             for group, fields in read_archive(path).items():
                 yield f"{path.name}:{group}" if len(paths) > 1 else group, fields

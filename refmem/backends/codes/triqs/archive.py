@@ -1,7 +1,6 @@
 """The results of TRIQS maxent in an HDF5 archive."""
 
 import io
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +9,12 @@ from refmem.errors import InputError
 from refmem.files.disk import check_count, read_bytes
 
 from ..base import Source
+from ..reading import holds
 
 
-def archives(source: Source) -> Iterator[Path]:
-    for path in [source.path] if source.path and source.path.is_file() else source.files("*.h*5"):
-        if path.stat().st_size > limits.FILE_BYTES or b"MaxEntResultData" in read_bytes(path):
-            yield path
+def archives(source: Source) -> list[Path]:
+    paths = [source.path] if source.path and source.path.is_file() else source.files("*.h*5")
+    return [path for path in paths if holds(path, b"MaxEntResultData")]
 
 
 def read_archive(path: Path) -> dict[str, Any]:
