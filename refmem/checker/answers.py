@@ -71,7 +71,7 @@ def spectrum(problem: Problem, certificate: Table) -> Answer:
     rule = settings.get("rule", "fixed") if problem.data else "fixed"
     found, search = RULES[rule](dual, settings, certificate), problem.document.get("search", {})
     if search.get("space", "full") != "full":
-        require(rule != "bryan" and not problem.is_continuous, "a restricted space needs one α and a grid")
+        require(not (found.parts or problem.is_continuous), "a restricted space needs one α and a grid")
         found = restricted(dual, found, search, certificate)
     z, hidden, scales = (
         found.multipliers,
@@ -125,7 +125,7 @@ def models(problem: Problem, certificate: Table) -> Answer:
         for name in ("alpha", "search"):  # what the problem leaves open may differ from model to model
             stated = {key: value for key, value in document.get(name, {}).items() if value != "grow"}
             document[name] = {
-                key: part[name][key] for key in part[name].keys() - {"value", "rule", "space"}
+                key: part[name][key] for key in part[name].keys() - {"value", "rule", "space", "target"}
             } | stated
         parts.append(spectrum(Problem(document), part))
     rho = [part.arrays["rho"] for part in parts]

@@ -152,7 +152,9 @@ def on_mesh(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
         "omegamaxent": lambda: mesh.tightest_circle(x, y),
         "likeliest": lambda: mesh.greatest(enumerate(map(posterior, falling))),
         "alps_likeliest": lambda: mesh.greatest(enumerate(map(posterior, falling))),
-        "alps_chi2": lambda: mesh.nearest([o.chi2 for o in falling], arb(number(settings["target"]))),
+        "alps_chi2": lambda: mesh.nearest(
+            [o.chi2 for o in falling], arb(number(settings.get("target", dual.rows)))
+        ),
     }
     spectrum = falling[winners[settings["rule"]]()]
     spectrum.arrays = curve(optima)
