@@ -1,166 +1,187 @@
 """Print the table of docs/speed.md. The peers' installation is described in tools/peers.py; add `flamp`.
 
-OPENBLAS_NUM_THREADS=1 python tools/speed.py [--data FOLDER] [--only svd spectrum ...]
+OPENBLAS_NUM_THREADS=1 python tools/speed.py [--only spectra svd ...]
 """
 
 import argparse
-import multiprocessing
+import importlib.util
+import io
+import multiprocessing.forkserver
+import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import peers
 import workloads
 
 import refmem
 from refmem.methods.inputs import float_inputs
 
-PUBLIC_FILES = {
-    "triqs_srvo3_gtau.dat": ('type = "fermionic"\nbeta = 37.5\nscale = -1', '"x", "value", "error"'),
-    "alps_U2_Gomegain.dat": ('type = "fermionic-matsubara"', '"x", "re", "re_error", "im", "im_error"'),
+SIZES = ((45, 220), (180, 900))
+LARGEST = (1000, 2001)
+# The form of `workloads.Arrays.problem`, whether its grids are uneven, and its α.
+SPECTRA = {
+    "`Range` grids": ("ranges", False, 10),
+    "`np.linspace`": ("arrays", False, 10),
+    "grids of 12 decimals": ("decimals", False, 10),
+    "the kernel as a matrix of doubles": ("matrix", False, 10),
+    "both grids uneven": ("arrays", True, 10),
+    "`chi2kink`": ("arrays", False, "chi2kink"),
+    "`classic`": ("arrays", False, "classic"),
 }
 
 
-def best(call, seconds=3):
-    """The least time of as many runs as fit into `seconds`."""
+def cpu_seconds():
+    """Of this process and the commands that it has run."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def least(*calls, seconds=2.5):
+    """The least time of each, over as many turns as fit into `seconds`."""
     times = []
-    while sum(times) < seconds:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    while np.sum(times) < seconds:
+        marks = [cpu_seconds()]
+        for call in calls:
+            call()
+            marks.append(cpu_seconds())
+        times.append(np.diff(marks))
+    return np.min(times, axis=0)
 
 
-def from_file(function, problem, folder):
-    path = Path(tempfile.mkdtemp(dir=folder), "problem.toml")
-    refmem.save_problem(problem, path)
-    return lambda: function(refmem.load(path))
+def row(work, size, ours, against="", theirs=None):
+    size = "{} × {}".format(*size) if size else ""
+    other = f"{theirs:.3g} s | {theirs / ours:.3g}" if theirs else " | "
+    print(f"| {work} | {size} | {ours:.3g} s | {against} | {other} |", flush=True)
 
 
-def row(work, ours, against, theirs, remark=""):
-    ratio = f"{theirs / ours:.3g} times as fast" if theirs > ours else f"{ours / theirs:.3g} times its time"
-    print(f"| {work} | {ours:.3g} s | {against} | {theirs:.3g} s | {ratio}{remark} |", flush=True)
+def spelled(arrays, form="arrays", **fields):
+    return refmem.solve(arrays.problem(form, **fields)).rho.text
+
+
+def ana_cont_rule(arrays, rule):
+    np.trapz = np.trapezoid  # it calls the name that numpy has dropped
+    from ana_cont.continuation import AnalyticContinuationProblem
+
+    model = np.full(len(arrays.omega), 1 / np.ptp(arrays.omega))
+    with redirect_stdout(io.StringIO()):
+        AnalyticContinuationProblem(
+            arrays.tau, arrays.omega, arrays.data, kernel_mode="time_fermionic", beta=arrays.BETA
+        ).solve(
+            "maxent_svd",
+            alpha_determination=rule,
+            optimizer="newton",
+            stdev=arrays.error,
+            model=model,
+            verbose=False,
+        )
+
+
+def spectra(folder):
+    for work, (form, uneven, alpha) in SPECTRA.items():
+        for size in SIZES:
+            arrays = workloads.Arrays(*size, uneven)
+            if isinstance(alpha, str):
+                peer = partial(ana_cont_rule, arrays, alpha)
+            else:
+                peer = partial(peers.ana_cont, float_inputs(arrays.problem()), anneal=False)
+            ours, theirs = least(partial(spelled, arrays, form, alpha=alpha), peer, seconds=3)
+            row(work, size, ours, "ana_cont", theirs)
+    for size in SIZES:
+        arrays = workloads.Arrays(*size)
+        peer = partial(peers.triqs, float_inputs(arrays.problem()), anneal=False)
+        ours, theirs = least(partial(spelled, arrays), peer)
+        row("`np.linspace`", size, ours, "TRIQS maxent", theirs)
 
 
 def svd(folder):
-    for size in ((8, 1000), (12, 1500), (32, 1500), (64, 2000)):
-        problem = workloads.laplace(*size)
-        bits, ours = workloads.least_bits(refmem.svd(problem)), best(from_file(refmem.svd, problem, folder))
-        for name, peer in (("flamp.svd", workloads.flamp_svd), ("mpmath.svd_r", workloads.mpmath_svd)):
-            row("SVD, {} × {}".format(*size), ours, f"`{name}`, {bits} bits", best(peer(problem, bits)))
-    problem = refmem.load("four-peaks")
-    peer = workloads.mpmath_svd(problem, workloads.least_bits(refmem.svd(problem)))
-    row(
-        "spectrum, `four-peaks`",
-        best(from_file(refmem.solve, problem, folder)),
-        "its `mpmath.svd_r`",
-        best(peer),
-    )
-
-
-def against_peer(work, ours, problem, name, remark=""):
-    import peers
-
-    peer = partial(
-        {"ana_cont": peers.ana_cont, "TRIQS maxent": peers.triqs}[name], float_inputs(problem), anneal=False
-    )
-    true = refmem.solve(problem).rho.float64
-    row(work, ours, f"{name}, off by {abs(peer() - true).max() / true.max():.0e}", best(peer), remark)
-
-
-def spectrum(folder):
-    large = workloads.two_peaks(200, 1000)
     problems = {
-        "41 × 201": workloads.two_peaks(41, 201),
-        "200 × 1000": large,
-        "200 × 1000, τ uneven": workloads.uneven(large, x=True),
-        "200 × 1000, ω uneven": workloads.uneven(large, omega=True),
-        "200 × 1000, both uneven": workloads.uneven(large, x=True, omega=True),
-        "200 × 1000, `cosh`": workloads.two_peaks(200, 1000, "cosh"),
-        "400 × 2000": workloads.two_peaks(400, 2000),
+        ("laplace", (12, 1300)): workloads.laplace(12, 1300),
+        ("laplace", (32, 1500)): workloads.laplace(32, 1500),
+        ("fermionic", (32, 1500)): workloads.two_peaks(32, 1500),
+        ("fermionic-matsubara", (32, 1500)): workloads.two_peaks(16, 1500, "fermionic-matsubara"),
     }
-    for label, problem in problems.items():
-        ours = best(from_file(refmem.solve, problem, folder))
-        for name in ("ana_cont", "TRIQS maxent"):
-            against_peer(f"spectrum, {label}", ours, problem, name)
-
-
-def alpha(folder):
-    for size in ((41, 201), (200, 1000), (100, 4000)):
-        problem, label = workloads.two_peaks(*size), "{} × {}".format(*size)
-        single = best(from_file(refmem.solve, problem, folder))
-        historic = problem.replace(alpha=refmem.Alpha(rule="historic", target=1.25 * size[0]))
-        row(f"historic α, {label}", best(from_file(refmem.solve, historic, folder)), "one solve", single)
-        grid = problem.replace(alpha=refmem.Alpha(grid=refmem.Range("0.1", "1e5", 40, "log")))
-        row(f"scan of 40, {label}", best(from_file(refmem.scan, grid, folder)), "one solve", single)
-
-
-def _peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def _time_and_memory(path):
-    refmem.solve(workloads.two_peaks(5, 9))
-    before = _peak_megabytes()
-    refmem.solve(refmem.load(path))
-    added, peak = _peak_megabytes() - before, _peak_megabytes()
-    return best(lambda: refmem.solve(refmem.load(path))), added, peak
-
-
-def in_new_process(path):
-    """Seconds, and the megabytes that the solve adds and that the process reaches."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(_time_and_memory, path).result()
-
-
-def scaling(folder):
-    found = {}
-    for size in ((200, 1000), (200, 10000), (2000, 1000)):
-        refmem.save_problem(workloads.two_peaks(*size), Path(folder, "scaling.toml"))
-        found[size] = in_new_process(Path(folder, "scaling.toml"))
-    seconds, memory, _ = found.pop((200, 1000))
-    for size, (ours, added, _) in found.items():
-        remark = f", {added / memory:.2g} times its memory"
-        row("spectrum, {} × {}".format(*size), ours, "200 × 1000", seconds, remark)
-
-
-def public(folder, data):
-    for name, (kernel, columns) in PUBLIC_FILES.items():
-        path = Path(folder, "public.toml")
-        path.write_text(
-            f"[kernel]\n{kernel}\n[omega]\nmin = -10\nmax = 10\ncount = 500\n[alpha]\nvalue = 1\n"
-            f"[data]\nfile = '{Path(data, name).resolve()}'\ncolumns = [{columns}]\n"
+    for (kernel, size), problem in problems.items():
+        ours, bits = (
+            least(partial(refmem.svd, problem), seconds=1)[0],
+            workloads.least_bits(refmem.svd(problem)),
         )
-        ours, _, peak = in_new_process(path)
-        against_peer(f"`{name}`", ours, refmem.load(path), "TRIQS maxent", f", in {peak:.0f} MB")
+        peer = importlib.util.find_spec("flamp") and least(workloads.flamp_svd(problem, bits))[0]
+        row(f"SVD, `{kernel}`", size, ours, f"`flamp.svd`, {bits} bits", peer)
 
 
-def start(folder):
-    def seconds(*command):
-        return best(partial(subprocess.run, command, check=True, capture_output=True))
+def features(folder):
+    arrays = workloads.Arrays(*SIZES[0])
+    for work, fields in {
+        "`historic`": {"alpha": refmem.Alpha(rule="historic", target=1.25 * SIZES[0][0])},
+        "`bryan`": {"alpha": "bryan"},
+        "preblur of TRIQS": {"form": "ranges", "preblur": "0.1"},
+        "preblur of TRIQS, `np.linspace`": {"preblur": "0.1"},
+        "preblur of ana_cont": {"form": "ranges", "preblur": refmem.Preblur("0.1", "ana_cont")},
+    }.items():
+        ours, plain = least(partial(spelled, arrays, **fields), partial(spelled, arrays), seconds=1.5)
+        row(work, SIZES[0], ours, "one plain solve", plain)
+    problem = refmem.load("four-peaks")
+    row("`four-peaks`", (problem.rows, len(problem.omega)), *least(lambda: refmem.solve(problem).rho.text))
 
-    numpy = seconds(sys.executable, "-c", "import numpy")
-    for words in ("--help", "golden list"):
-        row(
-            f"`refmem {words}`",
-            seconds(Path(sys.executable).with_name("refmem"), *words.split()),
-            "`import numpy`",
-            numpy,
+
+def _time_and_memory(call):
+    start = time.process_time()
+    call()
+    return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _solve_largest(form, uneven, alpha):
+    spelled(workloads.Arrays(*LARGEST, uneven), form, alpha=alpha)
+
+
+def memory(folder):
+    def measure(work, size, call):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+            seconds, megabytes = pool.submit(_time_and_memory, call).result()
+        row(f"{work}, in {megabytes:.0f} MB", size, seconds)
+
+    for work, choices in SPECTRA.items():
+        measure(work, LARGEST, partial(_solve_largest, *choices))
+    path = workloads.samples_file(folder, 90_000, 50)
+    measure("reading samples from text", (90_000, 50), partial(refmem.load, path))
+
+
+def commands(folder):
+    # As after `pip install`, the modules are compiled once.
+    environment = os.environ | {
+        "PYTHONPYCACHEPREFIX": str(folder / "compiled"),
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
+
+    def command(*words):
+        return partial(
+            subprocess.run, [sys.executable, *words], check=True, capture_output=True, env=environment
         )
+
+    for words in ("--help", "solve two-peaks", "check two-peaks"):
+        calls = command("-m", "refmem", *words.split()), command("-c", "import numpy")
+        least(*calls, seconds=1e-9)
+        ours, numpy = least(*calls)
+        row(f"`refmem {words}`", None, ours, "`import numpy`", numpy)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scaling, public, svd, spectrum, alpha, start)}
+    parts = {part.__name__: part for part in (spectra, svd, features, memory, commands)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", help=f"a folder that holds {' and '.join(PUBLIC_FILES)}")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    arguments = parser.parse_args()
-    parts["public"] = partial(public, data=arguments.data) if arguments.data else lambda folder: None
-    print("| work | refmem | against | its time | ratio |\n|---|---|---|---|---|")
+    chosen = parser.parse_args().only
+    # A process inherits its parent's peak of memory, so the server that makes them starts now.
+    multiprocessing.forkserver.ensure_running()
+    print("| work | size | refmem | against | its time | its time over ours |\n|---|---|--:|---|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
-        for part in arguments.only:
-            parts[part](scratch)
+        for part in chosen:
+            parts[part](Path(scratch))

@@ -73,6 +73,18 @@ class Arrays:
         return refmem.Problem(kernel, omega, refmem.Data(tau, *data), **{"alpha": self.ALPHA} | fields)
 
 
+def samples_file(folder, count, points):
+    """A problem file whose data are so many Monte Carlo samples, as `np.savetxt` writes them."""
+    mean = np.exp(-np.linspace(0, 5, points))
+    np.savetxt(folder / "samples.txt", np.random.default_rng(0).normal(mean, mean / 100, (count, points)))
+    path = folder / "samples.toml"
+    path.write_text(
+        'kernel.type = "laplace"\nomega = { min = 0, max = 5, count = 101 }\n'
+        f'[data]\nsamples = "samples.txt"\nx = {{ min = 0, max = 5, count = {points} }}\n'
+    )
+    return path
+
+
 def least_bits(basis):
     """What a backward-stable SVD needs for the same digits: theirs, and the condition number's."""
     values = basis.singular_values
