@@ -34,6 +34,10 @@ class Operator(ABC):
         """A Aᵀ, if there is a cheaper way to it than through the entries."""
         return None
 
+    def columns(self, part: slice) -> "Operator":
+        """Some of its columns, if they can be had without the others."""
+        raise NotImplementedError
+
     def for_limbs(self) -> "Operator | None":
         """The same for arrays of limbs, if there is a cheaper way to it than through the entries."""
         return None
@@ -54,6 +58,9 @@ class Matrix(Operator):
 
     def dense(self) -> Array:
         return self.entries
+
+    def columns(self, part: slice) -> Operator:
+        return self.arithmetic.matrix(self.entries[:, part])
 
     def gram(self) -> Array:
         """A Aᵀ."""

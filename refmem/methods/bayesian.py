@@ -1,7 +1,7 @@
 """The sums over λ at proved optima, for the classic and Bryan rules."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
@@ -10,16 +10,17 @@ import numpy as np
 from flint import arb, ctx
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
-from refmem.arithmetic.limbs.array import LimbArray
+from refmem.arithmetic.limbs.array import LimbArray, concatenate
 from refmem.arithmetic.limbs.convert import from_balls, from_floats, leading_part, power_above, to_balls
 from refmem.arithmetic.limbs.functions import gram_of
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
-from refmem.arithmetic.memory import limb_bytes, require_room
 from refmem.numerics.dual import Dual
 from refmem.proof import Unproved
 from refmem.proof.information import Information, by_factor, by_projection
 from refmem.proof.optimum import Optimum
 from refmem.solvers.column_space import column_space, resolution
+
+Blocks = Callable[[], Iterable[LimbArray]]
 
 _EVEN_COLUMNS = 1e-10
 # Past these, the proof's series from a factor in doubles costs more than a better factor.
@@ -48,8 +49,10 @@ class Bayesian:
         assert isinstance(balls, Balls)
         try:
             if self._information is None or self._information.balls.bits != balls.bits:
-                kernel, self._scales = _levelled(dual)
-                self._information = Information(balls, *_shortened(balls, self._finder(balls.bits), kernel))
+                blocks, doubles, self._scales = _levelled(dual)
+                self._information = Information(
+                    balls, *_shortened(balls, self._finder(balls.bits), blocks, doubles)
+                )
             curvature = dual.curvature(optimum.field, dual.measure * optimum.ratio)
             if self._scales is not None:
                 curvature = curvature * self._scales * self._scales
@@ -65,34 +68,50 @@ class Bayesian:
             raise Unproved(f"the information in the data is not enclosed ({failure})") from None
 
 
-def _levelled(dual: Dual) -> tuple[LimbArray, Array | None]:
-    """The data's rows in limbs, and what their columns were divided by if they differ widely in size."""
-    require_room(dual.data_rows, len(dual.measure), 2 * limb_bytes(dual.arithmetic.bits))
-    kernel = dual.limb_operator.dense()[: dual.data_rows]
-    sizes = abs(leading_part(kernel)[0]).max(axis=0)
+def _levelled(dual: Dual) -> tuple[Blocks, Array, Array | None]:
+    """The data's rows in limbs and in doubles, and what their columns were divided by if they differ widely in size.
+
+    A kernel of several blocks is made again for each pass over it.
+    """
+    parts = []
+    for block in dual.limb_blocks():
+        parts.append(leading_part(block))
+    top = max(exponent for _, exponent in parts)
+    doubles = np.hstack([np.ldexp(leading, max(exponent - top, -2000)) for leading, exponent in parts])
+    sizes = abs(doubles).max(axis=0)
     if sizes.min() >= sizes.max() * _EVEN_COLUMNS:
-        return kernel, None
+        return dual.limb_blocks if len(parts) > 1 else [block].copy, doubles, None
     entries = dual.entries[: dual.data_rows]
     scales = dual.arithmetic.midpoints(abs(entries).sum(axis=0))
     scales = np.where(scales > 0, scales, arb(1))
-    return from_balls(entries / scales), scales
+    kernel = from_balls(entries / scales)
+    return [kernel].copy, leading_part(kernel)[0], scales
 
 
-def _shortened(balls: Balls, own: Arithmetic, kernel: LimbArray) -> tuple[LimbArray, arb]:
+def _shortened(balls: Balls, own: Arithmetic, blocks: Blocks, doubles: Array) -> tuple[LimbArray, arb]:
     """The kernel cut to its rank, from its shorter side, and what that misses."""
-    rows, count = kernel.shape
+    rows, count = doubles.shape
     if rows >= count:
+        kernel = concatenate(list(blocks()), axis=1)
         gram = gram_of(kernel.T)
         noise = own.number(power_above(gram.bound)) * resolution(own) ** 2
         factor, pivots = pivoted_cholesky(own, own.midpoints(own.array(to_balls(gram))), noise)
         return by_factor(gram, from_balls(balls.array(factor.T)) if pivots else kernel[:1])
-    doubles = leading_part(kernel)[0]
     # The rank grows with the bits resolved, a little less than in proportion.
     width = len(column_space(DOUBLE, lambda mix: mix @ doubles.T, count)) * balls.bits // 100 + 8
     if width >= rows:
-        return kernel, arb(0)
-    basis = column_space(own, lambda mix: from_floats(np.rint(mix * 2**20), 0) @ kernel.T, count, width)
-    return by_projection(kernel, basis)
+        return concatenate(list(blocks()), axis=1), arb(0)
+
+    def mixed(mix: Array) -> LimbArray:
+        terms: list[LimbArray] = []
+        for block in blocks():
+            own_mix, mix = np.hsplit(mix, [block.shape[1]])
+            terms = [sum(terms, from_floats(np.rint(own_mix * 2**20), 0) @ block.T)]
+        return terms[0]
+
+    basis = column_space(own, mixed, count, width)
+    reduced, missed = zip(*(by_projection(block, basis) for block in blocks()), strict=True)
+    return concatenate(reduced, axis=1), max(missed)
 
 
 def whiten(matrix: LimbArray, finder: Callable[[int], Arithmetic] = Balls) -> LimbArray:

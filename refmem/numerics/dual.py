@@ -8,7 +8,9 @@ values. For x = μ u(Aᵀz), where μ is the entropy's measure, the optimum is t
 the gradient of a convex function. J keeps the data's rows and drops the constraints'.
 """
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,10 +21,12 @@ import numpy as np
 from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
 from refmem.arithmetic.limbs.array import LimbArray
 from refmem.arithmetic.limbs.convert import LimbMatrix, in_limbs
+from refmem.arithmetic.memory import limb_bytes, require_room
 
 from .entropy import Formulas
 
 _STORED_ENTRIES = 20_000  # below this, the time of a product in limbs is in its number of steps
+_BLOCK_ENTRIES = 250_000
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,19 @@ class Dual(Gradient):
             operator = in_limbs(self.operator)
         is_small = len(self.target) * len(self.measure) < _STORED_ENTRIES
         return LimbMatrix(operator.dense()) if is_small else operator
+
+    def limb_blocks(self) -> Iterator[LimbArray]:
+        """The data's rows of A in limbs: where that is possible, a few columns at a time, to save memory."""
+        rows, count = self.data_rows, len(self.measure)
+        width = -(-count // math.ceil(max(rows, 1) * count / _BLOCK_ENTRIES))
+        try:
+            parts = [self.operator.columns(slice(start, start + width)) for start in range(0, count, width)]
+        except NotImplementedError:
+            width = count
+        if width == count:
+            require_room(rows, count, 2 * limb_bytes(self.arithmetic.bits))
+            return iter([self.limb_operator.dense()[:rows]])
+        return (in_limbs(part).dense()[:rows] for part in parts)
 
     @cached_property
     def limb_reach(self) -> float:

@@ -78,7 +78,7 @@ class Exponentials(Operator):
             factor[shifted] *= self.arithmetic.exp(self.omega[shifted] * self.origin[shifted])
         return factor
 
-    def _scaled(self, values: Array) -> Array:
+    def scaled(self, values: Array) -> Array:
         """Times the column factor, along the last axis."""
         return values if self._column_factor is None else np.asarray(values * self._column_factor)
 
@@ -94,9 +94,15 @@ class Exponentials(Operator):
     def dense(self) -> Vector:
         if self.even_x:
             self._require_room()
-            return geometric(self._scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))
+            return geometric(self.scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))
         bare = self._by_recurrence()
-        return self._entries if bare is None else self._scaled(bare)
+        return self._entries if bare is None else self.scaled(bare)
+
+    def columns(self, part: slice) -> Operator:
+        omega, factor, origin = self.omega[part], self.factor[part], self.origin[part]
+        return Exponentials(
+            self.arithmetic, self.x, omega, factor, origin, self.even_x, self.even_omega and len(omega) > 1
+        )
 
     def _require_room(self) -> None:
         require_room(len(self.x), len(self.omega), ball_bytes(self.arithmetic.bits))
@@ -129,7 +135,7 @@ class Exponentials(Operator):
         if not self.even_x:
             return None
         # Entry (i, j) depends on i + j alone, or on i − j, so two columns hold them all.
-        first, last = (self.apply(self._scaled(self._row(x))) for x in other.x[[0, -1]])
+        first, last = (self.apply(self.scaled(self._row(x))) for x in other.x[[0, -1]])
         index = np.arange(len(self.x))
         if other is self:
             return np.asarray(np.concatenate([first, last[1:]])[index[:, None] + index])
@@ -212,3 +218,10 @@ class Mirrored(Sum):
             return None
         first, second = self.first.gram(), self.second.gram()
         return None if first is None or second is None else np.asarray(first + second + cross + cross.T)
+
+
+def exponentials_in(kernel: Operator) -> list[Exponentials]:
+    """Those whose sum it is, which share their factor; none if it has another form."""
+    if isinstance(kernel, Mirrored):
+        return [kernel.first, kernel.second]
+    return [kernel] if isinstance(kernel, Exponentials) else []

@@ -41,6 +41,9 @@ class StoredDoubles(Deferred):
     def entries(self) -> Array:
         return self.arithmetic.array(self.values)
 
+    def columns(self, part: slice) -> Operator:
+        return StoredDoubles(self.arithmetic, self.values[:, part])
+
     def for_limbs(self) -> Operator:
         return LimbMatrix(enclose_doubles(self.values))
 
@@ -78,6 +81,11 @@ class Product(Operator):
             return self.left.dense() * self.right.factors
         return self.left.apply(self.right.dense())
 
+    def columns(self, part: slice) -> Operator:
+        if isinstance(self.right, Diagonal):
+            return Product(self.left.columns(part), Diagonal(self.right.factors[part]))
+        return Product(self.left, self.right.columns(part))
+
     def for_limbs(self) -> Operator:
         return type(self)(in_limbs(self.left), in_limbs(self.right))
 
@@ -87,6 +95,8 @@ class Mapped(Product):
 
     def dense(self) -> Vector:
         return self.right.adjoint(self.left.dense().T).T
+
+    columns = Operator.columns  # each needs all of `left`
 
 
 class Difference(Operator):
@@ -118,6 +128,9 @@ class Sum(Operator):
     def dense(self) -> Vector:
         return self.first.dense() + self.second.dense()
 
+    def columns(self, part: slice) -> Operator:
+        return Sum(self.first.columns(part), self.second.columns(part))
+
     def for_limbs(self) -> Operator:
         return Sum(in_limbs(self.first), in_limbs(self.second))
 
@@ -140,6 +153,9 @@ class Stack(Operator):
 
     def dense(self) -> Vector:
         return np.concatenate([self.top.dense(), self.bottom.dense()])
+
+    def columns(self, part: slice) -> Operator:
+        return Stack(self.top.columns(part), self.bottom.columns(part), self.rows)
 
     def for_limbs(self) -> Operator:
         bottom = in_limbs(self.bottom)

@@ -13,10 +13,11 @@ import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Operator, Scalar
 from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, in_limbs
-from refmem.problem.numbers import Exact, Numbers, Range, combine, compare, is_even, value_of
+from refmem.problem.numbers import Exact, Numbers, Range, combine, compare, evaluate, is_even, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
 
+from .exponentials import exponentials_in
 from .kernel import kernel_operator, operator_at
 from .operators import Deferred, Diagonal, Mapped, Product
 from .spline import Spline
@@ -61,14 +62,19 @@ class OnGrid(Unblurred):
         super().__init__(problem, arithmetic)
         omega = problem.omega.points(arithmetic) / value_of(self.width, arithmetic)
         has_one_step = is_even(problem.omega.values)
-        offsets = omega - (omega[0] if has_one_step else omega[:, None])
-        entries = arithmetic.exp(offsets * offsets / -2)
+        rows, columns = (0, np.arange(len(omega))) if has_one_step else np.triu_indices(len(omega))
+        offsets = omega[columns] - omega[rows]
+        entries = arithmetic.exp(offsets * offsets / arithmetic.number(-2))
         if isinstance(arithmetic, Double):
             entries[entries < _SMALLEST_DOUBLE] = 0
         if has_one_step and isinstance(arithmetic, Balls):
             self.gaussian: Operator = Toeplitz(entries)
+        elif has_one_step:
+            self.gaussian = arithmetic.matrix(entries[distances(len(omega))])
         else:
-            self.gaussian = arithmetic.matrix(entries[distances(len(omega))] if has_one_step else entries)
+            symmetric = np.empty((len(omega),) * 2, entries.dtype)
+            symmetric[rows, columns] = symmetric[columns, rows] = entries
+            self.gaussian = arithmetic.matrix(symmetric)
         self.weights = problem.omega.quadrature(arithmetic)
         self.sums = self.gaussian.apply(self.weights)
 
@@ -167,15 +173,36 @@ class _ShiftedSum(Deferred):
             yield operator_at(problem.kernel, self.arithmetic, problem.x, points), weight
 
     @cached_property
-    def _limbs(self) -> Operator:
+    def _decays(self) -> bool:
+        """Whether the terms are exponentials, in an arithmetic in which those cannot overflow."""
+        return not isinstance(self.arithmetic, Double) and bool(exponentials_in(next(self._kernels())[0]))
+
+    def entries(self) -> Array:
+        if not self._decays:
+            return np.asarray(reduce(add, (kernel.dense() * weight for kernel, weight in self._kernels())))
+        # Σ c_k f(ω + t_k) exp(−(ω + t_k)x) is exp(−ωx) times the product of a matrix in x and k with one in k and ω.
+        arithmetic, omega = self.arithmetic, self.problem.omega.points(self.arithmetic)
+        shifts, factors = evaluate(tuple(shift for shift, _ in self.terms), arithmetic), []
+        for kernel, weight in self._kernels():
+            sides = exponentials_in(kernel)
+            factors.append(sides[0].scaled(np.full(len(omega), weight)))
+        stored = arithmetic.matrix(np.array(factors))
+        terms = (
+            stored.adjoint(arithmetic.exp(shifts[:, None] * -side.x)).T
+            * arithmetic.exp(-side.x[:, None] * omega)
+            for side in sides
+        )
+        return np.asarray(reduce(add, terms))
+
+    @cached_property
+    def _limbs(self) -> Operator | None:
         with self.arithmetic:
+            if self._decays:
+                return None
             terms = (in_limbs(kernel).dense() * from_balls(weight) for kernel, weight in self._kernels())
             return LimbMatrix(reduce(add, terms))
 
-    def entries(self) -> Array:
-        return np.asarray(reduce(add, (kernel.dense() * weight for kernel, weight in self._kernels())))
-
-    def for_limbs(self) -> Operator:
+    def for_limbs(self) -> Operator | None:
         return self._limbs
 
 

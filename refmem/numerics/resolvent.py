@@ -21,16 +21,20 @@ class Lorentzian(Deferred):
     """L_il = 1/(x_i² + ω_l²)."""
 
     def __init__(self, arithmetic: Arithmetic, x: Array, omega: Array) -> None:
-        self.arithmetic, self.rows, self.columns = arithmetic, x * x, omega * omega
+        self.arithmetic, self.x, self.omega = arithmetic, x, omega
+        self.rows, self.squares = x * x, omega * omega
+
+    def columns(self, part: slice) -> Operator:
+        return Lorentzian(self.arithmetic, self.x, self.omega[part])
 
     def entries(self) -> Array:
-        return np.asarray(self.arithmetic.number(1) / (self.rows[:, None] + self.columns))
+        return np.asarray(self.arithmetic.number(1) / (self.rows[:, None] + self.squares))
 
     def levelled(self) -> tuple[Array, Operator]:
         """L in limbs, as each row's largest entry and a matrix of ratios, which wastes no bits on small rows."""
-        least = min(self.arithmetic.midpoints(self.columns))
-        peaks, height = 1 / (self.rows + least), _BLOCK_ENTRIES // len(self.columns) + 1
-        rows, columns, one = from_balls(peaks)[:, None], from_balls(self.columns - least), from_balls(arb(1))
+        least = min(self.arithmetic.midpoints(self.squares))
+        peaks, height = 1 / (self.rows + least), _BLOCK_ENTRIES // len(self.squares) + 1
+        rows, columns, one = from_balls(peaks)[:, None], from_balls(self.squares - least), from_balls(arb(1))
         blocks = [
             reciprocal(rows[start : start + height] * columns + one, ctx.prec)
             for start in range(0, len(rows), height)
@@ -64,6 +68,9 @@ class BothParts(Operator):
         return np.concatenate(
             [entries * self.omega * self.factors[:half, None], entries * self.factors[half:, None]]
         )
+
+    def columns(self, part: slice) -> Operator:
+        return BothParts(self.lorentzian.columns(part), self.factors, self.omega[part])
 
     def for_limbs(self) -> Operator:
         assert isinstance(self.lorentzian, Lorentzian)

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
-from operator import add
 
 import numpy as np
 from flint import arb, ctx
@@ -28,13 +26,7 @@ def by_projection(kernel: LimbArray, basis: LimbArray) -> tuple[LimbArray, arb]:
     rough = basis.midpoints().blurred(-ctx.prec)
     skew = power_above((gram_of(rough) - _identity(len(rough))).bound) * len(rough)
     reduced = (rough * from_balls(1 / (1 + skew))) @ kernel
-    return reduced, power_above((_squares(kernel) - _squares(reduced)).bound)
-
-
-def _squares(matrix: LimbArray) -> LimbArray:
-    """Each column's sum of squares, by blocks, which need no second copy of the matrix."""
-    blocks = (matrix[start : start + _BLOCK] for start in range(0, len(matrix), _BLOCK))
-    return reduce(add, ((block * block).sum(axis=0) for block in blocks))
+    return reduced, power_above(((kernel * kernel).sum(axis=0) - (reduced * reduced).sum(axis=0)).bound)
 
 
 def by_factor(gram: LimbArray, factor: LimbArray) -> tuple[LimbArray, arb]:

@@ -108,6 +108,16 @@ def test_the_limbs_form_encloses_the_naive_kernel(name, grid):
             )
 
 
+@pytest.mark.parametrize("grid", ["even", "linspace"])
+@pytest.mark.parametrize("name", ["laplace", "thermal", "fermionic-matsubara", "bosonic-matsubara-full"])
+def test_some_columns_are_those_of_the_whole(name, grid):
+    with Balls(200) as balls:
+        kernel = kernel_operator(build(name, *GRIDS[grid]), balls)
+        for part in (slice(0, 1), slice(1, 3), slice(2, None)):
+            found, whole = to_balls(in_limbs(kernel.columns(part)).dense()), kernel.dense()[:, part]
+            assert found.shape == whole.shape and (abs(found - whole) < abs(whole).sum() * 1e-50).all()
+
+
 @pytest.mark.parametrize("beta", [1, 30])
 @pytest.mark.parametrize("omega", [np.linspace(-5, 6, 200), np.sinh(np.linspace(-1, 2.5, 200))])
 def test_panels_carry_a_radius_without_inflating_it(omega, beta):

@@ -57,3 +57,15 @@ def test_a_large_problem_is_certified_without_a_ball_for_each_entry(fields, monk
     refmem.save(result, tmp_path / "result")
     assert result.arrays == expected.arrays
     assert main(["check", str(tmp_path / "result")]) == 0
+
+
+@pytest.mark.parametrize("kernel", ["fermionic", "bosonic", "fermionic-matsubara", "matrix", "arrays"])
+def test_classic_is_the_same_by_blocks_of_columns(kernel, monkeypatch):
+    fields = {"alpha": "classic", "digits": 17, "constraints": [("1", 1)]}
+    if kernel in ("matrix", "arrays"):
+        problem = workloads.Arrays(60, 70).problem(kernel, **fields)
+    else:
+        problem = workloads.two_peaks(30 if "matsubara" in kernel else 60, 70, kernel, **fields)
+    expected = refmem.solve(problem)
+    monkeypatch.setattr("refmem.numerics.dual._BLOCK_ENTRIES", 1500)
+    assert refmem.solve(problem).arrays == expected.arrays

@@ -13,7 +13,7 @@ from .convert import POWERS, from_balls, from_floats, leading_part
 from .products import BASE, CARRIED, LIMB, WHOLE
 
 _GRAM_BLOCK = 48  # rows
-_FEW_ENTRIES, _CACHED_ENTRIES = 64, 1400
+_FEW_ENTRIES, _CACHED_ENTRIES = 64, 3000
 _MOST_BLOCKS = 16  # each adds its rounding
 _TABLES, _TABLE_BITS = 4, 10
 _LARGEST_ARGUMENT = 1e7
