@@ -33,9 +33,9 @@ from .problem.data import Data as Data
 from .problem.entropy import Entropy as Entropy
 from .problem.grid import Grid as Grid
 from .problem.kernel import Kernel as Kernel
+from .problem.lists import Range as Range
 from .problem.model import Constraint as Constraint
 from .problem.model import Model as Model
-from .problem.numbers import Range as Range
 from .problem.observable import Observable as Observable
 from .problem.preblur import Preblur as Preblur
 from .problem.problem import Problem as Problem

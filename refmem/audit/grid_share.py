@@ -10,7 +10,8 @@ from refmem.arithmetic import Array
 from refmem.errors import RefmemError
 from refmem.methods.spectrum import solve
 from refmem.problem.grid import Grid
-from refmem.problem.numbers import Exact, Range, compare
+from refmem.problem.lists import Range
+from refmem.problem.numbers import Exact, compare
 from refmem.problem.problem import Problem
 from refmem.progress import report
 from refmem.results.spectrum import SpectrumResult

@@ -11,7 +11,7 @@ from refmem.arithmetic import DOUBLE, Array
 from refmem.errors import InputError, RefmemError
 from refmem.methods.spectrum import solve
 from refmem.problem.grid import Grid
-from refmem.problem.numbers import Range
+from refmem.problem.lists import Range
 from refmem.problem.problem import Problem
 from refmem.results.spectrum import SpectrumResult
 

@@ -14,7 +14,7 @@ from refmem.methods.spaces import space_of
 from refmem.methods.spectrum import solve
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
-from refmem.problem.numbers import numbers
+from refmem.problem.lists import numbers
 from refmem.problem.settings import Search
 from refmem.results.spectrum import SpectrumResult
 

@@ -19,7 +19,8 @@ from refmem.methods.workspace import Workspace
 from refmem.numerics.kernel import checked_kernel
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
-from refmem.problem.numbers import Range, approximate, is_even, numbers, whole
+from refmem.problem.lists import Range, is_even, numbers
+from refmem.problem.numbers import approximate, whole
 from refmem.problem.problem import Problem
 from refmem.progress import report
 from refmem.results.basis import BasisResult

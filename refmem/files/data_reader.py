@@ -17,18 +17,8 @@ from refmem.errors import InputError, check_choice
 from refmem.problem.checks import check_points
 from refmem.problem.data import Data, RowError
 from refmem.problem.kernel import Kernel
-from refmem.problem.numbers import (
-    Exact,
-    approximate,
-    combine,
-    compare,
-    exact,
-    is_list,
-    numbers,
-    spell,
-    table,
-    whole,
-)
+from refmem.problem.lists import numbers, table
+from refmem.problem.numbers import Exact, approximate, combine, compare, exact, is_list, spell, whole
 
 from .columns import check_numeric_header, check_stated, default_columns, named_columns
 from .headings import AXES, ERRORS, NAMES, VALUES

@@ -22,9 +22,10 @@ from refmem.problem.expression import Expression
 from refmem.problem.function import tabulate
 from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
+from refmem.problem.lists import Range, evaluate
 from refmem.problem.matrix import Matrix
 from refmem.problem.model import Constraint, Model
-from refmem.problem.numbers import Range, approximate, evaluate, spell
+from refmem.problem.numbers import approximate, spell
 from refmem.problem.observable import Observable
 from refmem.problem.problem import Problem
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from refmem import limits
 from refmem.errors import InputError, check_choice
-from refmem.problem.numbers import Range, whole
+from refmem.problem.lists import Range
+from refmem.problem.numbers import whole
 
 from .sheet import Sheet
 from .tables import read_table

@@ -7,7 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from refmem.errors import InputError, check_choice
-from refmem.problem.numbers import Exact, combine, table
+from refmem.problem.lists import table
+from refmem.problem.numbers import Exact, combine
 
 from .columns import check_numeric_header, named_columns
 from .headings import AXES, VALUES, layout_from

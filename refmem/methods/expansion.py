@@ -14,7 +14,8 @@ from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.decimals import GUARD_BITS, Enclosure, target_bits
 from refmem.errors import GaveUp, InputError
 from refmem.numerics.integral_kernel import IntegralKernel, terms_of
-from refmem.problem.numbers import CHECK_BITS, combine, compare, evaluate, value_of
+from refmem.problem.lists import evaluate
+from refmem.problem.numbers import CHECK_BITS, combine, compare, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
 from refmem.proof import require

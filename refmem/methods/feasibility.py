@@ -21,7 +21,8 @@ from refmem.numerics.operators import Diagonal, Product
 from refmem.numerics.preblur import blur_of
 from refmem.problem.expression import Expression
 from refmem.problem.identities import expand
-from refmem.problem.numbers import Exact, combine, compare, evaluate
+from refmem.problem.lists import evaluate
+from refmem.problem.numbers import Exact, combine, compare
 from refmem.problem.problem import Problem
 from refmem.proof import Unproved
 from refmem.proof.infeasible import chi2_lower_bound

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from refmem.arithmetic import DOUBLE, Array
-from refmem.problem.numbers import evaluate
+from refmem.problem.lists import evaluate
 from refmem.problem.problem import Problem
 
 _POOR_FIT = 10  # standard deviations of χ²

@@ -10,7 +10,8 @@ from refmem.arithmetic.convert import to_floats
 from refmem.numerics.kernel import checked_kernel
 from refmem.numerics.preblur import blur_of
 from refmem.problem.entropy import Entropy
-from refmem.problem.numbers import Exact, approximate, evaluate
+from refmem.problem.lists import evaluate
+from refmem.problem.numbers import Exact, approximate
 from refmem.problem.preblur import Preblur
 from refmem.problem.problem import Problem
 from refmem.proof import require

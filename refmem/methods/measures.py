@@ -17,15 +17,13 @@ from refmem.arithmetic.decimals import Enclosure, target_bits
 from refmem.errors import InputError
 from refmem.numerics.entropy import Formulas
 from refmem.problem.entropy import Entropy
+from refmem.problem.lists import Numbers, evaluate, numbers
 from refmem.problem.numbers import (
     Exact,
-    Numbers,
     check_length,
     compare,
-    evaluate,
     exact,
     is_list,
-    numbers,
     positive,
     spell,
     value_of,

@@ -15,7 +15,8 @@ from refmem.arithmetic import Array
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.decimals import Enclosure, target_bits
 from refmem.errors import InputError
-from refmem.problem.numbers import Exact, Numbers, Range, compare, evaluate
+from refmem.problem.lists import Numbers, Range, evaluate
+from refmem.problem.numbers import Exact, compare
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 from refmem.progress import report

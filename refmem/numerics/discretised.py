@@ -6,7 +6,7 @@ import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Operator
 from refmem.problem.entropy import Entropy
-from refmem.problem.numbers import evaluate
+from refmem.problem.lists import evaluate
 from refmem.problem.problem import Problem
 
 from .dual import Dual

@@ -17,7 +17,8 @@ from refmem.arithmetic.ball import each
 from refmem.arithmetic.convert import to_floats
 from refmem.problem.kernel import beta_in
 from refmem.problem.kernels.base import Arguments
-from refmem.problem.numbers import combine, evaluate
+from refmem.problem.lists import evaluate
+from refmem.problem.numbers import combine
 from refmem.problem.problem import Problem
 
 from .exponentials import Exponentials, Mirrored

@@ -10,7 +10,8 @@ from refmem.problem.checks import check_finite
 from refmem.problem.doubles import DoubleRows
 from refmem.problem.kernel import Kernel, beta_in
 from refmem.problem.kernels.base import Arguments, Decays, Resolvent
-from refmem.problem.numbers import Numbers, evaluate, is_even, value_of
+from refmem.problem.lists import Numbers, evaluate, is_even
+from refmem.problem.numbers import value_of
 from refmem.problem.problem import Problem
 
 from .exponentials import Exponentials, Mirrored

@@ -13,7 +13,7 @@ from refmem.problem.expression import Expression, Node
 from refmem.problem.function import tabulate
 from refmem.problem.kernel import Kernel, beta_in
 from refmem.problem.kernels.base import Arguments
-from refmem.problem.numbers import evaluate
+from refmem.problem.lists import evaluate
 from refmem.problem.problem import Problem
 
 from .kernel import operator_of

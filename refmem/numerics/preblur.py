@@ -13,7 +13,8 @@ import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Operator, Scalar
 from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, in_limbs
-from refmem.problem.numbers import Exact, Numbers, Range, combine, compare, evaluate, is_even, value_of
+from refmem.problem.lists import Numbers, Range, evaluate, is_even
+from refmem.problem.numbers import Exact, combine, compare, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
 

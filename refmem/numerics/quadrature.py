@@ -10,7 +10,8 @@ import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Arithmetic, Array, Balls
-from refmem.problem.numbers import Exact, approximate, evaluate
+from refmem.problem.lists import evaluate
+from refmem.problem.numbers import Exact, approximate
 
 
 @lru_cache(maxsize=32)

@@ -20,20 +20,9 @@ from .function import check_precision
 from .grid import Grid
 from .kernel import Kernel, beta_in
 from .kernels import KERNELS
+from .lists import Numbers, Range, evaluate
 from .model import Constraint, Model
-from .numbers import (
-    CHECK_BITS,
-    LEAST_BITS,
-    Exact,
-    Numbers,
-    Range,
-    approximate,
-    check_length,
-    combine,
-    compare,
-    evaluate,
-    spell,
-)
+from .numbers import CHECK_BITS, LEAST_BITS, Exact, approximate, check_length, combine, compare, spell
 from .observable import Observable
 
 # A last τ that was printed from doubles may overshoot β by its rounding.

@@ -13,21 +13,18 @@ from refmem.arithmetic import Arithmetic, Array
 from refmem.errors import InputError, check_choice
 
 from .doubles import Doubles, are_doubles
+from .lists import Numbers, evaluate, numbers, table
 from .numbers import (
     Exact,
     Number,
-    Numbers,
     Rows,
     RowsLike,
     approximate,
     assign,
     check_length,
     compare,
-    evaluate,
     is_list,
-    numbers,
     positive,
-    table,
     whole,
 )
 from .samples import Cells, sums_and_products

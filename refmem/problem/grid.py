@@ -12,20 +12,8 @@ from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.errors import InputError, check_choice
 
 from .doubles import Doubles
-from .numbers import (
-    CHECK_BITS,
-    Exact,
-    Number,
-    Numbers,
-    Range,
-    approximate,
-    assign,
-    check_length,
-    compare,
-    evaluate,
-    numbers,
-    positive,
-)
+from .lists import Numbers, Range, evaluate, numbers
+from .numbers import CHECK_BITS, Exact, Number, approximate, assign, check_length, compare, positive
 from .window import is_continuous, window_of
 
 # A grid that was rounded when it was printed still has one step.

@@ -13,7 +13,8 @@ from .doubles import DoubleRows, are_doubles
 from .function import Function, FunctionLike, function
 from .kernels import KERNELS
 from .kernels.base import KernelKind
-from .numbers import Exact, Number, RowsLike, assign, compare, exact, positive, table, value_of
+from .lists import table
+from .numbers import Exact, Number, RowsLike, assign, compare, exact, positive, value_of
 
 
 @dataclass(frozen=True, init=False)

@@ -11,7 +11,8 @@ from refmem.errors import InputError
 
 from .function import Function, FunctionLike, function, tabulate
 from .grid import Grid
-from .numbers import Exact, Number, Numbers, assign, evaluate, exact, is_list, numbers, positive, value_of
+from .lists import Numbers, evaluate, numbers
+from .numbers import Exact, Number, assign, exact, is_list, positive, value_of
 from .peaks import peaks_formula
 
 VARIABLES = ("omega", "beta")

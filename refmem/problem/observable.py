@@ -11,19 +11,17 @@ from refmem.errors import InputError
 
 from .function import Function, FunctionLike, function, tabulate
 from .grid import Grid, trapezoid
+from .lists import Numbers, evaluate, numbers
 from .model import VARIABLES
 from .numbers import (
     CHECK_BITS,
     Exact,
     Number,
-    Numbers,
     approximate,
     assign,
     compare,
-    evaluate,
     exact,
     is_list,
-    numbers,
     positive,
     value_of,
 )

@@ -7,7 +7,8 @@ from typing import Any
 from refmem import limits
 from refmem.errors import InputError, check_choice
 
-from .numbers import Exact, combine, exact, is_list, numbers, positive, spell
+from .lists import numbers
+from .numbers import Exact, combine, exact, is_list, positive, spell
 
 PEAK_KEYS = ("type", "position", "width", "weight")
 # Of u = (ω − position)/width. The width is the standard deviation, or the half width at half height.

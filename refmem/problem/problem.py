@@ -20,23 +20,10 @@ from .entropy import Entropy
 from .function import Function, FunctionLike
 from .grid import Grid
 from .kernel import Kernel, beta_in
+from .lists import Numbers, Range, is_even
 from .matrix import Matrix
 from .model import Constraint, Model
-from .numbers import (
-    Exact,
-    Number,
-    Numbers,
-    Range,
-    RowsLike,
-    assign,
-    compare,
-    exact,
-    is_even,
-    is_list,
-    positive,
-    spell,
-    whole,
-)
+from .numbers import Exact, Number, RowsLike, assign, compare, exact, is_list, positive, spell, whole
 from .observable import Observable
 from .preblur import Preblur
 from .sampling import Sampling

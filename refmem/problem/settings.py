@@ -7,7 +7,8 @@ from refmem import limits
 from refmem.errors import InputError, check_choice
 
 from .expression import Expression, parse
-from .numbers import Exact, Number, Numbers, Range, assign, compare, exact, numbers, positive, spell, whole
+from .lists import Numbers, Range, numbers
+from .numbers import Exact, Number, assign, compare, exact, positive, spell, whole
 
 
 @dataclass(frozen=True, init=False)

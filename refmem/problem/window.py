@@ -4,7 +4,8 @@ from functools import cmp_to_key
 
 from refmem.errors import InputError
 
-from .numbers import Exact, Numbers, Range, compare
+from .lists import Numbers, Range
+from .numbers import Exact, compare
 
 
 def window_of(points: Numbers) -> tuple[Exact, Exact]:

@@ -18,8 +18,9 @@ from refmem.files.disk import PathLike
 from refmem.methods.basis import svd
 from refmem.methods.scan import scan
 from refmem.problem.grid import Grid
+from refmem.problem.lists import Range
 from refmem.problem.model import Model
-from refmem.problem.numbers import Range, approximate
+from refmem.problem.numbers import approximate
 from refmem.problem.settings import Search
 from refmem.results.basis import BasisResult
 from refmem.results.bounds import BoundsResult

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from refmem.arithmetic import DOUBLE, Array
 from refmem.errors import RefmemError
 from refmem.methods.spectrum import solve
-from refmem.problem.numbers import approximate, evaluate
+from refmem.problem.lists import evaluate
+from refmem.problem.numbers import approximate
 from refmem.problem.observable import Observable
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha

@@ -12,8 +12,9 @@ from refmem.arithmetic import Array, Balls, Scalar
 from refmem.errors import InputError, NoAnswer
 from refmem.methods.rounding import proved_table
 from refmem.methods.spectrum import solve
+from refmem.problem.lists import Numbers, evaluate, numbers
 from refmem.problem.model import Constraint
-from refmem.problem.numbers import Numbers, compare, evaluate, exact, numbers, positive, value_of, whole
+from refmem.problem.numbers import compare, exact, positive, value_of, whole
 from refmem.problem.problem import Problem
 from refmem.problem.sampling import Sampling
 from refmem.problem.settings import Alpha

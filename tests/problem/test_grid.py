@@ -11,7 +11,7 @@ from refmem.arithmetic import DOUBLE, Balls, Mpmath
 from refmem.files.problem_reader import parse_problem
 from refmem.files.problem_writer import problem_text
 from refmem.methods.inputs import float_inputs
-from refmem.problem.numbers import evaluate
+from refmem.problem.lists import evaluate
 from refmem.problem.spacings import SPACINGS, Spacing
 
 

@@ -10,7 +10,8 @@ from flint import arb, fmpq, fmpz
 
 from refmem import InputError, Range
 from refmem.arithmetic import DOUBLE, Balls
-from refmem.problem.numbers import approximate, combine, compare, exact, is_even, numbers, spell, table, whole
+from refmem.problem.lists import is_even, numbers, table
+from refmem.problem.numbers import approximate, combine, compare, exact, spell, whole
 
 
 @pytest.mark.parametrize(

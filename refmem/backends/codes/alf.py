@@ -14,8 +14,9 @@ from refmem.methods.inputs import float_inputs
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
+from refmem.problem.lists import Range
 from refmem.problem.model import Model
-from refmem.problem.numbers import Range, whole
+from refmem.problem.numbers import whole
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 

@@ -11,7 +11,7 @@ from refmem.methods.inputs import float_inputs
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
-from refmem.problem.numbers import Range
+from refmem.problem.lists import Range
 from refmem.problem.preblur import Preblur
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha

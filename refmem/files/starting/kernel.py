@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from refmem.errors import InputError
-from refmem.problem.numbers import Range, approximate, exact, spell
+from refmem.problem.lists import Range
+from refmem.problem.numbers import approximate, exact, spell
 
 from ..sheet import Sheet
 from .axis import frequencies, is_count

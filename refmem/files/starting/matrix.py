@@ -6,8 +6,9 @@ from fractions import Fraction
 from typing import Any
 
 from refmem.methods.elements import matrix_of
+from refmem.problem.lists import Range
 from refmem.problem.matrix import Position, describe
-from refmem.problem.numbers import Range, approximate
+from refmem.problem.numbers import approximate
 from refmem.problem.problem import Problem
 
 from .draft import Draft

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from refmem.errors import InputError
-from refmem.problem.numbers import Exact, Range, approximate, exact, spell
+from refmem.problem.lists import Range
+from refmem.problem.numbers import Exact, approximate, exact, spell
 from refmem.problem.problem import Problem
 
 from .draft import Draft, shortest

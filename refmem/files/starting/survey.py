@@ -16,7 +16,8 @@ from refmem.arithmetic import DOUBLE, Array
 from refmem.errors import InputError
 from refmem.numerics.kernel import operator_at
 from refmem.problem.grid import trapezoid
-from refmem.problem.numbers import Range, approximate, evaluate
+from refmem.problem.lists import Range, evaluate
+from refmem.problem.numbers import approximate
 from refmem.problem.problem import Problem
 
 _NODES = 80  # on each side of zero, from which a fit starts

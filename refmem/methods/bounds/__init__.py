@@ -8,8 +8,9 @@ import numpy as np
 
 from refmem.arithmetic.decimals import Enclosure, target_bits
 from refmem.errors import GaveUp, InputError
+from refmem.problem.lists import Range, evaluate
 from refmem.problem.model import Model
-from refmem.problem.numbers import Number, Range, evaluate
+from refmem.problem.numbers import Number
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 from refmem.progress import report

@@ -13,7 +13,8 @@ from refmem.numerics.off_axis import rows_off_axis
 from refmem.numerics.quadrature import Panels
 from refmem.problem.kernel import beta_in
 from refmem.problem.kernels.base import Arguments
-from refmem.problem.numbers import approximate, evaluate
+from refmem.problem.lists import evaluate
+from refmem.problem.numbers import approximate
 from refmem.problem.observable import Observable
 from refmem.problem.problem import Problem
 from refmem.proof import require

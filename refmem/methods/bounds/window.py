@@ -14,7 +14,8 @@ from flint import arb
 
 from refmem.arithmetic import DOUBLE, Array
 from refmem.errors import GaveUp, InputError
-from refmem.problem.numbers import Exact, compare, evaluate, spell
+from refmem.problem.lists import evaluate
+from refmem.problem.numbers import Exact, compare, spell
 from refmem.problem.observable import Observable
 from refmem.problem.problem import Problem
 from refmem.proof import require

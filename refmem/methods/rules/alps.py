@@ -6,7 +6,8 @@ ln P = α′S − χ²/2 − ½ Σ ln(1 + λ/α′), with S, χ² and λ those o
 
 from fractions import Fraction
 
-from refmem.problem.numbers import Numbers, Range, spell
+from refmem.problem.lists import Numbers, Range
+from refmem.problem.numbers import spell
 
 from .base import Rule
 

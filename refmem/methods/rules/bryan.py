@@ -11,7 +11,8 @@ from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.decimals import Enclosure
 from refmem.errors import NoAnswer
 from refmem.problem.grid import trapezoid
-from refmem.problem.numbers import Numbers, Range, compare, evaluate
+from refmem.problem.lists import Numbers, Range, evaluate
+from refmem.problem.numbers import compare
 from refmem.proof import require
 
 from ..answer import EDGE_NOTE, Answer, touches_edge

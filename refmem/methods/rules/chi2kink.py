@@ -11,7 +11,8 @@ from refmem.arithmetic.convert import to_floats
 from refmem.arithmetic.decimals import Enclosure
 from refmem.errors import NoAnswer
 from refmem.numerics.objectives import LogisticFit
-from refmem.problem.numbers import Numbers, Range, evaluate, exact, value_of
+from refmem.problem.lists import Numbers, Range, evaluate
+from refmem.problem.numbers import exact, value_of
 from refmem.proof import Unproved
 from refmem.proof.minimum import enclose_minimum
 from refmem.solvers.minimise import fit_logistic, polish

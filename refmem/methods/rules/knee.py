@@ -9,7 +9,8 @@ from flint import arb
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.convert import magnitude, to_float, to_floats
-from refmem.problem.numbers import Numbers, Range, combine, evaluate
+from refmem.problem.lists import Numbers, Range, evaluate
+from refmem.problem.numbers import combine
 from refmem.solvers.reduced import RoughOptimum
 
 from ..workspace import Workspace

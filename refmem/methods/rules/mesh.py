@@ -13,7 +13,8 @@ from flint import arb
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.decimals import Enclosure, target_bits
 from refmem.errors import NoAnswer
-from refmem.problem.numbers import Numbers, Range, compare, evaluate
+from refmem.problem.lists import Numbers, Range, evaluate
+from refmem.problem.numbers import compare
 from refmem.proof import Unproved, require
 from refmem.proof.optimum import Optimum
 

@@ -11,7 +11,8 @@ from refmem.arithmetic import DOUBLE, Array, Balls
 from refmem.arithmetic.convert import magnitude
 from refmem.errors import NoAnswer
 from refmem.numerics.objectives import CircleFit
-from refmem.problem.numbers import Numbers, exact
+from refmem.problem.lists import Numbers
+from refmem.problem.numbers import exact
 from refmem.proof import Unproved, require
 from refmem.proof.minimum import enclose_minimum
 from refmem.solvers.minimise import polish

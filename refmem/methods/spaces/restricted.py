@@ -15,7 +15,8 @@ from refmem.arithmetic.convert import magnitude, to_fraction
 from refmem.arithmetic.decimals import Enclosure
 from refmem.errors import GaveUp, InputError
 from refmem.numerics.objectives import Span
-from refmem.problem.numbers import Numbers, evaluate, numbers, spell
+from refmem.problem.lists import Numbers, evaluate, numbers
+from refmem.problem.numbers import spell
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Search
 from refmem.proof import Unproved

@@ -3,7 +3,7 @@ import numpy as np
 from refmem.arithmetic import Array
 
 from ..doubles import DoubleRows
-from ..numbers import evaluate
+from ..lists import evaluate
 from .base import Arguments, KernelKind
 
 

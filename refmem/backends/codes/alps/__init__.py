@@ -11,7 +11,7 @@ from refmem.errors import InputError
 from refmem.files.tables import read_table
 from refmem.methods.inputs import float_inputs
 from refmem.problem.grid import trapezoid
-from refmem.problem.numbers import Range
+from refmem.problem.lists import Range
 from refmem.problem.problem import Problem
 from refmem.problem.settings import Alpha
 

@@ -15,8 +15,9 @@ from refmem.files.tables import read_table
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
 from refmem.problem.kernel import Kernel
+from refmem.problem.lists import Range
 from refmem.problem.model import Model
-from refmem.problem.numbers import Range, whole
+from refmem.problem.numbers import whole
 
 from ..base import Code, distance
 from ..reading import Settings, block, doubles, words_of
