@@ -49,7 +49,7 @@ type = "shannon"  # or "gk", "br", or "renyi" with order = 0.5
 
 [alpha]
 # {alpha_reason}
-# The other choices are a fixed value, and rule = "classic", "bryan" or "chi2kink".
+# The other choices are a fixed value, and rules such as "classic", "bryan", "chi2kink" or "linefit".
 {alpha}
 {matrix}"""
 _FILE_KEYS = ("file", "samples", "error_file", "covariance")
