@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 class RefmemError(Exception):
-    """Base of the errors below; `exit_status` is what the command line returns."""
+    """The base class of refmem's errors. `exit_status` is the status with which the command line exits."""
 
     exit_status = 1
 

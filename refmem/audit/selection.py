@@ -17,10 +17,10 @@ _FILTERS = ("kind", "name", "kernel", "difficulty", *PLAIN)
 
 
 def select_cases(folder: PathLike | None = None, **filters: Any) -> list[Case]:
-    """The cases of a catalogue, by default refmem's, that pass all filters.
+    """The cases of a catalogue, by default refmem's, that pass all the filters of docs/testing-your-code.md.
 
-    A filter is a value, a pattern such as "fermionic*" or "*", or a list of them. Unless a case is named in
-    full, a spectrum must also pass those of `PLAIN` that are not given, and no case is continuous by default.
+    A filter is a value, a pattern such as "fermionic*" or "*", or a list of them. The filters that you leave out
+    keep only what a plain MaxEnt code can solve, but a case that you name in full is always kept.
     """
     for key in filters:
         check_choice(key, _FILTERS, "filter")

@@ -107,9 +107,10 @@ class BasisPrecisions:
         functions: int | None = None,
         executor: Executor | None = None,
     ) -> Self:
-        """The Golub–Kahan SVD at each precision, beside the exact SVD of the kernel rounded to it.
+        """Run the Golub–Kahan SVD with each number of `bits`, beside the exact SVD of the kernel rounded to as
+        many.
 
-        The verdict is on the bits that give the first `functions`, by default all, `digits` correct digits.
+        The verdict says how many bits give `digits` correct digits in the first `functions`, by default in all.
         """
         digits = whole(digits, "digits", 1, digits_in(_MOST_BITS))
         levels, needed = _levels(bits)
@@ -178,7 +179,7 @@ class BryanPrecisions:
         steps: int = STEPS,
         executor: Executor | None = None,
     ) -> Self:
-        """Bryan's search, its SVD included, at each precision. The verdict is on the bits that give `digits`."""
+        """Run Bryan's search, its SVD included, with each number of `bits`, to find the least that gives `digits`."""
         digits, steps = whole(digits, "digits", 1, digits_in(_MOST_BITS)), whole(steps, "steps", 1, 10**6)
         levels, needed = _levels(bits)
         truth = true_spectrum(problem, needed)
@@ -228,9 +229,10 @@ class ShiftedGrids:
     def measure(
         cls, problem: Source, values: Iterable[Any] | None = None, *, executor: Executor | None = None
     ) -> Self:
-        """The basis for each ω_min, moved to the nearest multiple of the grid's step, which stays as it is.
+        """Compute the basis for each ω_min in `values`, to see how it depends on the lower end of the grid.
 
-        By default ω_min moves by up to a third of the grid's length each way.
+        The grid keeps its step, so each ω_min is rounded to fit. By default ω_min moves by up to a third of the
+        grid's length each way.
         """
         problem = problem_of(problem)
         if problem.kernel is None or problem.data is None or problem.kernel.matrix is not None:

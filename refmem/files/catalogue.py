@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Case:
-    """What a manifest says. `alpha` is "fixed", a rule's name or empty; `data` counts real data."""
+    """The summary of a stored result. Its methods `problem()` and `result()` read those from its folder.
+
+    `alpha` is "fixed", a rule's name or empty. `data` counts the real data, and `grid` the frequencies.
+    """
 
     name: str
     folder: Path = field(repr=False)

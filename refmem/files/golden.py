@@ -173,7 +173,11 @@ def each_generated(
 def verify(
     cases: Cases = (), *, arithmetic: str = "flint", executor: Executor | None = None
 ) -> list[Verdict]:
-    """Check each result's files, have the checker prove its numbers, and see that its problem gives them again."""
+    """Check each result's files, solve its problem again, and have the checker prove its numbers.
+
+    Without `cases`, all golden cases are verified. It returns a verdict for each, with a `name`, `ok` and a
+    `message`.
+    """
     return list(each_verdict(cases, arithmetic, executor))
 
 

@@ -38,7 +38,7 @@ _IS_DECIMAL = re.compile(DECIMAL).fullmatch
 
 
 def save(result: Result, folder: PathLike) -> None:
-    """Write the folder whole or not at all, and never over anything but an earlier result."""
+    """Write a result folder, either whole or not at all. It replaces only an empty folder or an earlier result."""
     if not isinstance(result, Result):
         raise InputError(
             f"save: expected a Result, not {type(result).__name__}; a problem takes save_problem"
@@ -103,7 +103,7 @@ def _summary(problem: Problem) -> dict[str, Any]:
 
 
 def load_result(source: PathLike) -> Result:
-    """The result in a folder, or of a golden case. Only hashes and shapes are checked."""
+    """Read a result folder or a golden case. This checks hashes and shapes; `verify` also checks the numbers."""
     folder = locate(source)
     if not folder.is_dir():
         raise InputError(f"{source}: is a file; name the folder of a result, or a golden case")

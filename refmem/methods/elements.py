@@ -47,7 +47,10 @@ def matrix_of(problem: Problem) -> Matrix:
 
 
 def element_problem(problem: Problem, row: int, column: int, part: str = "re") -> Problem:
-    """The ordinary problem that one element of a matrix solves. Off the diagonal, two spectra are solved first."""
+    """One element of a matrix problem as an ordinary problem. `part` is "re" or "im".
+
+    The model of an off-diagonal element comes from the two diagonal spectra, so those are solved first.
+    """
     elements = matrix_of(problem).elements
     found = [element for element in elements if element.position == (row, column, part)]
     if not found:

@@ -24,9 +24,10 @@ _TIE_BITS = 2048
 
 @dataclass(frozen=True)
 class Inputs:
-    """Correctly rounded doubles. Complex data are real parts over imaginary parts, in the kernel's rows too.
+    """A problem as correctly rounded doubles, which is what a code under test is given.
 
-    The kernel is bare: data ≈ kernel @ (weights * rho). With a covariance, `error` is the root of its diagonal.
+    The kernel has no weights in it: data ≈ kernel @ (weights * rho). For complex data, the real parts come before
+    the imaginary parts, also in the kernel's rows. With a covariance, `error` is the square root of its diagonal.
 
     Under `preblur`, data ≈ hidden_kernel @ (weights * hidden) and rho = blur @ hidden. Those two matrices are
     computed in doubles, and the constraints hold for rho.

@@ -28,7 +28,10 @@ _LISTED_RUNS = 6
 
 
 def solve_matrix(problem: Problem, *, arithmetic: str = "flint", certify: bool = False) -> MatrixResult:
-    """The diagonal spectra, and then each off-diagonal part under a signed entropy with the model √(ρ_ii ρ_jj)."""
+    """Solve for a Hermitian matrix of spectra, one element at a time. See docs/matrices.md.
+
+    The diagonal comes first. Each off-diagonal part then has a signed entropy and the model √(ρ_ii ρ_jj).
+    """
     matrix = matrix_of(problem)
     if problem.search.is_restricted or problem.is_estimated:
         raise InputError("matrix: takes neither a search space nor a Python function; use formulas as text")

@@ -62,7 +62,7 @@ def _total(formulas: Formulas, measure: Array, ratio: Array) -> arb:
 
 
 def assess(problem: Problem, rho: Any, alpha: Any = None) -> dict[str, Any]:
-    """`chi2`, `entropy` and `q` of any spectrum, at the problem's α or the given one.
+    """A dictionary with the proved `chi2`, `entropy` and `q` of any spectrum, at the problem's α or the given one.
 
     Only a signed entropy takes negative values. Under preblur, give the hidden spectrum.
     """
@@ -118,31 +118,35 @@ def _entropy(
 
 
 def shannon_entropy(rho: Any, model: Any = 1, weights: Any = 1, *, digits: int = 50) -> Any:
-    """−Σ w ρ ln(ρ/m)."""
+    """The proved value of −Σ w ρ ln(ρ/m), after ρ and the model m are scaled to unit norm."""
     return _entropy(rho, model, weights, 1, digits, logarithm=False, modified=True)
 
 
 def gk_entropy(rho: Any, model: Any = 1, weights: Any = 1, *, digits: int = 50) -> Any:
-    """−Σ w m ln(m/ρ)."""
+    """The proved value of −Σ w m ln(m/ρ), after ρ and the model m are scaled to unit norm."""
     return _entropy(rho, model, weights, 0, digits, logarithm=False, modified=True)
 
 
 def renyi_entropy(
     rho: Any, model: Any = 1, weights: Any = 1, *, order: Any, modified: bool = False, digits: int = 50
 ) -> Any:
-    """ln(I)/(1 − η); if `modified`, divided by η, which makes it the GK entropy at η = 0."""
+    """The proved value of ln(I)/(1 − η), where η is the `order` and I = Σ w ρ^η m^(1 − η).
+
+    ρ and the model m are first scaled to unit norm. `modified` divides the value by η, which makes it the GK
+    entropy at η = 0.
+    """
     return _entropy(rho, model, weights, order, digits, logarithm=True, modified=modified)
 
 
 def tsallis_entropy(
     rho: Any, model: Any = 1, weights: Any = 1, *, order: Any, modified: bool = False, digits: int = 50
 ) -> Any:
-    """(I − 1)/(1 − η); if `modified`, divided by η."""
+    """The proved value of (I − 1)/(1 − η), with I and the arguments as for `renyi_entropy`."""
     return _entropy(rho, model, weights, order, digits, logarithm=False, modified=modified)
 
 
 def order_for_shape(shape: Any) -> Exact:
-    """shape/(1 + shape): the order whose maximiser is the limit of sampling with that Dirichlet shape."""
+    """The order of the Rényi entropy to which sampling with this Dirichlet shape tends: shape/(1 + shape)."""
     value = positive(shape, "shape")
     return (
         value / (1 + value) if isinstance(value, Fraction) else exact(f"1/(1 + 1/({spell(value)}))", "shape")

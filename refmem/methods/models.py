@@ -37,10 +37,9 @@ def compare_models(
     executor: Executor | None = None,
     certify: bool = False,
 ) -> ModelsResult:
-    """Solve under each of `models` (by default `problem.models`).
+    """Solve under each of `models`, by default `problem.models`, to see where the spectrum depends on the model.
 
-    spread = (max ρ − min ρ)/(max |ρ| + peak/100) at each ω, and `stable` lists the ranges where it is below
-    `tolerance`.
+    The result's `spread` measures that at each ω, and `stable` lists the ranges where it is below `tolerance`.
     """
     problem = problem if models is None else problem.replace(models=tuple(models))
     if len(problem.models) < 2:

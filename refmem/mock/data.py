@@ -26,8 +26,11 @@ Rounding: TypeAlias = Callable[[Callable[[Balls], Array]], Array]
 
 
 def model_spectrum(problem: Problem, peaks: Peaks) -> Table:
-    """ρ on the problem's grid. A delta peak is shared between its two neighbouring points so as to keep its
-    weight and position; one outside the grid is left out."""
+    """The spectrum of `peaks` on the problem's grid.
+
+    A delta peak is shared between its two neighbouring points, so that its weight and position are kept. One
+    outside the grid is left out.
+    """
     gaussians, deltas = _sorted(peaks)
     grid = problem.omega.values
 

@@ -25,7 +25,7 @@ _SECANT_STEPS = 40
 
 
 def tj_hole(exchange: Any = 1, digits: int = 50) -> tuple[Delta, ...]:
-    """The poles for J/t = `exchange`, each number with `digits` proved digits.
+    """The delta peaks of one hole in the t-J model at J/t = `exchange`, with `digits` proved digits.
 
     There are infinitely many; those left out weigh less than 10^−digits together.
     """

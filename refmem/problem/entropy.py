@@ -14,7 +14,7 @@ _LARGEST_ORDER = 100
 
 @dataclass(frozen=True, init=False)
 class Entropy:
-    """The entropy of this `type`. "renyi" and "tsallis" take an `order`."""
+    """The entropy of this `type`, from docs/methods.md. The types "renyi" and "tsallis" also take an `order`."""
 
     type: str
     order: Exact | None

@@ -38,10 +38,11 @@ from .spacings import SPACINGS, Spacing
 
 @dataclass(frozen=True, init=False)
 class Range:
-    """`count` numbers from `min` to `max`, both included: "uniform", "log", or one of the spacings that have a name.
+    """`count` exact numbers from `min` to `max`, with both ends included. By default they are evenly spaced.
 
-    Those take a `cut`, a `spread` or an `innermost`. With `cells`, it is count + 1 edges that are spaced so, and the
-    numbers are the midpoints between them.
+    `spacing` may also be "log" or another of the spacings in docs/kernels.md, some of which take a `cut`, a
+    `spread` or an `innermost`. With `cells`, the spacing gives the count + 1 edges of cells, and the numbers are
+    their midpoints. `where` is the name that an error message gives the range.
     """
 
     min: Exact

@@ -20,12 +20,12 @@ VARIABLES = ("omega", "beta")
 
 @dataclass(frozen=True, init=False)
 class Model:
-    """Flat, a formula or function of omega, or listed values.
+    """The default model m. It is flat, unless you give a `formula` (text or an mpmath function of ω) or `values`.
 
     `norm` rescales it to Σ w m = norm. A flat model has norm 1 unless told otherwise.
 
-    The `type` "gaussian" or "lorentzian" stands for the formula of peaks with a `position`, a `width` and a `weight`:
-    each is one number, or a list with one for each peak. The norm is then by default the sum of the weights.
+    The `type` "gaussian" or "lorentzian" makes it a sum of peaks with a `position`, a `width` and a `weight`. Each
+    of these is one number, or a list with one for each peak. The norm is then by default the sum of the weights.
     """
 
     formula: Function | None
@@ -74,7 +74,7 @@ class Model:
 
 @dataclass(frozen=True, init=False)
 class Constraint:
-    """Σ w c(ω) ρ = value, where c is a formula, an mpmath function or a list of its values."""
+    """The exact constraint Σ w c(ω) ρ = `value`. Give c as a formula, an mpmath function or a list of its values."""
 
     formula: Function | tuple[Exact, ...]
     value: Exact

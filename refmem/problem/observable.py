@@ -32,10 +32,11 @@ _END_TOLERANCE = Fraction(1, 10**9)
 
 @dataclass(frozen=True, init=False)
 class Observable:
-    """f is a `formula` as for a constraint, or 1 within the `range` [a, b] and 0 outside.
+    """A quantity Σ w f(ω) ρ whose value, error bar or bounds you want. There are three ways to give f.
 
-    Or it is the normalised Gaussian of standard deviation `width` around `centre`. A list of centres slides that
-    window along the axis, and gives a row for each.
+    A `formula` is text, an mpmath function or a list of values. `range = [a, b]` makes f 1 in that range and 0
+    outside. `centre` and `width` make f a Gaussian of unit area with that standard deviation; a list of centres
+    gives one observable for each.
     """
 
     formula: Function | tuple[Exact, ...] | None

@@ -15,7 +15,10 @@ _FORMS = (_ON_GRID, "ana_cont", "acflow")
 
 @dataclass(frozen=True, init=False)
 class Preblur:
-    """A Gaussian of standard deviation `width`, applied in the `form` of "triqs", "ana_cont" or "acflow"."""
+    """Blur the spectrum with a Gaussian of standard deviation `width` before the data see it.
+
+    `form` says whose way of blurring to follow: "triqs", "ana_cont" or "acflow". See docs/preblur-and-signs.md.
+    """
 
     width: Exact
     form: str

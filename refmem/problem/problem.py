@@ -36,11 +36,10 @@ DEFAULT_FLOOR = Fraction(1, 10**100)
 
 @dataclass(frozen=True, init=False)
 class Problem:
-    """The fields are the tables of the problem file. `models` are the alternatives that `compare_models` tries.
+    """An exact statement of a problem. Its fields are the tables of docs/problem-file.md, and cannot be changed.
 
-    Plain values stand for the obvious object: a kernel's name, matrix or mpmath function; an array of ω; a
-    model's formula, function or array; an entropy's name; α or a rule's name; (formula, value) constraints;
-    the width of a preblur; an observable's formula, function or array.
+    Most fields also take a plain value in place of the object, such as an array for `omega` or a number for
+    `alpha`; docs/python.md lists these. `models` are the default models that `compare_models` tries.
     """
 
     kernel: Kernel | None

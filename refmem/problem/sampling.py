@@ -16,10 +16,11 @@ _SHAPES = (0.01, 1e6)
 
 @dataclass(frozen=True, init=False)
 class Sampling:
-    """What varies among `count` delta functions, under χ² ≤ `target` (by default the number of data).
+    """The settings of `sample`, which averages spectra of `count` delta functions that have χ² ≤ `target`.
 
-    The weights have a Dirichlet distribution of this `shape`. The `chains` run until they have mixed and the
-    L1 noise of the average on 64 bins, over its norm, is below `noise`, or until each has made `draws` draws.
+    `vary` is "positions", "weights" or "both". Weights that vary have a Dirichlet distribution of this `shape`. The
+    `chains` run until they have mixed and the noise of the average is below `noise`, or until each has made `draws`
+    draws. See docs/sampling.md.
     """
 
     vary: str

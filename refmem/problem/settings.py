@@ -13,9 +13,10 @@ from .numbers import Exact, Number, assign, compare, exact, positive, spell, who
 
 @dataclass(frozen=True, init=False)
 class Alpha:
-    """A fixed `value`, or a `rule` with its conventions. docs/alpha.md has the formulas and the defaults.
+    """How α is chosen: a fixed `value`, or a `rule` with its settings. docs/alpha.md has the formulas and defaults.
 
-    `grid` serves `scan` and the rules that compare several α, and `target` also serves `bounds`.
+    `grid` lists the α of a scan, or of a rule that compares several. `target` is the χ² that the rule aims at, and
+    also the largest χ² that `bounds` allows.
     """
 
     value: Exact | None
@@ -75,10 +76,10 @@ def _alpha_grid(values: object) -> Numbers:
 
 @dataclass(frozen=True, init=False)
 class Search:
-    """The `space` to which ln(ρ/m) is restricted, with `size` functions.
+    """A search space: ln(ρ/m) is restricted to the span of `size` functions of the `space` "svd" or "fourier".
 
-    `size = "grow"` adds functions until Q rises by less than `tolerance`. Given `coefficients` are evaluated
-    as they are, with no search.
+    `size = "grow"` adds functions until Q rises by less than `tolerance`. If you give `coefficients`, their
+    spectrum is evaluated and nothing is searched for. See docs/methods.md.
     """
 
     space: str

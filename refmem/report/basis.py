@@ -15,6 +15,13 @@ from .function_tables import function_record, function_sections
 
 
 class BasisAudit(BasisErrors, Findings):
+    """What `audit_svd` returns for a basis on a grid. `truth` is the proved result.
+
+    `backends` maps the name of each code that gave a basis to its measures, such as `errors`, `digits` and
+    `first_lost`. `failures` says what the others did instead. `limit` has the same measures for the exact SVD of
+    the kernel rounded to float64.
+    """
+
     @property
     def title(self) -> str:
         return f"SVD audit: {describe(self.truth.problem)}"

@@ -52,7 +52,7 @@ class Section:
 
 
 class Findings(ABC):
-    """`print` gives the tables and the verdict."""
+    """What every audit and sweep returns. Printing it gives the tables and the verdict."""
 
     @property
     @abstractmethod
@@ -60,7 +60,7 @@ class Findings(ABC):
 
     @abstractmethod
     def verdict(self) -> list[str]:
-        """Paragraphs in plain words."""
+        """The verdict, as a list of paragraphs."""
 
     @abstractmethod
     def sections(self) -> list[Section]: ...
@@ -69,7 +69,7 @@ class Findings(ABC):
     def _record(self) -> dict[str, Any]: ...
 
     def as_json(self) -> dict[str, Any]:
-        """Plain lists, dicts and numbers; what is not finite is None."""
+        """What `--json` prints, as lists, dictionaries and numbers. A number that is not finite is None."""
         return {**_plain(self._record()), "verdict": self.verdict()}
 
     def __str__(self) -> str:
@@ -79,6 +79,7 @@ class Findings(ABC):
         )
 
     def figure(self) -> "Figure":
+        """The picture, as a matplotlib Figure."""
         from .drawing import own_style
         from .figures import draw
 

@@ -32,7 +32,11 @@ from .spectrum import diagnosis, hidden_faults, in_brief
 
 
 class Oracle:
-    """A golden case, a result folder or a result: its `inputs` as doubles, and assertions on answers."""
+    """A proved result against which to test a code. The pytest fixture `refmem_case` is one.
+
+    `case` is a golden case, a result folder or a result. The attributes `name`, `problem` and `result` describe it.
+    `ledger` is for the pytest plugin, which keeps the baselines in it.
+    """
 
     def __init__(self, case: PathLike | Result, ledger: Ledger | None = None) -> None:
         self._ledger = ledger
@@ -48,6 +52,7 @@ class Oracle:
 
     @cached_property
     def inputs(self) -> Inputs:
+        """The problem as doubles, to pass to your code."""
         return float_inputs(self.problem)
 
     @cached_property

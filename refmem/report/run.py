@@ -17,6 +17,13 @@ _LEAST = 1e-17  # of the errors drawn
 
 
 class RunAudit(RunErrors, SpectrumAudit):
+    """What `audit_run` returns: a `SpectrumAudit` of the `problem` that the code solved, at the code's own α.
+
+    `findings` are sentences on what else you must know. `rule.error` is the relative error of the code's α, and
+    `rule.effect` how far that moves the spectrum; `rule` is None where α cannot be judged. `others` has the errors
+    of the code's further spectra.
+    """
+
     @property
     def title(self) -> str:
         return f"{self.code.title}, {self.run.output}: {describe(self.problem)}"

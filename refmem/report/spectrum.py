@@ -83,6 +83,14 @@ def hidden_faults(found: Judgement, truth: SpectrumResult) -> list[str]:
 
 
 class SpectrumAudit(SpectrumErrors, Findings):
+    """What `audit_spectrum` returns. `truth` is the proved result, and `floor` is how far rounding the inputs to
+    float64 moves it.
+
+    `backends` maps the name of each code that gave a spectrum to its measures, such as `error`, `digits` and
+    `blame.cause`. `failures` says what the others did instead. `short_of(digits)` lists the codes that lack so many
+    digits.
+    """
+
     @property
     def title(self) -> str:
         return f"Spectrum audit: {describe(self.truth.problem)}"

@@ -12,7 +12,7 @@ class BasisResult(Result):
     sign_changes = array("how often each function changes sign")
     last_zero = array("the ω of each function's last change of sign, or ω_min if it has none")
     zeros = array("of a continuous basis: the zeros of its last function along ω")
-    data_zeros = array("and along x; of a kernel that is the same at β − x, those below β/2")
+    data_zeros = array("the same along x; only those below β/2 if the kernel is the same at β − x")
     matsubara_basis = array(
         "∫ exp(iνx) V dx at `data.matsubara`, with the real parts above the imaginary ones"
     )

@@ -44,12 +44,12 @@ def value(meaning: str) -> Field[Any]:
 
 @dataclass(frozen=True)
 class Result:
-    """A finished answer, as a result folder holds it. Each kind has a class of its own, with its fields.
+    """A finished answer, as a result folder holds it. Each kind of result is a subclass with fields of its own.
 
-    `problem` has every convention filled in, so that it alone gives the result again. `values` holds the scalars as
-    text, `arrays` the tables, and `details` what is not a decimal. `notes` are sentences that you should read.
-    `certificate`, if there can be one, gives the numbers from which the checker proves the result again; it may have
-    to compute them first.
+    `status` says what is proved; see docs/proofs.md. `notes` are sentences that you should read. `problem` has
+    every default filled in, so that it alone gives the result again. `values` holds the scalars as text, `arrays`
+    the tables, and `details` what is not a decimal. `certificate` is None, or a function that gives the numbers
+    from which the checker proves the result again.
     """
 
     kind: ClassVar[str]

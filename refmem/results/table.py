@@ -18,9 +18,10 @@ def to_mpf(text: str) -> Any:
 
 
 class Table:
-    """An array of decimals. `text`, `mpf` and `float64` are numpy arrays; `np.asarray` gives the last.
+    """An array of proved decimals, which are converted only when you ask for them.
 
-    Indexing gives mpmath numbers. A table made from balls is converted only when asked.
+    `text`, `mpf` and `float64` are numpy arrays, and `np.asarray(table)` gives the last. Indexing gives mpmath
+    numbers.
     """
 
     def __init__(self, source: Printable | Any, digits: int = 0) -> None:

@@ -28,10 +28,11 @@ _SPARE_DIGITS = 30
 
 
 def mean_weights(c: Any, low: Any, high: Any, shape: int = 1) -> tuple[Fraction, ...]:
-    """The exact means of Dirichlet weights w of a whole `shape`, given low ≤ Σ c_i w_i ≤ high.
+    """The exact means of weights w that have a Dirichlet distribution and satisfy low ≤ Σ c_i w_i ≤ high.
 
-    For n flat weights, the chance of Σ c w > t is the divided difference of (x − t)₊^(n−1) at the c_i, and
-    w_i times their density is 1/n of the density with c_i taken twice. A shape repeats each c_i.
+    The `shape` must be a whole number. For n weights of shape 1, the probability of Σ c w > t is the divided
+    difference of (x − t)₊^(n−1) at the c_i. Multiplying their density by w_i gives 1/n of the density with c_i
+    taken twice. A larger shape repeats each c_i that many times.
     """
     given: Any = (*numbers(c, "c"), exact(low, "low"), exact(high, "high"))
     if not all(isinstance(number, Fraction) for number in given):

@@ -52,15 +52,18 @@ class Source:
 
 @dataclass(frozen=True)
 class Run:
-    """The `problem` that a code solved, at its own α, and its spectrum `rho`, read from its `output`.
+    """What a `Code` reads: the `problem` that was solved, at the code's α, and the spectrum `rho` from its file
+    `output`.
 
-    `rule` is how it chose α. `curve` has the α of its scan and its χ² at each. If it does not record the α of
-    `rho`, the problem has none, and the audit seeks it near those.
-    `chi2` is what it says of `rho`, which tests the rebuilt problem.
-    `printed` has ω and the values as they stand in the output, if those are not the grid and `rho`.
-    `others` are its further spectra, each with the rule that defines it.
-    `findings` are sentences. Those `if_borne_out` say how the problem was rebuilt, and are reported only if
-    `rho` is close to its answer.
+    `rule` is how the code chose α, and `curve` has the α of its scan and its χ² at each. If the code does not
+    record the α of `rho`, leave it out of the problem, and the audit seeks it near those of `curve`.
+
+    `chi2` is the χ² that the code printed, against which the rebuilt problem is tested. `printed` has ω and the
+    values as they stand in the output, if those are not the grid and `rho`. `others` are further spectra, each with
+    the rule that defines it.
+
+    `findings` are sentences for the verdict. Those in `if_borne_out` say how the problem was rebuilt, and are
+    reported only if `rho` is close to its answer.
     """
 
     output: str
@@ -76,7 +79,11 @@ class Run:
 
 
 class Code(ABC):
-    """`name` is the key in the JSON and for --code, `title` is for sentences, and `leaves` says what it is known by."""
+    """The base class for a reader of another code's runs. docs/other-codes.md has an example.
+
+    A subclass defines `recognises` and `read`, and three strings: `name` is the key in the JSON and for --code,
+    `title` is how sentences name the code, and `leaves` says by which files it is known.
+    """
 
     name: ClassVar[str]
     title: ClassVar[str]
