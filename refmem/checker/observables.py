@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
-from flint import arb, arb_mat, fmpq
+from flint import arb, arb_mat
 
 from .balls import Vector, apply, diagonal, dot, minus, norm, require, scaled, times, whitener, widen
 from .continuum import Continuum, OnNodes
@@ -49,10 +49,10 @@ def on_grid(problem: Problem, table: Table) -> Vector:
     if isinstance(problem, OnNodes):
         values = [within(table, *ends) for ends in pairwise(problem.edges) for _ in range(problem.order)]
         return values + [arb(0)] * (len(problem.grid) - len(values))  # the other points have no weight
-    (low, high), omega = numbers(table["range"]), problem.omega
+    low, high = numbers(table["range"])
     depths = [
-        (w - low).min(high - w) + step * fmpq(1, 10**9)
-        for w, step in zip(omega, trapezoid(omega), strict=True)
+        arb(w - low + step / 10**9).min(high - w + step / 10**9)
+        for w, step in zip(problem.grid, trapezoid(problem.grid), strict=True)
     ]
     require(all(depth >= 0 or depth < 0 for depth in depths), "a point may lie at a range's end")
     return [arb(int(depth >= 0)) for depth in depths]

@@ -19,6 +19,7 @@ from .numbers import (
     Number,
     approximate,
     assign,
+    combine,
     compare,
     exact,
     is_list,
@@ -94,12 +95,19 @@ class Observable:
         return " ".join(getattr(self.formula, "text", "tabulated").split())[:40]
 
     def covers(self, grid: Grid) -> Array:
-        """Which points of the grid lie in the range."""
+        """Which points of the grid lie in the range. What balls leave open is decided exactly."""
         assert self.range is not None
         with Balls(CHECK_BITS) as balls:
             omega, (low, high) = grid.points(balls), evaluate(self.range, balls)
             slack = trapezoid(omega, balls) * balls.number(_END_TOLERANCE)
-            return np.asarray(~(omega + slack < low) & ~(omega - slack > high))
+            is_in = (omega + slack >= low) & (omega - slack <= high)
+            is_out = (omega + slack < low) | (omega - slack > high)
+        for row in np.flatnonzero(~(is_in | is_out)).tolist():
+            before, point, after = (grid.values[min(max(row + k, 0), len(grid) - 1)] for k in (-1, 0, 1))
+            reach = combine(combine(after, "-", before, "omega"), "*", _END_TOLERANCE / 2, "omega")
+            left, right = (combine(point, sign, reach, "omega") for sign in "-+")
+            is_in[row] = compare(right, self.range[0]) >= 0 and compare(left, self.range[1]) <= 0
+        return np.asarray(is_in)
 
     def pieces(self, window: tuple[Exact, Exact]) -> tuple[Exact, ...]:
         """The window's ends, and between them those of the range."""
