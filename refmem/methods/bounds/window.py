@@ -31,6 +31,7 @@ from .curves import Curves, Slack
 
 _EVEN_POINTS, _POINTS_PER_PANEL = 100, 6  # of the first set
 _SPARE_BITS = 64  # by which the series on a panel are better than the margin
+_UNSEEN_BITS = 24  # below a formula's size, from where on small multipliers no longer shrink the margin
 _UNFIT_LOSS = 1000  # the least χ² is proved to about one part in this
 
 
@@ -98,7 +99,7 @@ class OnWindow(Ends):
         new = np.concatenate([pieces[0, 1:], pieces[1, :-1]])
         omega, columns, last = self.omega, self.columns, None
         # A formula may touch zero where z does not see it, and leave no room. A range is exactly zero or far from it.
-        size = abs(slack.cost(omega)).max() / abs(columns).max() / 2**_SPARE_BITS
+        size = abs(slack.cost(omega)).max() / abs(columns).max() / 2**_UNSEEN_BITS
         least_size = arb(0) if slack.observable.formula is None else size.mid()
         for _ in range(self.rounds):
             if len(new):
