@@ -16,6 +16,8 @@ from .quadrature import size
 def singles(problem: Problem) -> list[Table]:
     """The observables, with a table of its own for each centre of a sliding window."""
     tables = problem.document["observable"]
+    forms = ({"formula"}, {"values"}, {"range"}, {"centre", "width"})
+    require(all(table.keys() in forms for table in tables), "an observable is not of one form")
     return [t | {"at": c} for t in tables for c in (numbers(t["centre"]) if "centre" in t else [None])]
 
 
@@ -117,4 +119,12 @@ def observables(dual: Dual, found: Spectrum) -> list[Vector]:
         totals = [
             total + weight * shift * shift for total, shift in zip(totals, minus(value, means), strict=True)
         ]
+    fixed = {
+        c.get("formula", 1): c["value"]
+        for c in dual.problem.document.get("constraint", [])
+        if "values" not in c
+    }
+    for k, table in enumerate(tables):
+        if table.get("formula") in fixed:
+            means[k], totals[k] = arb(number(fixed[table["formula"]])), arb(0)
     return [means, [total.abs_lower().sqrt().union(total.abs_upper().sqrt()) for total in totals]]

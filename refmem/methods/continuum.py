@@ -173,7 +173,7 @@ class OnNodes(Workspace):
                 errors_of = partial(
                     around.observable_errors, observable_sizes(stated.observables, stated.kernel, self.panels)
                 )
-                answer = with_sums(self, answer, np.concatenate(rows), errors_of)
+                answer = with_sums(stated, self, answer, np.concatenate(rows), errors_of)
             fit = None
             if stated.data is not None and stated.data.covariance is not None:
                 errors = weights @ np.array([around.errors(optimum.off_axis).mass for optimum in optima])

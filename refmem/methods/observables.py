@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,8 @@ from refmem.arithmetic import DOUBLE, Arithmetic, Array
 from refmem.arithmetic.ball import each
 from refmem.arithmetic.decimals import Enclosure
 from refmem.errors import InputError, NoAnswer
+from refmem.problem.expression import Expression
+from refmem.problem.lists import evaluate
 from refmem.problem.problem import Problem
 from refmem.proof import Unproved, require
 from refmem.proof.optimum import Optimum
@@ -42,16 +45,17 @@ def with_observables(workspace: Workspace, answer: Answer) -> Answer:
     if not workspace.problem.observables:
         return answer
     with answer.arrays.arithmetic as balls:
-        return with_sums(workspace, answer, workspace.problem.observable_rows(balls))
+        return with_sums(workspace.problem, workspace, answer, workspace.problem.observable_rows(balls))
 
 
 def with_sums(
+    problem: Problem,
     workspace: Workspace,
     answer: Answer,
     rows: Array,
     errors: Callable[[Optimum], tuple[Array, Array]] | None = None,
 ) -> Answer:
-    """The mean and the standard deviation of Σ w f ρ, for each f of `rows`, over the answer's optima.
+    """The mean and the standard deviation of each observable, whose f are `rows`, over the answer's optima.
 
     The variance of a mixture is the mean of the variances plus the variance of the means. Where the sums stand for
     integrals, `errors` bounds what they miss of each value, and of the Gram matrix that its variance comes from.
@@ -94,4 +98,9 @@ def with_sums(
     mean = weights @ values
     between = (values - mean) * (values - mean) if len(optima) > 1 else 0
     table = np.array([mean, balls.sqrt(weights @ (within + between))]).T
+    # Balls could show this too, but would need 600 digits for it.
+    fixed = {c.formula: c.value for c in problem.constraints if isinstance(c.formula, Expression)}
+    for row, observable in enumerate(problem.single_observables):
+        if isinstance(observable.formula, Expression) and observable.formula in fixed:
+            table[row] = evaluate((fixed[observable.formula], Fraction(0)), balls)
     return replace(answer, tables=answer.tables | {"observables": Enclosure(table)})

@@ -102,8 +102,8 @@ def test_without_data_the_variance_is_the_weight_over_alpha():
 
 
 def test_what_a_constraint_fixes_has_no_error_bar():
-    result = refmem.solve(SMALL.replace(constraints=[("1", 1)], observables=["2"]))
-    assert result.observables.text.tolist() == [["2.0000000e0", "0e-300"]]
+    result = refmem.solve(SMALL.replace(constraints=[("1", 1)], observables=["2", "1"]))
+    assert result.observables.text.tolist() == [["2.0000000e0", "0e-300"], ["1.0000000e0", "0e-300"]]
     assert stress.check(result)
 
 

@@ -30,6 +30,7 @@ from .base import Ends
 from .curves import Curves, Slack
 
 _EVEN_POINTS, _POINTS_PER_PANEL = 100, 6  # of the first set
+_OFFSET = 5**-0.5  # of a step, so that no such point is at the end of a range
 _SPARE_BITS = 64  # by which the series on a panel are better than the margin
 _UNSEEN_BITS = 24  # below a formula's size, from where on small multipliers no longer shrink the margin
 _UNFIT_LOSS = 1000  # the least χ² is proved to about one part in this
@@ -57,7 +58,7 @@ class OnWindow(Ends):
                 )
             spans: list[tuple[Any, ...]] = [(low, high, _EVEN_POINTS)]
             spans += [(*evaluate(p.edges, balls), _POINTS_PER_PANEL) for p in self.curves.panels()]
-            inner = [a + (b - a) * (k + 0.4375) / count for a, b, count in spans for k in range(count)]
+            inner = [a + (b - a) * (k + _OFFSET) / count for a, b, count in spans for k in range(count)]
             self.omega = balls.midpoints(np.array([low + self.inset, high - self.inset, *inner]))
             self.columns = self._columns(self.omega)
 
