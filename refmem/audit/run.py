@@ -72,7 +72,7 @@ class RunErrors(SpectrumErrors):
                 "Not recorded: its α. The audit takes the α whose exact spectrum is nearest to its own."
             )
         truth = true_spectrum(problem)
-        if run.chi2 is not None and problem.preblur is None:
+        if run.chi2 is not None and problem.preblur is None and np.isfinite(run.rho).all():
             findings += _check_chi2(reader, run.chi2, Target(truth).chi2(run.rho), float(truth.chi2))
         spectrum = SpectrumErrors.measure(truth, {reader.name: run.rho})
         found = spectrum.backends.get(reader.name)

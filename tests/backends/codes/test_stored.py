@@ -147,6 +147,8 @@ def test_objects_in_the_form_of_ana_cont(mild):
     assert judged(stated, result, words="10 times the one given")["error"] < 1e-12
     result.alpha = 10.01
     assert judged(stated, result)["cause"] == "convention"
+    result.A_opt = result.A_opt * np.nan
+    assert "not finite" in judged(stated, result)["failure"]
 
 
 @pytest.mark.parametrize(
