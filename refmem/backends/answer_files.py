@@ -44,8 +44,13 @@ def _begins_with(table: Array, omega: Array) -> bool:
 
 
 def _begins_with_a_grid(table: Array, omega: Array) -> bool:
-    """A first column that rises or falls throughout, over a fair part of the problem's window, is taken for ω."""
+    """A first column that rises or falls throughout, over a fair part of the problem's window, is taken for ω.
+
+    One that counts the rows is not.
+    """
     column = _rising(table)[:, 0]
+    if column[0] in (0, 1) and (np.diff(column) == 1).all():
+        return False
     overlap = min(column[-1], omega[-1]) - max(column[0], omega[0])
     is_ordered = np.isfinite(column).all() and (np.diff(column) > 0).all()
     return bool(

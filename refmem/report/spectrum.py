@@ -46,7 +46,8 @@ def diagnosis(found: Judgement) -> str:
     elif blame.ruled_out:
         sentences.append(
             f"{left} {shares['unexplained']:.1e} is unexplained. The audit found no sign of "
-            f"{listed(blame.ruled_out, 'or')}. The code may solve another problem, or change its answer afterwards."
+            f"{listed(blame.ruled_out, 'or')}. The code may solve another problem, change its answer "
+            "afterwards, or have a search whose early stop leaves no trace."
         )
     elif blame.storage:
         sentences.append(f"{'The rest' if sentences else 'That'} is rounding: {listed(blame.storage)}.")

@@ -107,6 +107,7 @@ def test_a_users_function_may_print(backends, tmp_path, monkeypatch):
     [
         ("spectrum one-point --file short.txt", "has 3 rows but the grid has 129"),
         ("spectrum one-point --file shifted.txt", "not the problem's grid"),
+        ("spectrum one-point --file counted.txt", "not the problem's grid"),
         ("spectrum one-point --file missing.txt", "cannot read"),
         ("spectrum one-point --file omega.txt", "no rho column"),
         ("svd one-point --file omega.txt", "no basis column"),
@@ -137,6 +138,7 @@ def test_bad_input(capsys, words, message):
     omega = refmem.load_result("one-point").omega.float64
     np.savetxt("omega.txt", omega)
     np.savetxt("three.txt", np.column_stack([omega, np.ones((129, 2))]))
+    np.savetxt("counted.txt", np.column_stack([range(129), omega, omega**2]))
     np.savetxt("short.txt", np.ones(3))
     np.savetxt("shifted.txt", np.ones((129, 2)))
     assert main(["audit", *words.split()]) == 2
