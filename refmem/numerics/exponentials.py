@@ -7,11 +7,11 @@ import numpy as np
 
 from refmem.arithmetic import ARITHMETICS, Arithmetic, Array, Double, Operator, Scalar, Vector
 from refmem.arithmetic.convert import to_floats
-from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls
+from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, in_limbs
 from refmem.arithmetic.limbs.functions import geometric
 from refmem.arithmetic.memory import ball_bytes, require_room
 
-from .operators import Diagonal, Product, Stack, Sum, Transposed
+from .operators import Diagonal, Folded, Product, Stack, Sum, Transposed
 from .panels import Half, Panels
 from .powers import Convert, Powers, Store
 
@@ -212,6 +212,15 @@ class Mirrored(Sum):
 
     first: Exponentials
     second: Exponentials
+
+    def for_limbs(self) -> Operator:
+        """One operator for x and β − x together shares all that depends on ω alone."""
+        own = self.first
+        if own.even_x and not own.even_omega:
+            return super().for_limbs()
+        x = np.concatenate([own.x, self.second.x])
+        both = Exponentials(own.arithmetic, x, own.omega, own.factor, own.origin, False, own.even_omega)
+        return Product(Folded(), in_limbs(both))
 
     def gram(self) -> Array | None:
         if (cross := self.first.overlaps(self.second)) is None:

@@ -115,6 +115,16 @@ class Difference(Operator):
         return self
 
 
+class Folded(Difference):
+    """[1, 1]: the sum of a vector's halves."""
+
+    def apply(self, vector: Vector) -> Vector:
+        return vector[: len(vector) // 2] + vector[len(vector) // 2 :]
+
+    def adjoint(self, vector: Vector) -> Vector:
+        return np.concatenate([vector, vector])
+
+
 class Sum(Operator):
     def __init__(self, first: Operator, second: Operator) -> None:
         self.first, self.second = first, second
