@@ -1,10 +1,12 @@
 """A problem's arrays in one arithmetic."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Operator
+from refmem.arithmetic.limbs.convert import ThroughLimbs, in_limbs
 from refmem.problem.entropy import Entropy
 from refmem.problem.lists import evaluate
 from refmem.problem.problem import Problem
@@ -13,6 +15,8 @@ from .dual import Dual
 from .entropy import Formulas
 from .operators import Diagonal, Difference, Mapped, Product, Stack
 from .preblur import blur_of
+
+_MOST_BALLS = 250_000
 
 
 class Discretised:
@@ -42,6 +46,14 @@ class Discretised:
 
     def hidden(self, unknowns: Array) -> Array:
         return hidden_of(self.problem.entropy, self.model, unknowns)
+
+    def fit(self, hidden: Array) -> Array:
+        """K w h in balls, for which a large kernel is not given a ball for each entry."""
+        masses = self.weights * hidden
+        if len(self.data) * len(masses) > _MOST_BALLS and self.arithmetic.finite(masses).all():
+            with suppress(OverflowError):
+                return ThroughLimbs(in_limbs(self.kernel)).apply(masses)
+        return np.asarray(self.kernel.apply(masses))
 
     def rho(self, unknowns: Array) -> Array:
         return self.blur.spectrum(self.hidden(unknowns))

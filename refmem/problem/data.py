@@ -13,7 +13,7 @@ from refmem.arithmetic import Arithmetic, Array
 from refmem.errors import InputError, check_choice
 
 from .doubles import Doubles, are_doubles
-from .lists import Numbers, evaluate, numbers, table
+from .lists import Numbers, evaluate, listed, numbers, table
 from .numbers import (
     Exact,
     Number,
@@ -150,8 +150,7 @@ class Data:
                 return None
             if not is_list(both) and key == "error":
                 both = [both] * len(self)
-            listed = numbers(_split_complex(both), f"data.{key}", 2 * limits.DATA_POINTS)
-            column = listed if isinstance(listed, tuple) else tuple(listed)
+            column = listed(numbers(_split_complex(both), f"data.{key}", 2 * limits.DATA_POINTS))
             if len(column) != 2 * len(self):
                 check_length(column, len(self), f"data.{key}", "x")
             return column
@@ -197,6 +196,8 @@ class Data:
             raise InputError(
                 f"data.covariance: is {len(matrix)} × {len(matrix[0])} but there are {size} real data"
             )
+        if are_doubles(rows, 2) and np.array_equal(rows, rows.T):
+            return matrix
         for i in range(size):
             for j in range(i):
                 if matrix[i][j] != matrix[j][i] and compare(matrix[i][j], matrix[j][i]):

@@ -211,6 +211,11 @@ def numbers(values: Any, where: str, most: int = limits.TABLE_NUMBERS) -> Number
     )
 
 
+def listed(values: Numbers) -> tuple[Exact, ...]:
+    """Unlike `tuple`, it leaves doubles their array."""
+    return values if isinstance(values, tuple) else tuple(values)
+
+
 def _count(rows: Any) -> int:
     return (
         int(rows.size)
@@ -223,10 +228,12 @@ def table(rows: Any, where: str) -> Rows:
     """A list of equally long rows of exact numbers."""
     if isinstance(rows, np.ndarray | list | tuple) and _count(rows) > limits.TABLE_NUMBERS:
         raise InputError(f"{where}: has more than the limit of {limits.TABLE_NUMBERS:,} numbers")
+    if are_doubles(rows, 2):
+        return tuple(map(Doubles, rows))
     rows = rows.tolist() if hasattr(rows, "tolist") else rows
     if not is_list(rows):
         raise InputError(f"{where}: expected a list of rows, not {repr(rows)[:60]}")
-    result = tuple(tuple(numbers(row, f"{where}, row {index}")) for index, row in enumerate(rows, 1))
+    result = tuple(listed(numbers(row, f"{where}, row {index}")) for index, row in enumerate(rows, 1))
     if not result or not result[0]:
         raise InputError(f"{where}: there are no numbers in it")
     for index, row in enumerate(result, 1):

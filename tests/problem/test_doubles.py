@@ -69,3 +69,20 @@ def test_classic_is_the_same_by_blocks_of_columns(kernel, monkeypatch):
     expected = refmem.solve(problem)
     monkeypatch.setattr("refmem.numerics.dual._BLOCK_ENTRIES", 1500)
     assert refmem.solve(problem).arrays == expected.arrays
+
+
+def test_a_covariance_of_doubles(monkeypatch):
+    arrays, index = workloads.Arrays(8, 21), np.arange(8)
+    covariance = 1e-6 * 0.3 ** abs(index[:, None] - index)
+
+    def solved(given):
+        return refmem.solve(
+            arrays.problem().replace(data=refmem.Data(arrays.tau, arrays.data, covariance=given))
+        )
+
+    expected = solved(covariance.tolist())
+    monkeypatch.setattr("refmem.numerics.discretised._MOST_BALLS", 1)
+    assert solved(covariance) == expected
+    covariance[2, 1] *= 1 + 1e-15
+    with pytest.raises(refmem.InputError, match=r"not symmetric: entry \(3, 2\)"):
+        solved(covariance)
