@@ -73,9 +73,9 @@ class Formulas:
         """The change of a that matters: to the fit, or, if `relative`, to the digits of each u."""
         if self.compact and relative:
             return np.asarray(self.arithmetic.midpoints(abs(self.stiffness(field)) + self.arithmetic.eps))
-        if self.shannon or self.compact:
-            return self.arithmetic.full(len(field), 1) if relative else np.asarray(abs(field) + 1)
-        # The second term makes it 1 + |a| at dead points as η → 1.
+        if self.compact:
+            return np.asarray(abs(field) + 1)
+        # The second term makes it 1 + |a| at dead points. At a large a, a change of 1 still multiplies u by e.
         return np.asarray(
             self.stiffness(field) + (0 if relative else np.maximum(-field, field * 0) * self.eta)
         )

@@ -179,6 +179,8 @@ class Optimiser:
         self, state: Refinement, alphas: list[Scalar], accuracy: int, ceiling: int, chi2: Scalar | None
     ) -> list[Guess]:
         for _ in range(_PRECISIONS):
+            if state.loss > limits.WORKING_BITS:
+                break
             if (needed := ceiling + state.loss + self._spare_bits) > self._bits:
                 self._bits = math.ceil((needed + _LIMB_SPARE_BITS * state.uses_limbs) / WORD) * WORD
             if found := state.converge(self._duals(self._bits), alphas, accuracy, ceiling, chi2):
