@@ -59,6 +59,12 @@ class OnNodes(Problem):
     def model(self) -> Vector:
         return [m * self.model_factor for m in self.on_grid(self.document.get("model", {}))]
 
+    def model_sizes(self, rho: int) -> Vector:
+        return [
+            size(m * self.model_factor)
+            for m in self.off_axis(self.document.get("model", {}), self.boxes(rho))
+        ]
+
     @cached_property
     def kernel_sizes(self) -> arb_mat:
         """Bounds on each real row of K, continued to each panel's E(5)."""
@@ -95,25 +101,22 @@ class Continuum(Dual):
             problem.off_axis(table, problem.boxes(5)) for table in problem.document.get("constraint", [])
         ]
         self.sizes = tabulate(len(rows), panels, lambda i, p: size(rows[i][p]))
-        self.models = [
-            m * problem.model_factor
-            for m in problem.off_axis(problem.document.get("model", {}), problem.boxes(3))
-        ]
-        self.gains = self.models if self.entropy.is_br else [acb(1)] * panels
+        self.models = problem.model_sizes(3)
+        self.gains = problem.model_sizes(5) if self.entropy.is_br else [arb(1)] * panels
         n, (nodes, weights) = problem.order, problem.rule
         self.to_legendre = tabulate(n, n, lambda k, j: nodes[j].legendre_p(k) * weights[j] * (k + 0.5))
 
     def _far(self, z: Vector) -> Vector:
-        return apply(self.sizes.transpose(), list(map(size, z)))
+        return times(self.gains, apply(self.sizes.transpose(), list(map(size, z))))
 
     def _fields(self, z: Vector) -> list[acb]:
-        """Boxes around f = Aᵀz on each panel's E(3), through its Legendre series, in which nothing cancels.
+        """Boxes around f = g Aᵀz on each panel's E(3), through its Legendre series, in which nothing cancels.
 
         Lemma. Let |f| ≤ M on E(5), q be its Chebyshev series below degree n, and e(ρ) = 2M(ρ/5)^n/(1 − ρ/5). Then
         |f − q| ≤ e(ρ) on E(ρ). The rule gives q's Legendre coefficients exactly, so those of f's values are within
         (2k + 1) e(1) of them. On E(3), |P_k| ≤ P_k(5/3) ≤ 3^k, so the series is within (n² + 1) e(3) of f.
         """
-        n, values, boxes = self.problem.order, self.adjoint(z), []
+        n, values, boxes = self.problem.order, times(self.entropy.gains, self.adjoint(z)), []
         peaks = [arb(fmpq(5, 3)).legendre_p(k) for k in range(1, n)]
         for p, far in enumerate(self._far(z)):
             mean, *others = apply(self.to_legendre, values[p * n : (p + 1) * n])
@@ -124,9 +127,7 @@ class Continuum(Dual):
     def _log_ratios(self, fields: list[acb], shift: Vector) -> list[list[acb]]:
         """ln u for each part of the spectrum, wherever z may be within that `shift`."""
         excess, square = self.entropy.order - 1, acb(arb(0, 1), arb(0, 1))
-        slopes = [
-            g * (f + far * square) for g, f, far in zip(self.gains, fields, self._far(shift), strict=True)
-        ]
+        slopes = [f + far * square for f, far in zip(fields, self._far(shift), strict=True)]
         parts = [slopes, [-slope for slope in slopes]][: 1 + self.entropy.is_signed]
         require(
             all((excess * slope).real > -1 for part in parts for slope in part), "a pole lies near a panel"
@@ -140,11 +141,11 @@ class Continuum(Dual):
         sums = [
             sum(size((power * value.real).exp()) for value in column) for column in zip(*logs, strict=True)
         ]
-        return times(times(self.problem.gauss_errors, map(size, self.models)), sums)
+        return times(times(self.problem.gauss_errors, self.models), sums)
 
     def _entropy_error(self, logs: list[list[acb]]) -> arb:
         """Lemma. For 0 ≤ η ≤ 1, |ds/d ln u| ≤ |ln u| max(1, |u|), and so |s| ≤ |ln u|² max(1, |u|)/2."""
-        measures = [1 if self.entropy.is_br else size(m) for m in self.models]
+        measures = [1 if self.entropy.is_br else m for m in self.models]
         bounds = ([size(value) ** 2 * (1 + size(value.real.exp())) for value in part] for part in logs)
         return sum((dot(times(self.problem.gauss_errors, measures), part) for part in bounds), arb(0))
 
@@ -170,7 +171,7 @@ class Continuum(Dual):
 
     def gram_error(self, found: Spectrum, sizes: list[Vector]) -> arb:
         """The rule's error for ∫ h aᵢ aⱼ in the Frobenius norm, for functions a of these sizes."""
-        errors = times(self.errors(found.off_axis, 2 - self.entropy.order), map(size, self.gains))
+        errors = times(self.errors(found.off_axis, 2 - self.entropy.order), self.gains)
         return sum((dot(times(row, row), errors) for row in sizes), arb(0))
 
     def mean_entropy_error(self, parts: list[tuple[arb, Spectrum]]) -> arb:

@@ -42,6 +42,7 @@ _USUAL_LOSS_BITS = 72  # between the rule's error and that of the spectrum
 _SPARE_BITS = 24
 _ALLOWED_GROWTH = (8, 16, 32, 64, 128)  # bits by which the spectrum may grow off a panel that is not halved
 _MOST_HALVINGS = 2
+_PHASE = 1.2  # radians, for a mean of optima
 _MOST_STARTS = 60
 
 
@@ -123,14 +124,12 @@ class OnNodes(Workspace):
         """Raises TooCoarse unless the rule's error should move the field by less than the accuracy asked for."""
         around, order = self.surroundings(guess.bits), self.panels.order
         centre = each("mid")(Balls(guess.bits).array(guess.multipliers))
-        field = around.field(centre)
+        values, field = around.field(centre)
         errors = around.errors(around.widened(field, centre, centre))
         with Balls(BOUND_BITS):
             # The series' remainder must be small before its boxes say anything of the spectrum.
             remainder = max(magnitude(around.far(centre).max()), 0) + 2 * math.log2(order) + 6
-            dual = around.arrays.dual
-            with dual.arithmetic:
-                mass = magnitude(dual.masses(dual.operator.adjoint(centre)).sum())
+            mass = magnitude(around.arrays.dual.masses(values).sum())
             reach = magnitude(around.kernel.max(axis=1).sum() + arb(0)) if len(around.kernel) else -math.inf
             loss = max(2 * reach + mass - magnitude(as_ball(alpha, 64)), 0) + math.log2(len(self.panels))
             growth = _bits(errors.mass) - mass - magnitude(gauss_error(order, arb(NEAR)))
@@ -184,9 +183,21 @@ class OnNodes(Workspace):
         )
 
     def _mean_entropy_error(self, answer: Answer) -> arb:
+        from scipy.special import softmax
+
         errors = self.surroundings(0).mean_entropy_errors(answer.optima)
         if (is_steep := _bits(errors) == math.inf).any():
-            raise self._too_coarse(is_steep, is_steep * 1, self.panels.order)
+            # The phases of the optima that weigh most must stay well within a right angle.
+            logs = np.array(
+                [self.surroundings(0).formulas.log_ratio(o.off_axis[0]) for _, o in answer.optima]
+            )
+            shares = np.array([[magnitude(weight) * math.log(2)] for weight, _ in answer.optima])
+            shares = softmax(shares + logs.astype(complex).real, axis=0)
+            phases = (shares * np.frompyfunc(lambda box: float(box.imag.abs_upper()), 1, 1)(logs)).sum(axis=0)
+            halvings = (
+                np.clip(np.ceil(np.log2(np.maximum(phases.astype(float) / _PHASE, 2))), 1, 4) * is_steep
+            )
+            raise self._too_coarse(halvings, halvings, self.panels.order)
         return errors.sum()
 
     def completed(self, certificate: Certificate) -> Certificate:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from flint import arb
 from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.problem.expression import Expression
 from refmem.problem.grid import Grid
+from refmem.problem.numbers import assign
 
 from .quadrature import Panels
 
@@ -22,24 +22,30 @@ _SPARE_BITS = 16
 class _Entry(Expression):
     """A node or a weight. Like any formula, it is an exact number that can be evaluated to any precision."""
 
-    rule: Callable[[int], Array] = field(compare=False, repr=False)
+    rule: Callable[[Arithmetic], Array] = field(compare=False, repr=False)
     place: tuple[int, int]
 
     def evaluate(self, arithmetic: Arithmetic, **variables: Any) -> Any:
-        return arithmetic.number(self.rule(arithmetic.bits)[self.place])
+        return self.rule(arithmetic)[self.place]
 
 
 def grid_of(panels: Panels) -> Grid:
-    @cache
-    def rule(bits: int) -> Array:
-        with Balls(bits + _SPARE_BITS) as balls:
-            return np.array(panels.rule(balls))
+    rules: dict[tuple[type, int], Array] = {}
 
+    def rule(arithmetic: Arithmetic) -> Array:
+        if (key := (type(arithmetic), arithmetic.bits)) not in rules:
+            with Balls(arithmetic.bits + _SPARE_BITS) as balls:
+                rules[key] = arithmetic.array(np.array(panels.rule(balls)))
+        return rules[key]
+
+    grid, count = Grid(panels.edges), len(panels) * panels.order
     nodes, weights = (
-        [_Entry(name, name, rule, (part, index)) for index in range(len(panels) * panels.order)]
+        tuple(_Entry(name, name, rule, (part, index)) for index in range(count))
         for part, name in enumerate(("node", "weight"))
     )
-    return Grid(nodes, weights)
+    # The nodes rise and the weights are positive, and comparing formulas to show it would take longer than a solve.
+    assign(grid, values=nodes, weights=weights)
+    return grid
 
 
 @dataclass(frozen=True)

@@ -84,11 +84,11 @@ class Surroundings:
         with Balls(BOUND_BITS):
             return np.asarray(sizes((self.rows.T * sizes(multipliers)).sum(axis=1) + arb(0)))
 
-    def field(self, centre: Array) -> Array:
-        """Boxes around Aᵀz on each panel's E(NEAR), for an exact z; of a signed spectrum, that of ρ₊."""
+    def field(self, centre: Array) -> tuple[Array, Array]:
+        """Aᵀz at the nodes for an exact z, and boxes around it on each panel's E(NEAR); if signed, those of ρ₊."""
         with self.arrays.arithmetic:
-            values = self.arrays.dual.operator.adjoint(centre)[: len(self.arrays.omega)]
-            return near_panels(self.panels, values, self.far(centre))
+            values = self.arrays.dual.operator.adjoint(centre)
+            return values, near_panels(self.panels, values[: len(self.arrays.omega)], self.far(centre))
 
     def widened(self, field: Array, centre: Array, multipliers: Array) -> Array:
         """The same for every z in the balls `multipliers`, followed by the field of ρ₋ if there is one."""

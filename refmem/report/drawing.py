@@ -72,7 +72,8 @@ def frequency_scale(axes: Axes, problem: Problem) -> None:
         max(abs(approximate(end)) for end in axis.window) for axis in (problem.data, problem.omega)
     )
     if longest * highest > 50:
-        axes.set_xscale("symlog", linthresh=10.0 ** round(math.log10(10 / longest)), linscale=0.6)
+        axes.set_xscale("asinh", linear_width=3 / longest)
+        axes.minorticks_off()
         decades = 10.0 ** np.arange(round(math.log10(10 / longest)), math.log10(highest) + 1e-9)
         ticks = decades[:: -(len(decades) // 3 + 1)]
         low, high = map(approximate, problem.omega.window)

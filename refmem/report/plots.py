@@ -16,7 +16,9 @@ from refmem.audit.continuous_basis import crowded_grid
 from refmem.errors import RefmemError
 from refmem.files.disk import PathLike
 from refmem.methods.basis import svd
+from refmem.methods.rules import is_average
 from refmem.methods.scan import scan
+from refmem.methods.spectrum import solve
 from refmem.problem.grid import Grid
 from refmem.problem.lists import Range
 from refmem.problem.model import Model
@@ -46,7 +48,7 @@ from .matrix import draw_matrix
 from .windows import bounds_figure, draw_windows
 
 _PANELS = 12  # basis functions drawn
-_CURVE_POINTS = 1001  # of the grid that stands for a window in the curve of χ²
+_CURVE_POINTS = 1001  # of the grid that stands for a window
 _DRAWABLE_DECADES = 150
 
 
@@ -146,6 +148,16 @@ def _draw_alpha_curve(axes: Any, result: SpectrumResult | ScanResult) -> None:
         axes.legend(fontsize=8)
 
 
+def _whole_curve(result: SpectrumResult) -> SpectrumResult:
+    """A continuous spectrum with too few points to be drawn is tabulated again."""
+    problem = result.problem
+    if not problem.omega.continuous or len(problem.omega) > _CURVE_POINTS // 5:
+        return result
+    grid = Grid(Range(*problem.omega.window, _CURVE_POINTS), continuous=True)
+    alpha = problem.alpha if is_average(problem) else result.values["alpha"]
+    return solve(problem.replace(omega=grid, alpha=alpha, digits=3, observables=()))
+
+
 @_draw.register
 def _spectrum(result: SpectrumResult) -> Figure:
     has_residuals = len(result.arrays.get("residuals", ())) > 0
@@ -154,14 +166,17 @@ def _spectrum(result: SpectrumResult) -> Figure:
     layout: Any = [["rho"] * 2, ["rho"] * 2, lower] if lower else [["rho"]]
     panels = figure.subplot_mosaic(layout)
     omega = _drawable(result.omega)
-    panels["rho"].plot(omega, _drawable(result.rho), color=BLUE, label="spectrum")
+    curve = _whole_curve(result)
+    panels["rho"].plot(_drawable(curve.omega), _drawable(curve.rho), color=BLUE, label="spectrum")
+    if curve is not result:
+        panels["rho"].plot(omega, _drawable(result.rho), ".", color=BLUE, label="tabulated")
     if "hidden" in result.arrays:
         panels["rho"].plot(
             omega, _drawable(result.hidden), color=ORANGE, linewidth=0.8, label="before the blur"
         )
     if result.problem.entropy.kind.is_signed:
         panels["rho"].axhline(0, color=GREY, linewidth=0.5)
-    panels["rho"].plot(omega, _drawable(result.model), "--", color=GREY, label="model")
+    panels["rho"].plot(_drawable(curve.omega), _drawable(curve.model), "--", color=GREY, label="model")
     if "observables" in result.arrays:
         draw_windows(panels["rho"], result.problem, _drawable(result.observables) @ [[1, 1], [-1, 1]], "± 1σ")
     shown = {"α": "alpha", "χ²": "chi2"}

@@ -46,6 +46,18 @@ def test_against_a_grid_of_scipys_gauss_nodes(name):
     assert not objection(render(found))
 
 
+def test_the_checker_keeps_clear_of_a_pole_that_is_near():
+    problem = refmem.load("entropy-br")
+    problem = problem.replace(omega=Grid(Range(*problem.omega.window, 3), continuous=True), digits=3)
+    assert not objection(render(refmem.solve(problem, certify=True)))
+
+
+def test_models_are_compared_on_the_whole_window():
+    found = refmem.compare_models(WHOLE, ["0.25", "exp(omega)/4"], certify=True)
+    assert list(found.rho.text[:, 0]) == list(refmem.solve(WHOLE.replace(model="0.25")).rho.text)
+    assert not objection(render(found))
+
+
 def test_a_mean_alone_gives_an_exponential():
     grid = Grid(Range(0, "pi", 3), continuous=True)
     found = refmem.solve(refmem.Problem(omega=grid, constraints=[("1", 1), ("omega", 1)], digits=40))

@@ -4,16 +4,20 @@ import mpmath
 import numpy as np
 import pytest
 from cases.continuum import ir_basis
+from flint import arb
 from scipy.special import roots_legendre
 
 import refmem
 from refmem import Data, Grid, Kernel, Problem, Range
 from refmem.arithmetic import Balls
 from refmem.checker.balls import Rejected
-from refmem.checker.expansion import expansion
+from refmem.checker.expansion import Expansion, expansion
 from refmem.checker.problem import Problem as Stated
-from refmem.methods.expansion import Expander
+from refmem.files.problem_writer import problem_text
+from refmem.methods.expansion import Expander, _merged
 from refmem.methods.inputs import float_inputs
+from refmem.numerics.integral_kernel import IntegralKernel
+from refmem.proof.expansion import enclose_expansion
 
 
 def problem_of(kernel, window, times, points=5, digits=12, floor="1e-6", **data):
@@ -144,3 +148,27 @@ def test_the_checker_refuses_a_wrong_certificate(change, tmp_path):
 def test_what_has_no_continuous_basis_is_refused_by_name(problem, message):
     with pytest.raises(refmem.InputError, match=message):
         refmem.svd(problem())
+
+
+def test_on_few_nodes_the_balls_are_wide_and_hold_the_truth():
+    problem = ir_basis(30, 30, "0.05", points=3)
+    truth = refmem.svd(problem)
+    document = tomllib.loads(problem_text(problem), parse_float=str)
+    with Balls(300) as balls:
+        kernel, expander, cut = IntegralKernel(problem, balls), Expander(problem, Balls), arb("0.0025")
+        blocks = [expander._eigenpairs(balls, gram, cut) for gram in kernel.gram_blocks(*kernel.rule(32))]
+        ours = enclose_expansion(kernel, expander.strip, *_merged(blocks), cut / 4, cut)
+        theirs = Expansion(Stated(document), truth.certificate() | {"nodes": 32})
+        row = [theirs.kernel(0, node) for node in theirs.nodes]
+        for found, true in (
+            ((ours.values[-1], theirs.values[-1]), truth.singular_values.text[-1]),
+            (
+                (ours.functions(kernel.window)[0, -1], theirs.function(-1, theirs.overlaps(-3))),
+                truth.basis.text[0, -1],
+            ),
+            (
+                (ours.data_functions(kernel.times)[0, -1], theirs.data_function(-1, row)),
+                truth.data_basis.text[0, -1],
+            ),
+        ):
+            assert all(1e-25 < abs(ball.mid() - arb(true)) < ball.rad() < 1e-3 for ball in found)
