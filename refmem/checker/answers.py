@@ -37,7 +37,7 @@ def basis(problem: Problem, certificate: Table) -> Answer:
     # The last factor keeps the bound on the other singular values one when it is rounded.
     share = problem.floor * (1 + 6 * arb(10) ** -problem.digits)
     if problem.is_continuous or problem.data.get("continuous"):
-        require(problem.is_continuous and problem.data["continuous"], "only one axis is continuous")
+        require(problem.is_continuous and problem.data.get("continuous"), "only one axis is continuous")
         # The functions lose four factors of the smallest singular value to rounding.
         with ctx.workprec(ctx.prec - 112 - 4 * int(float(arb(problem.floor).log_base(2)))):
             tables = expansion(Problem(problem.document), certificate)

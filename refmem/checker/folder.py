@@ -13,7 +13,7 @@ from flint import arb, ctx, fmpz
 
 from .answers import KINDS, Answer
 from .balls import Rejected, Undecided, require
-from .problem import Problem, Table, check_keys
+from .problem import Problem, Table, check_keys, check_kind
 
 ACCEPTED, REJECTED, UNCHECKED = 0, 1, 2
 
@@ -67,6 +67,7 @@ def check(read: Callable[[str], bytes]) -> str:
     except _MALFORMED as error:
         raise Unchecked(f"it cannot be read: {error!r}") from None
     try:
+        check_kind(document, manifest["kind"])
         verdict = _check_numbers(read, manifest, document, certificate)
         hashes = {f"{name}.txt": entry["sha256"] for name, entry in manifest["arrays"].items()}
         hashes |= {"problem.toml": manifest["problem"]["sha256"], "certificate.json": manifest["certificate"]}

@@ -12,6 +12,8 @@ from .problem import Problem, Table, check_keys
 
 Place = tuple[int, int, str]  # the row, the column, and "re" or "im"
 
+_ELEMENT_KEYS = {"index", "part", "data", "model", "alpha", "entropy"}
+
 
 def elements(
     problem: Problem, certificate: Table, rows: list[list[str]]
@@ -31,6 +33,7 @@ def elements(
 def _document(whole: Table, element: Table, rows: list[list[str]]) -> Table:
     """Off the diagonal the model is √|ρ_ii ρ_jj| + floor, the entropy is signed, and constraints have the value 0."""
     (i, j), document = element["index"], dict(whole)
+    require(element.keys() <= _ELEMENT_KEYS, "an element has a key that must be the same for all")
     if i != j:
         first, second = ([row[k].lstrip("-") for row in rows] for k in (i, j))
         decades = sum(max(Decimal(text).adjusted() for text in texts) for texts in (first, second))
@@ -50,7 +53,9 @@ def _is_zero(dual: Dual) -> bool:
     """Under a rule, a part is zero if that has χ² at most the target, or else N + 3√(2N). At a fixed α, χ² = 0."""
     data, alpha = dual.target[: dual.rows], dual.problem.document["alpha"]
     bound = number(alpha["target"]) if "target" in alpha else dual.rows + 3 * arb(2 * dual.rows).sqrt()
-    return bool(dot(data, data) <= (bound if "rule" in alpha else 0))
+    excess = dot(data, data) - (bound if "rule" in alpha else 0)
+    require(excess <= 0 or excess > 0, "it is not known whether zero fits an element")
+    return bool(excess <= 0)
 
 
 def hermitian(texts: dict[Place, str]) -> list[list[acb]]:

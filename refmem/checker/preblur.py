@@ -89,6 +89,7 @@ class Spline:
 
     def __init__(self, knots: Vector, values: Vector, is_not_a_knot: bool) -> None:
         steps = [b - a for a, b in pairwise(knots)]
+        require(all(h > 0 for h in steps), "the grid does not rise")
         slopes = [(b - a) / h for (a, b), h in zip(pairwise(values), steps, strict=True)]
         size = len(knots)
         system, sides = arb_mat(size, size), arb_mat(size, 1)

@@ -6,7 +6,7 @@ from typing import Any
 
 from flint import acb, arb, arb_mat, fmpq, fmpq_mat
 
-from .balls import Vector, dot, require, tabulate
+from .balls import Rejected, Vector, dot, require, tabulate
 from .formulas import KERNELS, edges, number, numbers
 
 Table = dict[str, Any]
@@ -35,6 +35,20 @@ def check_keys(document: Table) -> None:
             for table in tables if isinstance(tables, list) else [tables]:
                 if unknown := table.keys() - _KEYS[name].split():
                     raise ValueError(f"problem.toml: {name}.{unknown.pop()} is not known")
+
+
+def check_kind(document: Table, kind: str) -> None:
+    """Refuse a key that asks for another answer than this kind of result gives."""
+    is_continuous = document.get("data", {}).get("continuous")
+    is_restricted = document.get("search", {}).get("space", "full") != "full"
+    for key, is_ignored in {
+        "matrix": "matrix" in document and kind not in ("matrix", "basis"),
+        "data.continuous": is_continuous and kind != "basis",
+        "search": is_restricted and (is_continuous or kind == "scan"),
+        "entropy": kind == "bounds" and document.get("entropy", {}).get("type", "").endswith("plus-minus"),
+    }.items():
+        if is_ignored:
+            raise Rejected(f"its problem has a key, {key}, that this kind of result does not follow")
 
 
 def trapezoid(points: Vector) -> Vector:
@@ -111,7 +125,8 @@ class Problem:
     @property
     def rational_kernel(self) -> fmpq_mat | None:
         """K over its scale, if it is a table of rationals."""
-        return rational_matrix(self.document["kernel"].get("matrix", []))
+        table = self.document["kernel"]
+        return rational_matrix(table["matrix"]) if table["type"] == "matrix" else None
 
     def column(self, whole: str, real: str, imaginary: str) -> Vector:
         """The values or the errors. One error may stand for all, or for both parts of a complex datum."""

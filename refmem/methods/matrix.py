@@ -9,7 +9,7 @@ from flint import acb, arb
 
 from refmem import progress
 from refmem.arithmetic import Balls
-from refmem.errors import InputError, RefmemError
+from refmem.errors import GaveUp, InputError, RefmemError
 from refmem.problem.matrix import Matrix, Position, describe
 from refmem.problem.numbers import value_of
 from refmem.problem.problem import Problem
@@ -80,7 +80,12 @@ def _is_zero(workspace: Workspace) -> bool:
         data, bound = workspace.arrays(balls).dual.target[:rows], arb(0)
         if alpha is not None and alpha.value is None:
             bound = rows + 3 * arb(2 * rows).sqrt() if alpha.target is None else value_of(alpha.target, balls)
-        return bool(balls.dot(data, data) <= bound)
+        excess = balls.dot(data, data) - bound
+    if not (excess <= 0 or excess > 0):
+        raise GaveUp(
+            "χ² of zero could not be told from the most that counts as a fit; change alpha.target a little"
+        )
+    return bool(excess <= 0)
 
 
 def _gathered(problem: Problem, solved: dict[Position, SpectrumResult]) -> MatrixResult:

@@ -30,6 +30,7 @@ def test_a_constant_keeps_half_its_height_at_the_upper_end(grid):
     ("grid", "message"),
     [
         (("sin(pi)", 1, 2, 3), "the sign of the first ω"),
+        ((-1, 1, 0, 3), "does not rise"),
         (("-pi", "1 - pi", 1, 3), "at the spline's end"),
         ((-3, -1, "pi - 1", "pi"), "at the spline's end"),
     ],

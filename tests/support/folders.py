@@ -110,6 +110,7 @@ def _recipes():
         {name: partial(refmem.solve, SMALL.replace(**fields)) for name, fields in spectra.items()}
         | {name: partial(refmem.svd, problem) for name, problem in bases.items()}
         | {
+            "bounds": partial(refmem.bounds, SMALL.replace(observables=["omega^2"])),
             "scan": partial(refmem.scan, SMALL, [1, 30]),
             "models": partial(refmem.compare_models, SMALL.replace(alpha="historic"), ["0.25", "exp(omega)/4"]),
         }
