@@ -25,7 +25,7 @@ def regressions(dual: Dual, reduced: Reduced, spreads: Array, functions: Array) 
     damping, found = dual.damping(fine.number(1)), []
     for function in functions:
         v, rest, last, first = fine.full(len(damping), 0), midpoints(function), np.inf, None
-        while True:
+        for _ in range(fine.bits // _LEAST_GAIN_BITS):
             gradient = midpoints(dual.operator.apply(spreads * rest) - damping * v)
             excess, value = map(
                 magnitude,
