@@ -3,7 +3,6 @@
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Double, Matrix, Scalar
-from refmem.arithmetic.linalg import NotPositive
 
 from . import Stalled
 from .linear import factorise
@@ -44,7 +43,7 @@ class Face:
         arithmetic = self.arithmetic
         try:
             gram = factorise(arithmetic.matrix(vectors), arithmetic.full(vectors.shape[1], 1), 0, 0)
-        except NotPositive:
+        except ArithmeticError:
             raise Stalled("the points' columns are not independent at this precision") from None
         return arithmetic.matrix(gram.inverse_factor())
 

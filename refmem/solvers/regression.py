@@ -4,7 +4,6 @@ import numpy as np
 
 from refmem.arithmetic import Array
 from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.linalg import NotPositive
 from refmem.numerics.dual import Dual
 
 from . import Stalled
@@ -20,18 +19,18 @@ def regressions(dual: Dual, reduced: Reduced, spreads: Array, functions: Array) 
     with rough:
         try:
             hessian = reduced.hessian(rough.array(spreads), rough.number(1))
-        except NotPositive:
+        except ArithmeticError:
             raise Stalled("the posterior's curvature is not resolved") from None
     damping, found = dual.damping(fine.number(1)), []
     for function in functions:
-        v, rest, last, first = fine.full(len(damping), 0), midpoints(function), np.inf, None
+        v, rest, last, first = fine.full(len(damping), 0), midpoints(function), np.inf, -np.inf
         for _ in range(fine.bits // _LEAST_GAIN_BITS):
             gradient = midpoints(dual.operator.apply(spreads * rest) - damping * v)
             excess, value = map(
                 magnitude,
                 (fine.dot(gradient, gradient), fine.dot(spreads * rest, rest) + fine.dot(damping * v, v)),
             )
-            first = value if first is None else first
+            first = max(first, value)
             if excess <= value - fine.bits or not excess < last - _LEAST_GAIN_BITS:
                 break
             unit, last = largest(fine, gradient), excess

@@ -123,6 +123,7 @@ def test_a_cut_covariance_counts_the_eigenvalues_that_it_keeps():
         pytest.param([[1, 2, 3]], [2], "omega - 1", [("1", 1), ("omega", 1)], [0, 0], id="zero by cancellation"),
         pytest.param([[1, 1, 1]], [3], "omega^2/10", [("1/3", 1), ("omega/7", "3/7")], [0.3, 0.6], id="one peak"),
         pytest.param([[1, 2, 3]], [1], "1", [("omega", 0)], [0.9, 1.1], id="a constraint empties points"),
+        pytest.param([["1e-400", 1]], [1], ["1e-400", 2], [], [0.9, 2.2], id="past the range of doubles"),
         pytest.param([[0, 1, 2]], [1], "1", [], [0.45, np.inf], id="a point that nothing sees"),
         pytest.param([["0.3", "-0.7", 1]], [1], "omega - 1.5", [], [-np.inf, 0.55], id="points that cancel"),
         pytest.param([[1, -1], [2, -2]], [1, 2], [-1, 0], [], [-np.inf, -0.936754], id="rows that repeat"),
