@@ -24,10 +24,10 @@ from .spaces import space_of
 
 
 def svd(problem: Problem, *, arithmetic: str = "flint", certify: bool = False) -> BasisResult:
-    """All singular values above `problem.floor` times the first, with both sets of vectors.
+    """The kernel's singular values down to `problem.floor` times the largest, with both sets of vectors.
 
-    With `search.space = "svd"` and a size past the rank, the basis is extended to that size. With `continuous`
-    on both axes, it is the singular value expansion of the integral kernel.
+    With `search.space = "svd"` and a size past the rank, the basis is extended to that size. With `continuous` on
+    both axes, it is the singular value expansion of the integral kernel.
     """
     if problem.omega.continuous or (problem.data is not None and problem.data.continuous):
         result, certificate = Expander(problem, arithmetic_named(arithmetic)).result()

@@ -32,7 +32,7 @@ class MatrixResult(Result):
 
     @property
     def least_eigenvalue(self) -> Array:
-        """At each ω, in doubles and not proved. It shows how much a failure of definiteness matters."""
+        """The least eigenvalue of ρ at each ω, in doubles and not proved. A negative one shows how indefinite ρ is."""
         return np.asarray(np.linalg.eigvalsh(self.matrix)[:, 0])
 
     def runs(self, verdict: int) -> Array:
