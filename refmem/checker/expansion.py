@@ -31,6 +31,8 @@ class Expansion:
     eigenvalues differ by at most ε, and ‖(A − μ)y‖ ≤ ε. With δ = ε/gap < 1/8, y is within 2δ of v in norm, and T*y/√μ
     within 3δ of u (see basis.py). Now u(ω) = ⟨K(·, ω), v⟩/s and v(x) = ⟨K(x, ·), u⟩/s, where
     ‖K(·, ω)‖² ≤ M·length/(c·half) and ‖K(x, ·)‖² ≤ 2M, and (Ay)(x) is within e√length of μy(x).
+
+    `changes` are the pairs of nodes between which each u changes sign. By the theorem below there are no others.
     """
 
     def __init__(self, problem: Problem, certificate: Table) -> None:
@@ -63,22 +65,21 @@ class Expansion:
         gaps = [(upper - lower).lower() for upper, lower in pairwise([*values[:count], rest])]
         require(all(gap > 8 * shift for gap in gaps), "the singular values are not told apart")
         self.values, self.errors, self.data_errors = [value.sqrt() for value in values[:count]], [], []
-        self.coefficients, self.at_nodes = [], []
-        first = self.overlaps(self.window[0])
+        self.coefficients, self.changes = list[Vector](), list[list[tuple[arb, arb]]]()
         for k, (s, (_, vector)) in enumerate(zip(self.values, pairs, strict=False)):
             distance = shift / min(gaps[max(k - 1, 0) : k + 1])
             self.errors.append(2 * distance * (largest * self.length / (unit * half)).sqrt() / s)
             self.data_errors.append(
                 (3 * distance * (2 * largest).sqrt() + error * self.length.sqrt() / s) / s
             )
-            self.coefficients.append(times(vector, roots))
-            sign = self.function(k, first).sgn()
-            require(abs(sign) == 1, "the sign of a function at ω_min is not known")
-            self.coefficients[k] = [entry * sign for entry in self.coefficients[k]]
-            factor = widen(sign, distance)  # √μ/s is within δ of 1
-            self.at_nodes.append(
-                [widen(c / r * factor, self.errors[k]) for c, r in zip(vector, roots, strict=True)]
-            )
+            factor = widen(arb(1), distance)  # √μ/s is within δ of 1
+            at_nodes = [widen(c / r * factor, self.errors[k]) for c, r in zip(vector, roots, strict=True)]
+            signs = [
+                (node, value > 0) for node, value in zip(self.nodes, at_nodes, strict=True) if value != 0
+            ]
+            self.changes.append([(a, b) for (a, first), (b, second) in pairwise(signs) if first != second])
+            require(signs and len(self.changes[k]) == k, "a zero lies between two nodes")
+            self.coefficients.append([entry if signs[0][1] else -entry for entry in times(vector, roots)])
 
     def _strip(self, unit: arb, centre: arb, half: arb) -> tuple[arb, arb]:
         """ρ and M, from boxes over the upper half of the ellipse. Along x, a convex bound is largest at an end."""
@@ -159,7 +160,7 @@ def expansion(problem: Problem, certificate: Table) -> dict[str, list[Any]]:
     def zeros(name: str, value: Callable[[int, arb], arb], first: Any, last: Any, skip: int = 0) -> Vector:
         """Balls around the certificate's numbers, over each of which the function changes sign."""
         given = [first] * skip + [arb(text) for text in certificate[name]]
-        radius = max(map(size, given)) / 10 ** (problem.digits + 1)
+        radius = max(map(size, given)) / 10 ** (max(problem.digits, 17) + 1)
         balls = [widen(zero, radius) for zero in given[skip:]]
         for k, ball in enumerate(balls, skip):
             require(
@@ -179,10 +180,8 @@ def expansion(problem: Problem, certificate: Table) -> dict[str, list[Any]]:
         return found.function(k, found.overlaps(omega))
 
     last_zeros = [arb(low), *zeros("last_zero", u, low, high, skip=1)]
-    for k, zero in zip(indices[1:], last_zeros[1:], strict=True):
-        before = [value for node, value in zip(found.nodes, found.at_nodes[k], strict=True) if node < zero]
-        signs = [value > 0 for value in before if value != 0]
-        require(sum(a != b for a, b in pairwise(signs)) == k - 1, "a zero is not the last")
+    require(len(last_zeros) == len(indices), "a zero is missing")
+    require(all(last_zeros[k] > found.changes[k][-1][0] for k in indices[1:]), "a zero is not the last")
     overlaps, rows = [found.overlaps(w) for w in problem.omega], [row(x) for x in numbers(problem.data["x"])]
     arrays: dict[str, list[Any]] = {
         "omega": problem.omega,
@@ -202,4 +201,6 @@ def expansion(problem: Problem, certificate: Table) -> dict[str, list[Any]]:
         arrays["matsubara_basis"] = [
             [found.data_function(k, each, found.length) for each in rows] for k in indices
         ]
+        if found.is_symmetric and not any(multiples):  # an odd function has no mean
+            arrays["matsubara_basis"][1::2] = [[arb(0)] * len(rows) for _ in indices[1::2]]
     return arrays

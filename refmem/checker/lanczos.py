@@ -9,9 +9,11 @@ from .balls import Vector, adjoint, apply, dot, minus, require
 
 
 def guess_vectors(matrix: arb_mat, values: Vector) -> list[Vector]:
-    """Lanczos's method from the first unit vector, then Newton's method from each of the rough eigenvalues."""
+    """Lanczos's method from an irregular vector, then Newton's method from each of the rough eigenvalues."""
     require(all(value > 0 for value in values), "an eigenvalue is not positive")
-    vector = before = [arb(int(row == 0)) for row in range(matrix.nrows())]
+    start = [arb(row * row).cos() for row in range(matrix.nrows())]
+    length = dot(start, start).sqrt()
+    vector = before = [(entry / length).mid() for entry in start]
     steps = min(len(vector), 2 * len(values) + ctx.prec // 8)
     basis, diagonal, couplings, residual = arb_mat(steps, len(vector)), Vector(), [arb(0)], min(values)
     while len(diagonal) < steps and (not diagonal or residual > max(values) / 2**ctx.prec):

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from refmem.backends import BUILT_IN, TIMEOUT
+from refmem.backends import BUILT_IN, CONTINUOUS, TIMEOUT
 from refmem.errors import InputError
 
 from . import audit_bars, audit_run
@@ -51,7 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
             "--backend",
             action="append",
             metavar="NAME",
-            help=f"{', '.join(BUILT_IN[kind])} (the default is all), or module:function; may be repeated",
+            help=f"{', '.join(BUILT_IN[kind])} (the default is all), or module:function; may be repeated"
+            + f"; for a continuous basis also {' and '.join(CONTINUOUS)}" * (kind == "svd"),
         )
         command.add_argument("--file", metavar="FILE", help=f"a code's answer: {files[kind]}")
         command.add_argument(

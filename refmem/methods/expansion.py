@@ -11,7 +11,7 @@ from refmem import limits
 from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.arithmetic.ball import each, upper_bound
 from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.decimals import GUARD_BITS, Enclosure, target_bits
+from refmem.arithmetic.decimals import DOUBLE_DIGITS, GUARD_BITS, Enclosure, target_bits
 from refmem.errors import GaveUp, InputError
 from refmem.numerics.integral_kernel import IntegralKernel, terms_of
 from refmem.problem.lists import evaluate
@@ -37,7 +37,7 @@ _SPARE_BITS = 6
 _ROUNDING_BITS = 32
 _MOST_ATTEMPTS = 5
 _ZERO_DIGITS = 3  # further digits of the zeros in a certificate
-_VALUE_DIGITS = 10  # of the eigenvalues there
+_VALUE_DIGITS = 20  # of the eigenvalues there
 
 
 class Expander:
@@ -46,6 +46,7 @@ class Expander:
     def __init__(self, problem: Problem, finder: Callable[[int], Arithmetic]) -> None:
         check_expansion(problem)
         self.problem, self.finder, self._attempts = problem, finder, 0
+        self._zero_digits = max(problem.digits, DOUBLE_DIGITS) + _ZERO_DIGITS
         with Balls(CHECK_BITS) as balls:
             kernel = IntegralKernel(problem, balls)
             _check_kernel(problem, kernel)
@@ -61,7 +62,7 @@ class Expander:
             self._depth = -magnitude(value_of(problem.floor, balls))
 
     def result(self) -> tuple[BasisResult, Certificate]:
-        return until_proved(self._attempt, target_bits(self.problem.digits + _ZERO_DIGITS) + _SPARE_BITS)
+        return until_proved(self._attempt, target_bits(self._zero_digits) + _SPARE_BITS)
 
     def _order(self, bits: float) -> int:
         """The nodes with which the rule's error is 2^−bits of the bound on the strip."""
@@ -103,15 +104,16 @@ class Expander:
             assert problem.data is not None
             if indices := problem.data.matsubara:
                 multiples = balls.array(indices) * 2 + int(kernel.kernel.kind.is_fermionic)
-                tables["matsubara_basis"] = Enclosure(
-                    expansion.transforms(multiples * (balls.pi / kernel.beta)), "column"
-                )
+                transforms = expansion.transforms(multiples * (balls.pi / kernel.beta))
+                if kernel.is_symmetric and (multiples == 0).all():
+                    transforms[:, 1::2] = arb(0)  # an odd function has no mean
+                tables["matsubara_basis"] = Enclosure(transforms, "column")
             require_digits(tables, problem.digits)
             # It must remain a bound when it is rounded.
             bound = expansion.values[:1] * floor * (1 + 6 * arb(10) ** -problem.digits)
         report("basis: zeros")
         zeros = self._zeros(expansion, accuracy)
-        require_digits(zeros, problem.digits + _ZERO_DIGITS)
+        require_digits(zeros, self._zero_digits)
         arrays = {name: Table(table, problem.digits) for name, table in (tables | zeros).items()}
         count = len(expansion.values)
         result = BasisResult(
@@ -124,9 +126,7 @@ class Expander:
                 f"{count} singular values are above the floor; the others are proved to be below rest_bound.",
             ),
         )
-        certificate = {
-            name: list(table.decimals(problem.digits + _ZERO_DIGITS)) for name, table in zeros.items()
-        }
+        certificate = {name: list(table.decimals(self._zero_digits)) for name, table in zeros.items()}
         del certificate["last_zero"][0]  # ω_min
         # The checker needs no guard bits, as it does not have to round.
         eigenvalues = [list(Enclosure(block[0], "nonzero").decimals(_VALUE_DIGITS)) for block in blocks]
@@ -146,15 +146,9 @@ class Expander:
         return pairs.values, pairs.vectors
 
     def _zeros(self, expansion: Expansion, accuracy: int) -> dict[str, Enclosure]:
-        """Theorem (Gantmacher and Krein). The kernel is totally positive, so function l changes sign l times.
-
-        So where l changes are seen, each holds one zero, and there is no other.
-        """
+        """Function l has l zeros (see `enclose_expansion`), so where l changes of sign are seen, each holds one."""
         last = len(expansion.values) - 1
         changes = [sign_changes(column) for column in expansion.at_nodes.T]
-        require(
-            all(len(rows) == index for index, rows in enumerate(changes)), "a zero lies between two nodes"
-        )
         if not last:
             return {"last_zero": Enclosure(expansion.kernel.window[:1], "column")}
         is_symmetric, bits = (
@@ -213,9 +207,7 @@ class Expander:
 
     def _width(self, ends: Array) -> arb:
         """To which the zeros between these ends are enclosed."""
-        return upper_bound(ends) * arb(2) ** -(
-            target_bits(self.problem.digits + _ZERO_DIGITS) + _SPARE_BITS // 2
-        )
+        return upper_bound(ends) * arb(2) ** -(target_bits(self._zero_digits) + _SPARE_BITS // 2)
 
 
 def _enclose_zeros(
@@ -256,8 +248,6 @@ def _check_kernel(problem: Problem, kernel: IntegralKernel) -> None:
             f'kernel.type: {name} has no continuous basis; take a kernel in imaginary time, such as "fermionic", '
             "and list data.matsubara for its functions at Matsubara frequencies"
         )
-    if not terms[0][1].factor[0] != 0:
-        raise InputError(f"omega.min: {name} is zero there, and so is every function; raise omega.min")
     if len(terms) > 1 and compare(problem.omega.window[0]) < 0:
         raise InputError(
             f"omega.min: {name} has the same shape at ω and −ω; start its continuous basis at ω ≥ 0"

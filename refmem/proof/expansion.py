@@ -100,6 +100,9 @@ def enclose_expansion(
     then differ by at most ε (Weyl), and ‖(A − μ)y‖ ≤ ε. With δ = ε/gap < 1/8, y is within 2δ of v in norm, and T*y/√μ
     within 3δ of u (see `long_side`). Now u(ω) = ⟨K(·, ω), v⟩/s and v(x) = ⟨K(x, ·), u⟩/s, where
     ‖K(·, ω)‖² ≤ M·length/min(dω/dt) and ‖K(x, ·)‖² ≤ 2M, and (Ay)(x) is within e√length of μy(x).
+
+    Theorem (Gantmacher and Krein). The kernel is totally positive, so function l changes sign l times. So where l
+    changes are seen, each holds one zero, and the first sign that is seen is that at ω_min.
     """
     balls, (rho, largest), (nodes, roots) = kernel.balls, strip, kernel.rule(len(vectors))
     error = gauss_error(len(nodes), rho) * largest
@@ -117,11 +120,9 @@ def enclose_expansion(
     # √μ/s is within δ of 1.
     at_nodes = vectors[:, :count] / roots[:, None] * (distances * UNIT_BALL + 1) + errors * UNIT_BALL
     coefficients = vectors[:, :count] * roots[:, None]
-    first = Expansion(kernel, nodes, singular, coefficients, errors, data_errors, at_nodes).functions(
-        kernel.window[:1]
-    )[0]
-    require((first != 0).all(), "the sign of a function at ω_min is not known")
-    signs = np.where(first > 0, 1, -1).astype(object)
+    changes = [len(sign_changes(column)) for column in at_nodes.T]
+    require(changes == list(range(count)) and (at_nodes[:, 0] != 0).any(), "a zero lies between two nodes")
+    signs = np.array([1 if column[column != 0][0] > 0 else -1 for column in at_nodes.T], dtype=object)
     return Expansion(kernel, nodes, singular, coefficients * signs, errors, data_errors, at_nodes * signs)
 
 

@@ -11,13 +11,14 @@ _PANEL = 16  # vectors
 
 
 def leading_vectors(arithmetic: Arithmetic, matrix: Array, cut: Scalar) -> Array:
-    """Those whose eigenvalue is above `cut` times the first, by Lanczos's method from the first unit vector.
+    """Those whose eigenvalue is above `cut` times the first, by Lanczos's method from a fixed random vector.
 
     Once the couplings are below an eigenvalue, each step shrinks its residual by their ratio.
     """
+    start = arithmetic.array(np.random.default_rng(0).normal(size=len(matrix)))
     centre, stored = arithmetic.midpoints, arithmetic.matrix(matrix)
     vectors, diagonal, couplings = (
-        [arithmetic.array(np.arange(len(matrix)) == 0)],
+        [centre(start / arithmetic.norm(start))],
         list[Scalar](),
         list[Scalar](),
     )

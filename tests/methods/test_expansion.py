@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from cases.continuum import ir_basis
 from flint import arb
+from folders import objection
 from scipy.special import roots_legendre
 
 import refmem
@@ -14,6 +15,7 @@ from refmem.checker.balls import Rejected
 from refmem.checker.expansion import Expansion, expansion
 from refmem.checker.problem import Problem as Stated
 from refmem.files.problem_writer import problem_text
+from refmem.files.results import render
 from refmem.methods.expansion import Expander, _merged
 from refmem.methods.inputs import float_inputs
 from refmem.numerics.integral_kernel import IntegralKernel
@@ -72,6 +74,21 @@ def test_against_lapack_on_a_plain_rule(kernel, window, times, tmp_path):
     refmem.save(result, tmp_path / "basis")
     assert refmem.load(tmp_path / "basis") == problem
     assert all(verdict.ok for verdict in refmem.verify(tmp_path / "basis"))
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        problem_of(Kernel("fermionic", beta=10), (-100, 5), (0, 5), floor="1e-2"),  # exp(−500) at ω_min
+        problem_of(Kernel("fermionic", beta=10), (-20, 20), (2, 8), floor="1e-3"),
+        problem_of("laplace-omega2", (0, 3), (0, 5), floor="1e-2"),  # zero there
+        problem_of(Kernel("bosonic-full", beta=10), (-1, 1), (0, 10), floor="1e-2", matsubara=[0]),
+        problem_of(Kernel("bosonic", beta=10), (0, 50), (0, 10), floor="1e-2", digits=1),
+        problem_of(Kernel("fermionic", beta=10), (-1, 1), (0, 10), floor="0.3"),  # its only zero is at 0
+    ],
+)
+def test_what_vanishes_is_still_proved(problem):
+    assert not objection(render(refmem.svd(problem)))
 
 
 def test_the_functions_vanish_at_their_zeros():
@@ -138,7 +155,6 @@ def test_the_checker_refuses_a_wrong_certificate(change, tmp_path):
             '"thermal" kernel cannot be bounded',
         ),
         (lambda: problem_of(Kernel("bosonic", beta=5), (-1, 3), (0, 5)), "same shape at ω and −ω"),
-        (lambda: problem_of("laplace-omega2", (0, 3), (0, 5)), "is zero there"),
         (lambda: problem_of("laplace", (0, 3), (0, 5), matsubara=[0]), "no Matsubara frequencies"),
         (lambda: Data([1], continuous=True), "two different x"),
         (lambda: Data([1, 2], matsubara=[0]), "goes with data.continuous"),
