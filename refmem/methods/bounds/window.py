@@ -90,6 +90,12 @@ class OnWindow(Ends):
         return Slack(self.curves, Observable("0"), 1)
 
     def least(self, row: int, sign: int) -> tuple[arb, Certificate]:
+        # Where the constraints fix the masses, Newton's peaks leave the search no room, and it gets further alone.
+        with suppress(Stalled):
+            return self._least(row, sign, True)
+        return self._least(row, sign, False)
+
+    def _least(self, row: int, sign: int, uses_newton: bool) -> tuple[arb, Certificate]:
         balls, inward = self.balls, self._inward
         slack = Slack(self.curves, self.problem.single_observables[row], sign)
         ends = balls.midpoints(
@@ -126,6 +132,8 @@ class OnWindow(Ends):
                 proof["multipliers"] = texts
                 return self.from_below(multipliers).union(attained), proof
             new, last = np.array([_clipped(place, pieces) for place in places]), found.peaks
+            if not (uses_newton and is_fit):
+                continue
             with suppress(Stalled):
                 positions, masses = self._polished(search, slack, omega, pieces, found)
                 last = Peaks([len(omega) + len(new) + k for k in range(len(masses))], masses)
@@ -149,8 +157,6 @@ class OnWindow(Ends):
     ) -> tuple[Array, Array]:
         """Neighbouring peaks with a negative slack between them stand for one peak, whose position is sought."""
         balls, z = self.balls, self.balls.array(found.multipliers)
-        if found.outcome != "least":
-            raise Stalled("nothing fits")
 
         def curves(points: Array) -> Array:
             return np.vstack([self._columns(points), slack.cost(points)])
