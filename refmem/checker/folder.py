@@ -95,7 +95,7 @@ def _check_numbers(read: Callable[[str], bytes], manifest: Table, document: Tabl
 
 def _compare(read: Callable[[str], bytes], manifest: Table, answer: Answer, document: Table) -> str:
     digits, count = document["digits"], len(answer.values)
-    is_classic = document.get("alpha", {}).get("rule") == "classic"
+    is_classic = document.get("alpha", {}).get("rule") == "classic" and manifest["kind"] != "bounds"
     details = {key: manifest["details"][key] for key in manifest["details"].keys() - _SEARCHED * is_classic}
     _same("the status", manifest["status"], answer.status)
     _same("the number of digits", manifest["digits"], digits)

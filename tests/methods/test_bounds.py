@@ -80,7 +80,8 @@ def test_the_norm_is_bounded_by_the_two_end_points_alone():
 
 def test_no_entropy_model_or_solver_enters():
     other = BASE.replace(entropy="br", model="exp(omega)", preblur=1, alpha="classic", search="svd")
-    assert checked(other, arithmetic="mpmath").bounds == refmem.bounds(BASE).bounds
+    result = refmem.bounds(other, arithmetic="mpmath")
+    assert result.bounds == refmem.bounds(BASE).bounds and stress.check(result).endswith("25 digits")
 
 
 def test_the_maxent_value_lies_within_the_bounds_for_its_chi2(mild):
