@@ -21,6 +21,16 @@ def test_backend(benchmark, name):
     benchmark(backends.find("spectrum", name), refmem.Oracle("mild-fermionic").inputs)
 
 
+@pytest.mark.parametrize(
+    "words", ["audit svd svd-laplace", "audit spectrum mild-fermionic", "sweep bryan mild-fermionic"]
+)
+def test_commands(benchmark, words):
+    done = benchmark.pedantic(
+        subprocess.run, [[sys.executable, "-m", "refmem", *words.split()]], {"capture_output": True}
+    )
+    assert done.stdout and not done.stderr
+
+
 def test_loading_the_plugin(benchmark):
     """The time of the import alone is in `extra_info`; the rest is Python's and pytest's own start."""
     code = "import pytest, timeit; print(timeit.timeit('import refmem.pytest_plugin', number=1))"

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import workloads
 
 import refmem
 
@@ -44,7 +45,15 @@ def test_load_a_table(benchmark, tmp_path, rows):
     assert benchmark(refmem.load, tmp_path / "p.toml").rows == rows
 
 
+@pytest.mark.benchmark(group="data files")
+def test_load_samples(benchmark, tmp_path):
+    assert benchmark(refmem.load, workloads.samples_file(tmp_path, 9000, 50)).rows == 50
+
+
 @pytest.mark.benchmark(group="start")
-@pytest.mark.parametrize("words", ["-c__import__('numpy')", "-m refmem --help", "-m refmem golden list"])
+@pytest.mark.parametrize(
+    "words",
+    ["-c__import__('numpy')", "-m refmem --help", "-m refmem golden list", "-m refmem solve two-peaks"],
+)
 def test_start(benchmark, words):
     benchmark(subprocess.run, [sys.executable, *words.split()], check=True, capture_output=True)

@@ -22,9 +22,23 @@ METHODS = {
     "classic": {"alpha": "classic"},
     "bryan": {"alpha": Alpha(rule="bryan", grid=Range("0.1", 100, 10, "log"))},
     "chi2kink": {"alpha": "chi2kink"},
+    "linefit": {"alpha": "linefit"},
+    "plus-minus": {"entropy": "plus-minus"},
+    "preblur": {"preblur": "0.1"},
+    "observables": {"observables": ["omega^2"]},
     "svd-space": {"search": Search("svd", 7)},
     "fourier-space": {"search": Search("fourier", 9)},
 }
+FEATURES = [
+    "two-peaks",
+    "svd-laplace",
+    "svd-ir-100",
+    "continuous",
+    "bounds",
+    "matrix-complex",
+    "preblur-ana-cont",
+    "rule-bryan",
+]
 
 
 def once(benchmark, function, *arguments, **options):
@@ -95,3 +109,20 @@ def test_commands(benchmark, command, size, tmp_path):
     refmem.save_problem(workloads.two_peaks(rows, size[1]), tmp_path / "problem.toml")
     words = [sys.executable, "-m", "refmem", command, "problem.toml", "-o", "result"]
     assert once(benchmark, subprocess.run, words, cwd=tmp_path, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("form", ["ranges", "arrays", "decimals", "matrix"])
+def test_from_arrays_to_digits(benchmark, form, size):
+    benchmark.group = f"from arrays {size}"
+    arrays = workloads.Arrays(*size)
+    assert len(benchmark(lambda: refmem.solve(arrays.problem(form)).rho.text)) == size[1]
+
+
+@pytest.mark.parametrize("case", FEATURES)
+@pytest.mark.parametrize("command", ["check", "golden verify"])
+def test_features(benchmark, command, case):
+    """`check` runs the checker on a case, and `verify` computes it again as well."""
+    benchmark.group = command
+    words = [sys.executable, "-m", "refmem", *command.split(), case]
+    assert once(benchmark, subprocess.run, words, capture_output=True).returncode == 0
