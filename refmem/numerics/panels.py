@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb, ctx
@@ -53,13 +54,18 @@ class Half:
         return places, self.omega - centres[places], geometric(row, ratio, len(centres), from_balls), centres
 
 
+def _rest(term: arb) -> float:
+    """log₂ of a bound on the terms from this n-th on, which is twice that term if n ≥ 2ρ."""
+    return log_sum(magnitude(term.abs_upper()) + 1)
+
+
 def _taylor(reach: arb, multiple: int = 1) -> tuple[Array, float]:
-    """The terms ρ^k/k! that count, and log₂ of a bound on the rest, which is twice the n-th term once n ≥ 2ρ."""
+    """The terms ρ^k/k! that count, and their `_rest`."""
     terms, least = [arb(1)], arb(2) ** -ctx.prec
     while True:
         term = terms[-1] * reach / len(terms)
         if term < least and len(terms) >= 2 * reach and len(terms) % multiple == 0:
-            return np.array(terms), log_sum(magnitude(term.abs_upper()) + 1)
+            return np.array(terms), _rest(term)
         terms.append(term)
 
 
@@ -121,6 +127,15 @@ class Panels(Operator):
         return [(left[part] @ right).blurred(tail) * lattice[places[part]] for part in parts]
 
 
+class _Series(NamedTuple):
+    """The factors of the first so many terms, and log₂ of what the others add to an entry."""
+
+    coarse: LimbArray
+    factors: LimbArray
+    times: LimbArray
+    tail: float
+
+
 class _Factored:
     """With x = c + Tτ and δ = hu, where |τ| and |u| are at most 1,
 
@@ -154,11 +169,15 @@ class _Factored:
         self._slots, self._is_used = slots, (slots >= 0)[:, None, None].astype(float)
         fine = _powers(0.25, nodes, width + 1)
         self._fine, stride = by_panel(fine[:width]), fine[width] * from_floats(np.array(4.0), 0)
-        self._coarse = by_panel(continued(from_balls(scales)[None], stride, blocks))[:, None]
+        coarse = by_panel(continued(from_balls(scales)[None], stride, blocks))[:, None]
         self._lattice = concatenate(lattices)[owners][:, None]
-        self._terms = from_balls(terms * 4)
-        self._times = _powers(0.25, (centre - x) / reach, len(terms))
-        self._tail = tail + self._lattice.bound + self._coarse.bound - 2
+        factors, times = from_balls(terms * 4), _powers(0.25, (centre - x) / reach, len(terms))
+        scale = self._lattice.bound + coarse.bound - 2
+        self._series = [
+            _Series(coarse[:, :, : n // width], factors[:n], times[:n], scale + _rest(terms[n]))
+            for n in range(width, len(terms), width)
+            if n >= 2 * terms[1]
+        ] + [_Series(coarse, factors, times, scale + tail)]
         corners = [
             ((half.origin - centre + reach * side) * (own[end] + widest * way)).exp()
             for half, own in zip(halves, centres, strict=True)
@@ -166,33 +185,35 @@ class _Factored:
         ]
         self._largest = magnitude(upper_bound(np.array(corners)))
         self._largest += 0 if panels.factor is None else magnitude(upper_bound(panels.factor))
-        overrated = (
-            self._lattice.bound + self._coarse.bound + self._terms.bound - 4 + math.log2(2 * len(terms))
-        )
+        overrated = scale + factors.bound + math.log2(len(terms) / 2)
         self._guard = max(overrated - self._largest, 0) + 1
 
-    def _sharpened(self, vector: LimbArray) -> LimbArray:
-        """As columns. The factors cancel, which would inflate the radius, so `_widened` accounts for that instead."""
-        return vector.midpoints().blurred(vector.radius - self._guard).reshape(len(vector), -1)
+    def _prepared(self, vector: LimbArray) -> tuple[LimbArray, _Series, float]:
+        """Its columns, the shortest series that its radius allows, and log₂ of the radius that both add to a product.
 
-    def _widened(self, image: LimbArray, vector: LimbArray) -> LimbArray:
-        error = log_sum(vector.radius + self._largest, vector.size + self._tail) + math.log2(len(vector))
-        return image.blurred(error).reshape(-1, *vector.shape[1:])
+        The factors cancel, which would inflate the vector's radius; so that is carried by the largest entry instead.
+        """
+        columns = vector.midpoints().blurred(vector.radius - self._guard).reshape(len(vector), -1)
+        carried = vector.radius + self._largest
+        series = next((own for own in self._series if vector.size + own.tail < carried - 4), self._series[-1])
+        return columns, series, log_sum(carried, vector.size + series.tail) + math.log2(len(vector))
 
     def apply(self, vector: LimbArray) -> LimbArray:
-        columns, (panels, size) = self._sharpened(vector), self._slots.shape
+        (columns, series, radius), (panels, size) = self._prepared(vector), self._slots.shape
         several = np.arange(columns.shape[1])
         rows = columns[self._slots[:, None, None], several[:, None, None]].signed(self._is_used)
-        moments = (rows * self._coarse).reshape(panels, -1, size) @ self._fine.T
-        sums = (moments.reshape(panels * len(several), -1) * self._terms) @ self._times
-        return self._widened((sums.reshape(panels, len(several), -1) * self._lattice).sum(axis=0).T, vector)
+        moments = (rows * series.coarse).reshape(panels, -1, size) @ self._fine.T
+        sums = (moments.reshape(panels * len(several), -1) * series.factors) @ series.times
+        image = (sums.reshape(panels, len(several), -1) * self._lattice).sum(axis=0).T
+        return image.blurred(radius).reshape(-1, *vector.shape[1:])
 
     def adjoint(self, vector: LimbArray) -> LimbArray:
-        rows, (panels, width, size) = self._sharpened(vector).T, self._fine.shape
-        moments = ((rows * self._lattice).reshape(-1, len(vector)) @ self._times.T) * self._terms
+        (columns, series, radius), (panels, width, size) = self._prepared(vector), self._fine.shape
+        rows = columns.T
+        moments = ((rows * self._lattice).reshape(-1, len(vector)) @ series.times.T) * series.factors
         sums = (moments.reshape(panels, -1, width) @ self._fine).reshape(panels, len(rows), -1, size)
-        image = (sums * self._coarse).sum(axis=2).T.reshape(-1, len(rows))
-        return self._widened(image[self._slot_of], vector)
+        image = (sums * series.coarse).sum(axis=2).T.reshape(-1, len(rows))[self._slot_of]
+        return image.blurred(radius).reshape(-1, *vector.shape[1:])
 
 
 def _plan(panels: Panels) -> tuple[arb, int, int]:

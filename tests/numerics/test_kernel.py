@@ -2,6 +2,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 import textbook
+from flint import arb
 
 import refmem
 from refmem.arithmetic import DOUBLE, Balls, Mpmath
@@ -130,6 +131,11 @@ def test_panels_carry_a_radius_without_inflating_it(omega, beta):
         for product, matrix in ((kernel.apply, truth), (kernel.adjoint, truth.T)):
             found = product(from_floats(np.zeros(matrix.shape[1]), 0).blurred(-100))
             assert np.log2(abs(matrix.astype(float)).sum(axis=1).max()) < found.radius + 100 < 8
+            vector = np.random.default_rng(0).normal(size=matrix.shape[1])
+            for radius in (-5, -60, -120):  # each takes another length of the series
+                balls = to_balls(product(from_floats(vector, 0).blurred(radius)))
+                with fine:
+                    assert all(map(arb.contains, balls, fine.matmul(matrix, fine.array(vector))))
 
 
 @pytest.mark.parametrize("bits", [100, 3000])

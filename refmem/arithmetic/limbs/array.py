@@ -94,7 +94,11 @@ class LimbArray:
         return view
 
     def __getitem__(self, index: Any) -> "LimbArray":
-        return self._view(self.limbs[(slice(None), *np.index_exp[index])], False)
+        limbs = self.limbs[(slice(None), *np.index_exp[index])]
+        # Gathering puts an entry's limbs side by side, which no product can use.
+        return self._view(
+            limbs if np.may_share_memory(limbs, self.limbs) else np.ascontiguousarray(limbs), False
+        )
 
     @property
     def T(self) -> "LimbArray":
