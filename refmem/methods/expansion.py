@@ -18,7 +18,7 @@ from refmem.problem.lists import evaluate
 from refmem.problem.numbers import CHECK_BITS, combine, compare, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
-from refmem.proof import require
+from refmem.proof import Unproved, require
 from refmem.proof.eigen import enclose_eigenpairs
 from refmem.proof.expansion import Expansion, enclose_expansion, sign_changes, strip_bound
 from refmem.proof.quadrature import gauss_error
@@ -35,6 +35,7 @@ _BELOW_CUT = (
 )
 _SPARE_BITS = 6
 _ROUNDING_BITS = 32
+_WIDE_BITS = 12
 _MOST_ATTEMPTS = 5
 _ZERO_DIGITS = 3  # further digits of the zeros in a certificate
 _VALUE_DIGITS = 20  # of the eigenvalues there
@@ -59,6 +60,8 @@ class Expander:
             # The largest eigenvalue is at least this, which says how far the bound on the strip is above it.
             largest = upper_bound(np.diagonal(kernel.gram_blocks(*kernel.rule(16))[0]))
             self._excess = max(magnitude(self.strip[1] * kernel.length / largest), 0)
+            # Far out on a wide window the functions are small, and the bound on their error is not.
+            self._excess += max(magnitude(upper_bound(kernel.window) / kernel.unit) - _WIDE_BITS, 0)
             self._depth = -magnitude(value_of(problem.floor, balls))
 
     def result(self) -> tuple[BasisResult, Certificate]:
@@ -217,7 +220,8 @@ def _enclose_zeros(
     zeros, rows = sharpen_zeros(function, ends, values, width), np.arange(len(ends))
     low, high = each("mid")(zeros - width), each("mid")(zeros + width)
     is_inside = (ends[:, 0] < low) & (high < ends[:, 1])
-    require((is_inside & (function(low, rows) * function(high, rows) < 0)).all(), "a zero is not enclosed")
+    if not (is_inside & (function(low, rows) * function(high, rows) < 0)).all():
+        raise Unproved("a zero is not enclosed", _SPARE_BITS)
     return np.asarray(np.frompyfunc(arb.union, 2, 1)(low, high))
 
 
