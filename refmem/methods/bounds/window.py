@@ -18,7 +18,7 @@ from refmem.problem.lists import evaluate
 from refmem.problem.numbers import Exact, compare, spell
 from refmem.problem.observable import Observable
 from refmem.problem.problem import Problem
-from refmem.proof import require
+from refmem.proof import Unproved, require
 from refmem.proof.bounds import fitting
 from refmem.solvers import Stalled
 from refmem.solvers.extremal import Extremum, Peaks, Search
@@ -33,6 +33,7 @@ _EVEN_POINTS, _POINTS_PER_PANEL = 100, 6  # of the first set
 _OFFSET = 5**-0.5  # of a step, so that no such point is at the end of a range
 _SPARE_BITS = 64  # by which the series on a panel are better than the margin
 _UNSEEN_BITS = 24  # below a formula's size, from where on small multipliers no longer shrink the margin
+_VANISHING_BITS = 1_000  # the same for a Gaussian's tail
 _UNFIT_LOSS = 1000  # the least χ² is proved to about one part in this
 
 
@@ -105,9 +106,7 @@ class OnWindow(Ends):
         pieces = np.array([ends[0, :-1], ends[1, 1:]])
         new = np.concatenate([pieces[0, 1:], pieces[1, :-1]])
         omega, columns, last = self.omega, self.columns, None
-        # A formula may touch zero where z does not see it, and leave no room. A range is exactly zero or far from it.
-        size = abs(slack.cost(omega)).max() / abs(columns).max() / 2**_UNSEEN_BITS
-        least_size = arb(0) if slack.observable.formula is None else size.mid()
+        least_size = self._least_size(slack)
         for _ in range(self.rounds):
             if len(new):
                 omega, columns = np.concatenate([omega, new]), np.hstack([columns, self._columns(new)])
@@ -144,6 +143,25 @@ class OnWindow(Ends):
                 ]
                 new = np.concatenate([new, positions, near])
         raise Stalled("the peaks of the extreme spectrum do not settle")
+
+    def _least_size(self, slack: Slack) -> arb:
+        """Multipliers below this size keep the margin that it has.
+
+        A formula may touch zero, where it leaves no room. Otherwise only what would print as zero goes unresolved.
+        """
+        values = abs(slack.cost(self.omega))
+        size = (values.max() / abs(self.columns).max()).mid()
+        if slack.observable.range is not None:
+            return arb(0)
+        if slack.observable.formula is None:
+            return size / 2**_VANISHING_BITS
+        with suppress(Unproved):
+            zero = self.balls.full(self.problem.rows + len(self.problem.constraints), 0)
+            if (slack.cost(self.omega) > 0).all() and not Slack(
+                self.curves, slack.observable, slack.sign
+            ).dips(zero, zero):
+                return arb(0)
+        return size / 2**_UNSEEN_BITS
 
     @staticmethod
     def shared(levels: "Sequence[Ends]") -> Certificate:
