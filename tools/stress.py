@@ -1,6 +1,6 @@
 """Draw problems across all kernels, entropies and rules, and pass each result to the checker.
 
-python tools/stress.py 0 2000 [--others]
+python tools/stress.py 0 2000 [--others [KIND]...]
 """
 
 import argparse
@@ -11,6 +11,7 @@ from collections import Counter
 from fractions import Fraction
 
 import numpy as np
+from stress_others import OTHERS
 
 import refmem
 from refmem.arithmetic import Balls
@@ -162,34 +163,15 @@ def outcome(problem, method=refmem.solve):
     return result.status
 
 
-def draw_other(seed):
-    """A small problem for the methods that `draw` leaves out, and the function that solves it."""
-    rng, tries = random.Random(seed), (draw(seed + 10**6 * k) for k in range(1, 1000))
-    problem = next(p for p in tries if p.rows <= 24 and 4 <= len(p.omega) <= 120)
-    problem, data = problem.replace(digits=min(problem.digits, 60)), problem.data
-    kind = rng.choice(["basis", "basis", "extended", "scan", "models", "space", "space", "cut"])
-    if kind in ("basis", "extended"):
-        search = refmem.Search("svd", rng.randint(1, len(problem.omega))) if kind == "extended" else "full"
-        floor = rng.choice(["1e-100", "1e-100", "1e-20", "0.3"])
-        return problem.replace(search=search, floor=floor), refmem.svd
-    if kind == "scan":
-        low = problem.alpha.value or 1 / problem.model.norm
-        return problem.replace(alpha=refmem.Alpha(grid=refmem.Range(low, low * 1000, 5, "log"))), refmem.scan
-    if kind == "models":
-        models = [refmem.Model(shape, norm=problem.model.norm) for shape in (None, "2 + cos(omega)")]
-        return problem.replace(models=models), refmem.compare_models
-    if kind == "space":
-        search = refmem.Search(rng.choice(["svd", "fourier"]), rng.randint(1, min(len(problem.omega), 9)))
-        alpha = "historic" if problem.alpha.grid else problem.alpha
-        return problem.replace(
-            search=search, entropy="shannon", constraints=(), alpha=alpha, preblur=None
-        ), refmem.solve
-    sigma = data.error or [Fraction(1, 1000)] * problem.rows
-    rows = [[a * b * Fraction(9, 10) ** abs(i - j) for j, b in enumerate(sigma)] for i, a in enumerate(sigma)]
-    options = {"covariance": data.covariance or rows, "eigenvalue_cut": rng.choice(["0.3", "1e-2", "1e-9"])}
-    return problem.replace(
-        data=refmem.Data(data.x, data.value, n=data.n, opposite_sign=True, **options)
-    ), refmem.solve
+def draw_other(seed, kinds=()):
+    """A small problem for one of the methods that `draw` leaves out, and the function that solves it."""
+    rng = random.Random(seed)
+    variant = OTHERS[rng.choice(kinds or list(OTHERS))]
+    for problem in (draw(seed + 10**6 * k) for k in range(1, 1000)):
+        is_small = problem.rows <= 24 and 4 <= len(problem.omega) <= 120
+        is_quick = is_small and (problem.preblur is None or problem.preblur.is_on_grid)
+        if is_quick and (found := variant(rng, problem.replace(digits=min(problem.digits, 60)))):
+            return found
 
 
 def _describe(problem):
@@ -198,7 +180,7 @@ def _describe(problem):
         f"{problem.kernel.type} {problem.rows} × {len(problem.omega)}, "
         f"{entropy.type} of order {float(entropy.eta):g}, "
         f"{problem.preblur.form if problem.preblur else 'no'} preblur, "
-        f"α {alpha.rule or 'fixed'}, {len(problem.constraints)} constraints, {problem.digits} digits"
+        f"α {(alpha and alpha.rule) or 'fixed'}, {len(problem.constraints)} constraints, {problem.digits} digits"
     )
 
 
@@ -211,14 +193,16 @@ def main():
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int)
     parser.add_argument(
-        "--others", action="store_true", help="bases, scans, models, spaces and cut covariances"
+        "--others", nargs="*", choices=OTHERS, help="other methods than a plain solve (default: all)"
     )
     parser.add_argument("--seconds", type=int, default=600, help="after which a problem counts as hung")
     arguments = parser.parse_args()
     signal.signal(signal.SIGPROF, _time_out)
     tally, times = Counter(), []
     for seed in range(arguments.first, arguments.first + arguments.count):
-        problem, method = draw_other(seed) if arguments.others else (draw(seed), refmem.solve)
+        problem, method = (
+            (draw(seed), refmem.solve) if arguments.others is None else draw_other(seed, arguments.others)
+        )
         start = time.process_time()
         signal.setitimer(signal.ITIMER_PROF, arguments.seconds)
         try:
