@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST ?= build/oldest
+OLDEST_TESTS ?= $(addprefix tests/,arithmetic/test_decimals.py problem numerics files report mock methods/test_basis.py \
+	methods/rules audit/test_spectrum.py cli/test_sample.py)
 
 .PHONY: demo test test-oldest lint bench
 
@@ -12,13 +14,13 @@ demo: $(VENV)/installed
 test: $(VENV)/installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
 
-# The oldest versions that pyproject.toml allows. They have wheels for Python 3.11. The long Monte Carlo runs
-# are left out.
+# The oldest versions that pyproject.toml allows, which have wheels for Python 3.11. These are the tests that lean
+# most on the libraries; OLDEST_TESTS=tests runs all.
 test-oldest:
 	$(PYTHON) -m venv $(OLDEST)
 	$(PYTHON) tools/oldest_versions.py > $(OLDEST)/constraints.txt
 	$(OLDEST)/bin/pip install -q -c $(OLDEST)/constraints.txt -e ".[test]"
-	OPENBLAS_NUM_THREADS=1 $(OLDEST)/bin/pytest -q -n auto --disable-warnings --ignore tests/sampling/test_average.py
+	OPENBLAS_NUM_THREADS=1 $(OLDEST)/bin/pytest -q -n auto --disable-warnings $(OLDEST_TESTS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -180,3 +180,12 @@ def _nodes(problem: Problem, own_points: bool) -> tuple[Grid, Nodes]:
         x_weights,
         matrix,
     )
+
+
+def given_count(found: Comparison) -> int:
+    return int(np.count_nonzero(~np.isnan(found.errors)))
+
+
+def first_wrong(found: Comparison) -> int | None:
+    """The first function that the code gives and has wrong."""
+    return found.first_lost if (found.first_lost or np.inf) <= given_count(found) else None

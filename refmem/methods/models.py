@@ -114,9 +114,9 @@ def _keys(value: Any) -> Any:
     if isinstance(value, tuple):
         return list(map(spell, value))
     if value is None or is_dataclass(value):
-        return {
-            key: _keys(entry) for key, entry in (vars(value) if value else {}).items() if entry is not None
-        }
+        # The checker knows the default target, which is the same for every model.
+        entries = (vars(value) if value else {}).items()
+        return {key: _keys(entry) for key, entry in entries if entry is not None and key != "target"}
     return value
 
 

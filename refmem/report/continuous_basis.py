@@ -1,28 +1,17 @@
-"""The report of the audit of a continuous basis, with its picture."""
+"""The report of the audit of a continuous basis."""
 
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from refmem.audit.continuous_basis import ContinuousErrors
+from refmem.audit.continuous_basis import ContinuousErrors, first_wrong, given_count
 from refmem.audit.digits import correct_digits
-from refmem.audit.functions import LOST, Comparison
+from refmem.audit.functions import Comparison
 from refmem.problem.numbers import approximate
 
-from .drawing import frequency_scale, new_figure, own_style, plain
 from .findings import Findings, Section, listed, spell_digits
 from .function_tables import function_record, function_sections
-
-
-def _given(found: Comparison) -> int:
-    return int(np.count_nonzero(~np.isnan(found.errors)))
-
-
-def _lost(found: Comparison) -> int | None:
-    """The first function that the code gives and has wrong."""
-    return found.first_lost if (found.first_lost or np.inf) <= _given(found) else None
 
 
 class ContinuousAudit(ContinuousErrors, Findings):
@@ -42,9 +31,9 @@ class ContinuousAudit(ContinuousErrors, Findings):
         ]
 
     def _on(self, name: str, found: Comparison) -> str:
-        values, lost = self.truth.singular_values.float64, _lost(found)
-        kept = _given(found) if lost is None else lost - 1
-        sentences = [f"{name} gives {_given(found)} of the {len(values)} functions."]
+        values, lost = self.truth.singular_values.float64, first_wrong(found)
+        kept = given_count(found) if lost is None else lost - 1
+        sentences = [f"{name} gives {given_count(found)} of the {len(values)} functions."]
         if kept:
             sentences.append(
                 f"The first has {spell_digits(found.digits[0])}, and the worst of the first {kept} has "
@@ -83,7 +72,11 @@ class ContinuousAudit(ContinuousErrors, Findings):
     def _record(self) -> dict[str, Any]:
         def entry(found: Comparison) -> dict[str, Any]:
             factor = self.factor(found)
-            extra = {"first_lost": _lost(found), "size": _given(found), "factor": factor and asdict(factor)}
+            extra = {
+                "first_lost": first_wrong(found),
+                "size": given_count(found),
+                "factor": factor and asdict(factor),
+            }
             return function_record(found) | extra
 
         failed: dict[str, Any] = {
@@ -100,30 +93,3 @@ class ContinuousAudit(ContinuousErrors, Findings):
                 **truth,
             },
         }
-
-    def figure(self) -> Figure:
-        """Each code's errors by index, and the first function that it loses, or else its last."""
-        with own_style():
-            rows = max(len(self.backends), 1)
-            figure = new_figure(13, max(1.9 * rows, 4.5))
-            grid, omega = figure.add_gridspec(rows, 2, width_ratios=(2, 3)), self.truth.omega.float64
-            errors = figure.add_subplot(grid[:, 0])
-            errors.axhline(LOST, color="0.6", linestyle=":", label="lost")
-            for row, (name, found) in enumerate(self.backends.items()):
-                indices, colour = np.arange(len(found.errors)) + 1, f"C{row}"
-                errors.semilogy(
-                    indices, np.clip(found.errors, 1e-17, 10), color=colour, label=plain(name, 30)
-                )
-                axes, shown = figure.add_subplot(grid[row, 1]), (_lost(found) or _given(found)) - 1
-                height = 1.5 * abs(found.target[:, shown]).max()
-                axes.plot(omega, found.target[:, shown], color="0.75", linewidth=3)
-                axes.plot(omega, np.clip(found.found[:, shown], -height, height), color=colour, linewidth=1)
-                fate = "the first that it loses" if _lost(found) else "its last"
-                axes.set_title(
-                    f"{plain(name, 30)}: function {shown + 1}, {fate}, over the truth (grey)", size=10
-                )
-                frequency_scale(axes, self.truth.problem)
-                axes.set_xlabel("ω" * (row == rows - 1))
-            errors.set(xlabel="function", ylabel="error in L²")
-            errors.legend()
-            return figure

@@ -17,6 +17,7 @@ from refmem.arithmetic import DOUBLE, Array
 from refmem.audit.baseline import Score
 from refmem.audit.basis import BasisErrors
 from refmem.audit.blame import CAUSES
+from refmem.audit.continuous_basis import ContinuousErrors, first_wrong, given_count
 from refmem.audit.digits import correct_digits, digits_in
 from refmem.audit.functions import LOST, Comparison
 from refmem.audit.series import Series
@@ -24,7 +25,7 @@ from refmem.audit.spectrum import SpectrumErrors
 from refmem.audit.sweep import BasisPrecisions, BryanPrecisions, ShiftedGrids
 from refmem.problem.numbers import approximate
 
-from .drawing import new_figure, plain, spectrum_axes
+from .drawing import frequency_scale, new_figure, plain, spectrum_axes
 
 TRUE, WRONG, QUIET = "#1f4e8c", "#c8281e", "#8a5a00"
 WRONG_GROUND, QUIET_GROUND = "#fbe0dd", "#fdf1d6"
@@ -254,4 +255,28 @@ def _shifts(sweep: ShiftedGrids) -> Figure:
     along_index.yaxis.set_major_locator(MaxNLocator(integer=True))
     for axes in (along_omega, along_index):
         axes.legend(loc="lower right")
+    return figure
+
+
+@draw.register
+def _continuous_basis(audit: ContinuousErrors) -> Figure:
+    """Each code's errors by index, and the first function that it loses, or else its last."""
+    rows = max(len(audit.backends), 1)
+    figure = new_figure(13, max(1.9 * rows, 4.5))
+    grid, omega = figure.add_gridspec(rows, 2, width_ratios=(2, 3)), audit.truth.omega.float64
+    errors = figure.add_subplot(grid[:, 0])
+    errors.axhline(LOST, color="0.6", linestyle=":", label="lost")
+    for row, (name, found) in enumerate(audit.backends.items()):
+        indices, colour = np.arange(len(found.errors)) + 1, f"C{row}"
+        errors.semilogy(indices, np.clip(found.errors, 1e-17, 10), color=colour, label=plain(name, 30))
+        axes, shown = figure.add_subplot(grid[row, 1]), (first_wrong(found) or given_count(found)) - 1
+        height = 1.5 * abs(found.target[:, shown]).max()
+        axes.plot(omega, found.target[:, shown], color="0.75", linewidth=3)
+        axes.plot(omega, np.clip(found.found[:, shown], -height, height), color=colour, linewidth=1)
+        fate = "the first that it loses" if first_wrong(found) else "its last"
+        axes.set_title(f"{plain(name, 30)}: function {shown + 1}, {fate}, over the truth (grey)", size=10)
+        frequency_scale(axes, audit.truth.problem)
+        axes.set_xlabel("ω" * (row == rows - 1))
+    errors.set(xlabel="function", ylabel="error in L²")
+    errors.legend()
     return figure
