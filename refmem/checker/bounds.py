@@ -47,12 +47,13 @@ def attained(dual: Dual, f: Vector, limit: arb, points: list[int], masses: list[
 
 def attained_anywhere(dual: Continuum, table: Table, limit: arb, proof: Table) -> arb:
     """The same for peaks anywhere in the window: they are the points of a grid of their own."""
-    places, (low, *_, high) = [arb(text) for text in proof["omega"]], dual.problem.edges
-    require(all(low <= place <= high for place in places), "a peak lies outside the window")
-    points = {"values": proof["omega"] or [0], "weights": [1] * (len(places) or 1)}
+    count, (low, *_, high) = len(proof["omega"]), dual.problem.edges
+    points = {"values": proof["omega"] or [0], "weights": [1] * (count or 1)}
     peaks = Dual(Problem(dual.problem.document | {"omega": points}), proof)
+    places = peaks.problem.omega[:count]
+    require(all(low <= place <= high for place in places), "a peak lies outside the window")
     f = [value_at(dual.problem, table, place) for place in places]
-    return attained(peaks, f, limit, list(range(len(places))), proof["masses"])
+    return attained(peaks, f, limit, list(range(count)), proof["masses"])
 
 
 def end(dual: Dual, table: Table, sign: int, limit: arb, proof: Table) -> arb:

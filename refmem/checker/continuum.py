@@ -47,7 +47,8 @@ class OnNodes(Problem):
         table = self.document.get("model", {"norm": 1})
         steps = [arb(fmpq(k, _PIECES), fmpq(1, _PIECES)) for k in range(1 - _PIECES, _PIECES, 2)]
         pieces = self.off_axis(table, [acb(centre + half * t) for centre, half in self.spans for t in steps])
-        require(all(m.real > 0 for m in pieces), "the model is not positive")
+        is_positive = number(table.get("norm", 1)) > 0 and all(m.real > 0 for m in pieces)
+        require(is_positive, "the model is not positive")
         error = dot(self.gauss_errors, map(size, self.off_axis(table, self.boxes(3))))
         return (
             number(table["norm"]) / widen(dot(self.weights, self.on_grid(table)), error)

@@ -50,6 +50,7 @@ def on_grid(problem: Problem, table: Table) -> Vector:
         return [value_at(problem, table, w) for w in problem.grid]
     if isinstance(problem, OnNodes):
         values = [within(table, *ends) for ends in pairwise(problem.edges) for _ in range(problem.order)]
+        require(1 in values, "a range has no length within the window")
         return values + [arb(0)] * (len(problem.grid) - len(values))  # the other points have no weight
     low, high = numbers(table["range"])
     depths = [

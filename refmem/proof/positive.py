@@ -26,7 +26,8 @@ def dips(polynomial: arb_poly, floor: arb, depth: int = 0) -> Iterator[arb]:
     """Points near each minimum that is not proved to be at least `floor`. If there are none, p ≥ floor on [−1, 1].
 
     Lemma. With p = Σ c_k t^k, p is at least c₀ − Σ|c_k|. It is monotone if |c₁| > Σ_{k>1} k|c_k|. And with
-    m = 2c₂ − Σ_{k>2} k(k − 1)|c_k| > 0, it is at least p(t) − p′(t)²/2m for any t, or p(t) at an end where it falls.
+    m = 2c₂ − Σ_{k>2} k(k − 1)|c_k| > 0, it is at least p(t) − p′(t)²/2m for any t of [−1, 1], or p(t) at an end
+    where it falls.
     """
     c = [*polynomial.coeffs(), *[arb(0)] * 3]
     sizes = list(enumerate(map(abs, c)))

@@ -3,6 +3,7 @@
 import pytest
 from folders import changed, files_of, objection
 
+from refmem.checker.folder import check
 from refmem.checker.problem import Problem
 
 BOUNDS = "bounds"
@@ -48,6 +49,11 @@ def test_a_key_that_the_result_does_not_follow(name, old, new, key, monkeypatch)
 )
 def test_a_key_on_which_the_answer_does_not_depend(name, new):
     assert not objection(with_line(files_of(name), "", new))
+
+
+def test_bounds_rest_on_no_search_for_alpha():
+    files = with_line(files_of(BOUNDS), "[alpha]", 'rule = "classic"')
+    assert check(files.__getitem__).endswith("right to 8 digits")
 
 
 def test_a_table_decides_no_tie_of_a_kernel_that_has_a_name():

@@ -19,8 +19,8 @@ from refmem.results import RESULTS
 
 EXACTLY = Context(prec=10_000)
 NUMBER = re.compile(r"(?<![\w.])[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
-# Parts of a certificate for which many values will do.
-FREE = ("ray", "points", "stiffness", "floor", "nodes", "eigenvalues", "order", "edges")
+# Parts of a certificate for which many values will do. A target is taken from the problem alone.
+FREE = ("ray", "points", "stiffness", "floor", "nodes", "eigenvalues", "order", "edges", "target")
 OTHER_NAMES = {
     "type": ["laplace", "fermionic-matsubara-im", "bosonic-matsubara", "shannon", "gk", "br"],
     "rule": ["historic", "classic"],
