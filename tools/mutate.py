@@ -22,11 +22,22 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 ROOT = Path(__file__).resolve().parents[1]
+# For a file, or else for its folder. Whole continuous results would take too long for each mutant.
 TESTS = {
     "checker": ["tests/checker", "tests/proof/test_exact_questions.py", "tests/problem/test_grid.py"],
     "proof": [
         f"tests/proof/test_{name}.py" for name in ("lemmas", "refusals", "exact_questions", "quadrature")
     ],
+} | {
+    file: [f"tests/checker/test_{topic}.py" for topic in topics.split()]
+    for topics, files in {
+        "bounds": "checker/bounds checker/between proof/bounds proof/positive",
+        "continuum": "checker/continuum checker/quadrature proof/continuum",
+        "continuum observables": "checker/observables proof/variance",
+        "expansion": "checker/expansion checker/lanczos proof/expansion",
+        "matrix": "checker/matrix proof/semidefinite",
+    }.items()
+    for file in files.split()
 }
 SECONDS = 1  # of tests for a mutant that is listed as harmless; any other gets all that reach it
 FUNCTIONS = defaultdict(list)  # that are loaded, by their file
@@ -204,8 +215,9 @@ class Mutation:
 
 def main(arguments):
     paths = [Path(name).resolve() for name in arguments]
-    paths = paths or [path for folder in TESTS for path in sorted((ROOT / "refmem" / folder).glob("*.py"))]
-    tests = sorted({str(ROOT / test) for path in paths for test in TESTS[path.parent.name]})
+    paths = paths or sorted([*ROOT.glob("refmem/checker/*.py"), *ROOT.glob("refmem/proof/*.py")])
+    lists = (TESTS.get(f"{path.parent.name}/{path.stem}", TESTS[path.parent.name]) for path in paths)
+    tests = sorted({str(ROOT / test) for listed in lists for test in listed})
     plugin = Mutation(paths)
     status = pytest.main([*tests, "-qqs", "--tb=no", "-p", "no:cacheprovider"], [plugin])
     print(f"{plugin.counts.total()} mutants: {dict(plugin.counts)}")
