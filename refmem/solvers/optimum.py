@@ -48,7 +48,7 @@ class Guess:
 
 
 class Optimiser:
-    """`duals(bits)` gives the problem at that precision, in float64 for 53. Each α starts from the last.
+    """`duals(bits)` gives the problem at that precision, in float64 for 53. Each α starts from the nearest that was solved.
 
     From `limbs_from` values of α at once, limbs are the faster way to refine them.
     """
@@ -66,7 +66,7 @@ class Optimiser:
         self._spare_bits = 8
         self._bits = 0
         self._reduced: Reduced | None = None
-        self._rough: RoughOptimum | None = None
+        self._found: dict[float, Array] = {}  # the reduced multipliers at each log₂α so far
         self._handover: Iterate | None = None
         self._refinement: Refinement | None = None
 
@@ -81,13 +81,12 @@ class Optimiser:
         """The same for several α at once, or None if they are better taken one by one."""
         if not self._suits_limbs(len(alphas)):
             return None
-        start = self._rough
         try:
             with DOUBLE:
                 state = Refinement([self._find(alpha) for alpha in alphas], self._limb_duals)
                 return self._converge(state, alphas, accuracy, accuracy, None)
         except ArithmeticError:
-            self._rough, self._handover = start, None
+            self._handover = None
             return None
 
     def give_up_limbs(self) -> None:
@@ -123,23 +122,24 @@ class Optimiser:
                     raise GaveUp(f"no optimum was found with {limits.WORKING_BITS} bits: {failure}") from None
                 if self._refinement is not None:
                     self._spare_bits *= 4
-                self._reduced = self._rough = self._refinement = None
+                self._reduced, self._refinement, self._found = None, None, {}
 
     def _find(self, alpha: Scalar) -> RoughOptimum:
         full = self._duals(self._working_bits)
         with full.arithmetic as arithmetic:
             reduced = self._reduced = self._reduced or Reduced(full)
             alpha = arithmetic.midpoints(arithmetic.number(alpha))
-            self._rough = RoughOptimum(
-                reduced, alpha, self._warm(reduced, alpha) or self._cold(reduced, alpha)
-            )
-            return self._rough
+            point = self._warm(reduced, alpha) or self._cold(reduced, alpha)
+            self._found[magnitude(alpha)] = point.multipliers
+            return RoughOptimum(reduced, alpha, point)
 
     def _warm(self, reduced: Reduced, alpha: Scalar) -> Point | None:
-        if self._rough is None:
+        if not self._found:
             return None
+        place = magnitude(alpha)
+        nearest = min(self._found, key=lambda other: abs(other - place))
         try:
-            return newton(reduced, self._rough.point.multipliers, alpha, _WARM_STEPS)
+            return newton(reduced, self._found[nearest], alpha, _WARM_STEPS)
         except ArithmeticError:
             return None
 
