@@ -30,10 +30,14 @@ def _entry_bytes(kernel: Kernel, arithmetic: Arithmetic) -> int:
 
 def operator_at(kernel: Kernel, arithmetic: Arithmetic, points: Numbers, grid: Numbers) -> Operator:
     """K, with a row for each real datum and a column for each ω."""
+    return operator_of(kernel, arguments(kernel, arithmetic, points, grid), is_even(points), is_even(grid))
+
+
+def arguments(kernel: Kernel, arithmetic: Arithmetic, points: Numbers, grid: Numbers) -> Arguments:
+    """Refuses a kernel that would not fit into memory."""
     require_room(len(points) * (1 + kernel.is_complex), len(grid), _entry_bytes(kernel, arithmetic))
     x, omega, beta = evaluate(points, arithmetic), evaluate(grid, arithmetic), beta_in(kernel, arithmetic)
-    at = Arguments(arithmetic, x, omega, beta, kernel.formula or kernel.matrix)
-    return operator_of(kernel, at, is_even(points), is_even(grid))
+    return Arguments(arithmetic, x, omega, beta, kernel.formula or kernel.matrix)
 
 
 def operator_of(kernel: Kernel, at: Arguments, even_x: bool = False, even_omega: bool = False) -> Operator:

@@ -5,6 +5,7 @@ g is the Gaussian whose standard deviation b is the preblur's width.
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, reduce
 from operator import add
@@ -13,18 +14,19 @@ import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Operator, Scalar
 from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, in_limbs
-from refmem.problem.lists import Numbers, Range, evaluate, is_even
+from refmem.problem.lists import evaluate, is_even
 from refmem.problem.numbers import Exact, combine, compare, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
 
 from .exponentials import exponentials_in
-from .kernel import kernel_operator, operator_at
+from .kernel import arguments, kernel_operator, operator_of
 from .operators import Deferred, Diagonal, Mapped, Product
 from .spline import Spline
 from .toeplitz import Toeplitz, distances
 
 _SHIFTS = [Fraction(k, 20) for k in range(-100, 101)]  # in units of the width
+_ROUGH_BITS = 64  # they tell most points from an end of the grid, far sooner than exact formulas do
 _SMALLEST_DOUBLE = 1e-150  # below this, products would be subnormal, which is slow
 
 
@@ -104,13 +106,23 @@ class BySpline(Unblurred):
     def ends(self, first: Scalar, second: Scalar) -> tuple[Scalar, Scalar]:
         return 1 + first / second, -first / second
 
+    @cached_property
+    def _rough_points(self) -> Array:
+        with Balls(_ROUGH_BITS) as balls:
+            return self.problem.omega.points(balls)
+
     def covered(self, shift: Exact, is_mirrored: bool) -> slice:
         """The grid's points at which H(ω + shift) counts."""
         grid = self.problem.omega.values
         first = combine(Fraction(-1), "*", grid[-1], "omega") if is_mirrored else grid[0]
 
         def side_of(end: Exact) -> Callable[[int], int]:
-            return lambda point: compare(_shifted(grid[point], shift), end)
+            def side(point: int) -> int:
+                with Balls(_ROUGH_BITS) as balls:
+                    gap = self._rough_points[point] + value_of(shift, balls) - value_of(end, balls)
+                return int(gap > 0) - int(gap < 0) or compare(_shifted(grid[point], shift), end)
+
+            return side
 
         points = range(len(grid))
         return slice(
@@ -162,16 +174,14 @@ class _ShiftedSum(Deferred):
         self.problem, self.arithmetic, self.terms = problem, arithmetic, terms
 
     def _kernels(self) -> Iterator[tuple[Operator, Scalar]]:
-        problem, grid = self.problem, self.problem.omega.values
-        assert problem.kernel is not None
+        problem, arithmetic, kernel = self.problem, self.arithmetic, self.problem.kernel
+        assert kernel is not None
+        at = arguments(kernel, arithmetic, problem.x, problem.omega.values)
+        is_even_in = is_even(problem.x), is_even(problem.omega.values)
         for k, (shift, weight) in enumerate(self.terms, 1):
-            report(f"blurring the kernel at {self.arithmetic.bits} bits: {k} of {len(self.terms)}")
-            points: Numbers
-            if is_even(grid):
-                points = Range(_shifted(grid[0], shift), _shifted(grid[-1], shift), len(grid))
-            else:
-                points = tuple(_shifted(point, shift) for point in grid)
-            yield operator_at(problem.kernel, self.arithmetic, problem.x, points), weight
+            report(f"blurring the kernel at {arithmetic.bits} bits: {k} of {len(self.terms)}")
+            shifted = replace(at, omega=at.omega + value_of(shift, arithmetic))
+            yield operator_of(kernel, shifted, *is_even_in), weight
 
     @cached_property
     def _decays(self) -> bool:

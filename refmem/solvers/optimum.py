@@ -48,7 +48,7 @@ class Guess:
 
 
 class Optimiser:
-    """`duals(bits)` gives the problem at that precision, in float64 for 53. Each α starts from the nearest that was solved.
+    """`duals(bits)` gives the problem at that precision, in float64 for 53. Each α starts from the nearest so far.
 
     From `limbs_from` values of α at once, limbs are the faster way to refine them.
     """

@@ -132,3 +132,16 @@ def test_the_band_and_what_it_leaves_out_enclose_the_product(width):
     with fine:
         for found in (product, to_balls(limbs)):
             assert all(ball.contains(value) for ball, value in zip(found.flat, truth.flat, strict=True))
+
+
+@pytest.mark.parametrize("name", ["bosonic", "bosonic-full", "legendre", "bosonic-matsubara", "cosh-omega2"])
+def test_shifted_points_may_fall_on_zero(name):
+    """They are balls around zero there, at which these kernels are limits."""
+    points = {"n": [0, 1]} if "matsubara" in name else {"x": [0, 1]}
+    data, grid = (
+        refmem.Data(value=[1, "0.5"], error="0.1", opposite_sign=True, **points),
+        refmem.Range("0.1", 1, 4),
+    )
+    preblur = refmem.Preblur("0.2", "ana_cont")
+    problem = refmem.Problem(refmem.Kernel(name, 3), grid, data, alpha=1, digits=20, preblur=preblur)
+    assert stress.check(refmem.solve(problem, certify=True))
