@@ -33,7 +33,8 @@ def polish(objective: Objective, start: Array) -> Array:
         size = magnitude(arithmetic.norm(whitened))
         if size == math.inf:
             break
-        if not size < last - 1:
+        # Towards a minimum with a coordinate of exactly zero, the gradient falls for ever.
+        if not -4 * arithmetic.bits < size < last - 1:
             if size < -arithmetic.bits / 3:
                 return point  # type: ignore[no-any-return]
             setbacks += fresh
