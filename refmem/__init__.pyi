@@ -1,6 +1,7 @@
 from .audit.selection import select_cases as select_cases
 from .backends.codes.base import Code as Code
 from .backends.codes.base import Run as Run
+from .backends.continuous import Nodes as Nodes
 from .backends.export import export as export
 from .errors import InputError as InputError
 from .errors import NoAnswer as NoAnswer

@@ -28,9 +28,7 @@ READERS_OWN = {
     "data-files.md": ["gtau.dat"],
     "golden-files.md": ["my-results", "a.toml"],
     "matrices.md": ["g.npy"],
-    "observables.md": ["problem.toml"],
     "other-codes.md": ["tau_maxent"],
-    "proofs.md": ["check result", "path/to/"],
 }
 _FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 _FILE_NAME = re.compile(r"(?:#|!|//) ([\w/-]+\.\w+)\n")

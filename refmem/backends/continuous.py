@@ -12,10 +12,11 @@ from . import Backend
 
 @dataclass(frozen=True)
 class Nodes:
-    """The functions are wanted at `omega`, orthonormal in L² on the `window`, down to `floor` times the first value.
+    """What an SVD backend is given for a continuous basis.
 
-    A code that needs a matrix may take `kernel`, whose rows and columns have the quadrature weights `x_weights` and
-    `weights`. It holds the `scale`.
+    It returns the singular values down to `floor` times the largest, and its functions at `omega`, orthonormal in
+    L² on the `window`. A code that needs a matrix may take `kernel`, which includes the `scale`. The quadrature
+    weights of its rows are `x_weights`, and those of its columns are `weights`.
     """
 
     type: str
