@@ -29,6 +29,7 @@ READERS_OWN = {
     "golden-files.md": ["my-results", "a.toml"],
     "matrices.md": ["g.npy"],
     "other-codes.md": ["tau_maxent"],
+    "speed.md": ["dask scheduler"],  # even where Dask is installed, a test must not leave a server running
 }
 _FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 _FILE_NAME = re.compile(r"(?:#|!|//) ([\w/-]+\.\w+)\n")
