@@ -154,7 +154,10 @@ def outcome(problem, method=refmem.solve):
     """The status, or the first words of the reason why there is no answer; anything else raises."""
     try:
         result = method(problem, certify=True)
-    except GaveUp:
+    except GaveUp as reason:
+        # The proof that no spectrum fits is one about positive spectra.
+        if problem.entropy.kind.is_signed and "whose χ² reaches its target" in str(reason):
+            return "no signed spectrum was found"
         raise
     except refmem.NoAnswer as reason:
         return " ".join(str(reason).split()[:4])

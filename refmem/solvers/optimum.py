@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from refmem import limits
@@ -33,7 +33,8 @@ _LIMB_SPARE_BITS = 32  # they cost less than making the kernel twice
 _PRECISIONS = 3
 _WARM_STEPS = 16
 _HANDOVER_STEPS = 8
-_HANDOVERS = 20
+_HANDOVERS = 12
+_LATE_HANDOVERS = (600, 8)  # after those, of so many offers, one in this many
 _SAME_ALPHA = 1e-3  # in log₂
 
 
@@ -154,7 +155,9 @@ class Optimiser:
     def _cold(self, reduced: Reduced, alpha: Scalar) -> Point:
         for start in self._starts(reduced, alpha):
             try:
-                for multipliers in islice(candidates(reduced, alpha, start), _HANDOVERS):
+                # The two parts of a signed spectrum can shrink together for a long time while z stands still.
+                offers = candidates(reduced, alpha, start)
+                for multipliers in chain(islice(offers, _HANDOVERS), islice(offers, 0, *_LATE_HANDOVERS)):
                     with suppress(ArithmeticError):
                         return newton(reduced, multipliers, alpha, _HANDOVER_STEPS)
             except OutOfPrecision as failure:

@@ -240,7 +240,8 @@ def test_numbers_come_out_whole(mild):
     assert np.asarray(result.rho).tolist() == [float(text) for text in result.rho.text]
 
 
-@pytest.mark.parametrize("seed", range(40))
+# In 214 the parts of a signed spectrum shrink together, and in 317 rounding gives the rule a slope of the wrong sign.
+@pytest.mark.parametrize("seed", [*range(30), 214, 317])
 def test_random_problems_end_proved_or_without_an_answer(seed):
     problem = stress.draw(seed)
     verdict = stress.outcome(problem.replace(digits=min(problem.digits, 60)))

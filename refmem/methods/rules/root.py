@@ -79,8 +79,11 @@ class RootRule(Rule):
     @cached_property
     def _secant(self) -> Secant:
         root = self.search()
-        slopes = ((self.estimate_at(root + width) - self.estimate_at(root)) / width for width in (1e-4, 0.1))
-        return Secant(root, next((slope for slope in slopes if slope), 1.0))
+        near, far = (
+            (self.estimate_at(root + width) - self.estimate_at(root)) / width for width in (1e-4, 0.1)
+        )
+        # Rounding can give the short difference the wrong sign, and the secants would then run away.
+        return Secant(root, near if near * far > 0 else far or near or 1.0)
 
     def _certified(self, accuracy: int) -> Answer:
         """The certificate has α rounded, less and plus a unit of its last digit, and the multipliers at both."""
