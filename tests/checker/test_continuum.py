@@ -293,6 +293,10 @@ def test_a_formula_is_finite_only_where_it_is_analytic(formula, function, regula
     assert not function or complex(around(regular)) == pytest.approx(function(regular))
 
 
+def test_a_bounded_function_does_not_hide_an_unbounded_argument():
+    assert not number("sin(omega)", omega=acb(arb(0, np.inf))).is_finite()
+
+
 def test_the_window_of_a_list_and_the_size_of_a_rule():
     assert quadrature.ends_of([2, "-pi", "pi", 1])[1].overlaps(arb.pi())
     for points in (["pi", "4*atan(1)", 4], [0, "pi", "4*atan(1)"]):
