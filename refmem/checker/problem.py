@@ -134,7 +134,11 @@ class Problem:
             return [arb(value) for key in (real, imaginary) for value in numbers(self.data[key])]
         given = self.data.get(whole, [])
         values = numbers(given if isinstance(given, list | dict) else [given])
-        return [arb(values[row % len(values)]) for row in range(self.kernel.nrows())]
+        rows, points = self.kernel.nrows(), len(numbers(self.data.get("x", self.data.get("n", []))))
+        require(
+            len(values) in (rows, *(1, points) * (whole == "error")), f"data.{whole} has the wrong length"
+        )
+        return [arb(values[row % len(values)]) for row in range(rows)]
 
 
 def rational_matrix(rows: list[Any]) -> fmpq_mat | None:

@@ -3,6 +3,7 @@
 import pytest
 from folders import changed, files_of, objection
 
+from refmem.checker.balls import Rejected
 from refmem.checker.folder import check
 from refmem.checker.problem import Problem
 
@@ -59,3 +60,15 @@ def test_bounds_rest_on_no_search_for_alpha():
 def test_a_table_decides_no_tie_of_a_kernel_that_has_a_name():
     document = {"digits": 3, "omega": {"values": [0]}, "kernel": {"type": "laplace", "matrix": [[1]]}}
     assert Problem(document).rational_kernel is None
+
+
+@pytest.mark.parametrize(("key", "entries"), [("value", [1]), ("value", [1, 2, 3, 4]), ("error", [1, 2])])
+def test_a_list_of_data_is_not_repeated_or_cut_to_fit(key, entries):
+    document = {
+        "digits": 5,
+        "kernel": {"type": "laplace"},
+        "omega": {"values": [0, 1]},
+        "data": {"x": [0, 1, 2], key: entries},
+    }
+    with pytest.raises(Rejected, match="wrong length"):
+        Problem(document).column(key, "re", "im")
