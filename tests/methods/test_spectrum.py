@@ -246,3 +246,8 @@ def test_random_problems_end_proved_or_without_an_answer(seed):
     problem = stress.draw(seed)
     verdict = stress.outcome(problem.replace(digits=min(problem.digits, 60)))
     assert verdict == "proved" or problem.alpha.rule is not None
+
+
+def test_a_certificate_places_each_point_at_every_alpha_of_the_kink():
+    """At one α of this problem's grid, a point is within 1e-60 of the edge of the support."""
+    assert stress.outcome(stress.draw(1723)) == "proved"

@@ -17,7 +17,7 @@ from refmem.proof import Unproved
 from refmem.proof.minimum import enclose_minimum
 from refmem.solvers.minimise import fit_logistic, polish
 
-from ..answer import Answer, at_optimum
+from ..answer import EDGE_NOTE, Answer, at_optimum, touches_edge
 from ..certificate import around, digits_for, spelled
 from ..scan import along_grid, default_grid
 from ..workspace import Workspace
@@ -98,6 +98,7 @@ class Chi2Kink(Rule):
     def __call__(self, accuracy: int, certify: bool) -> Answer:
         workspace, digits = self.workspace, digits_for(accuracy, 10)
         found = along_grid(workspace, self.grid, accuracy + 48, certify, lambda optimum: optimum)
+        is_assumed = any([touches_edge(optimum, self.problem.digits) for optimum in found])  # noqa: C419
         bits = max(optimum.dual.arithmetic.bits for optimum in found)
         assert self.settings.offset is not None
         with Balls(bits) as balls:
@@ -124,8 +125,11 @@ class Chi2Kink(Rule):
         else:
             optimum = workspace.optimum(alpha, accuracy)
         multipliers = [list(each.certificate) for each in (*found, optimum)]
+        answer = at_optimum(workspace, optimum)
+        if is_assumed:
+            answer = dataclasses.replace(answer, status="assumed", notes=(EDGE_NOTE,))
         return dataclasses.replace(
-            at_optimum(workspace, optimum),
+            answer,
             problem=self.problem,
             tables=tables | {"kink_fit": Enclosure(fit, "column")},
             certificate={"multipliers": multipliers, "kink_fit": list(texts)},

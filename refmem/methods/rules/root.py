@@ -21,7 +21,7 @@ from refmem.solvers.optimum import Guess
 from refmem.solvers.reduced import RoughOptimum
 from refmem.solvers.secant import Secant
 
-from ..answer import Answer, at_optimum
+from ..answer import Answer, at_optimum, touches_edge
 from ..certificate import digits_for
 from ..precision import require_digits, until_proved
 from ..workspace import Workspace
@@ -101,6 +101,7 @@ class RootRule(Rule):
             ends = [workspace.certified(Fraction(Decimal(text)), bits) for text in texts]
             signs = []
             for end in ends:
+                touches_edge(end, self.problem.digits)  # the checker must place every point at both ends
                 with end.dual.arithmetic:
                     signs.append(self.enclose(end))
             require(signs[0] * signs[1] < 0, "the rule's equation is not proved to change sign")
