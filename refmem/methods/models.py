@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import partial, reduce
 from typing import Any
 
@@ -115,7 +115,7 @@ def _keys(value: Any) -> Any:
         return list(map(spell, value))
     if value is None or is_dataclass(value):
         # The checker knows the default target, which is the same for every model.
-        entries = (vars(value) if value else {}).items()
+        entries = [(field.name, getattr(value, field.name)) for field in (fields(value) if value else ())]
         return {key: _keys(entry) for key, entry in entries if entry is not None and key != "target"}
     return value
 

@@ -129,3 +129,9 @@ def test_models_show_what_the_data_fix():
     assert comparison.stable == [[0, 0]]
     assert list(comparison.rho.text[:, 1]) == list(refmem.solve(problem.replace(model="1 + omega")).rho.text)
     assert comparison.spread.float64[2] == pytest.approx(2 / 3.03)
+
+
+@pytest.mark.parametrize("rule", ["bryan", "chi2kink", "linefit"])
+def test_a_comparison_of_models_certifies_the_grid_that_each_rule_chose(mild, rule):
+    result = refmem.compare_models(mild.replace(alpha=rule, digits=8), ["0.1", "0.2"], certify=True)
+    assert stress.check(result)
