@@ -135,9 +135,8 @@ class Problem:
         given = self.data.get(whole, [])
         values = numbers(given if isinstance(given, list | dict) else [given])
         rows, points = self.kernel.nrows(), len(numbers(self.data.get("x", self.data.get("n", []))))
-        require(
-            len(values) in (rows, *(1, points) * (whole == "error")), f"data.{whole} has the wrong length"
-        )
+        if len(values) not in (rows, *(1, points) * (whole == "error")):
+            raise ValueError(f"data.{whole} has the wrong length")
         return [arb(values[row % len(values)]) for row in range(rows)]
 
 

@@ -3,7 +3,6 @@
 import pytest
 from folders import changed, files_of, objection
 
-from refmem.checker.balls import Rejected
 from refmem.checker.folder import check
 from refmem.checker.problem import Problem
 
@@ -70,5 +69,5 @@ def test_a_list_of_data_is_not_repeated_or_cut_to_fit(key, entries):
         "omega": {"values": [0, 1]},
         "data": {"x": [0, 1, 2], key: entries},
     }
-    with pytest.raises(Rejected, match="wrong length"):
+    with pytest.raises(ValueError, match="wrong length"):
         Problem(document).column(key, "re", "im")
