@@ -1,5 +1,6 @@
 """From the balls around a spectrum to a SpectrumResult."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,6 +66,12 @@ def touches_edge(optimum: Optimum, digits: int) -> bool:
             "a point may lie on the support's edge",
         )
     return len(doubtful) > 0
+
+
+def any_touches_edge(optima: Iterable[Optimum], digits: int) -> bool:
+    # No stop at the first, as each optimum may call for more precision.
+    touches = [touches_edge(optimum, digits) for optimum in optima]
+    return any(touches)
 
 
 def at_optimum(workspace: Workspace, optimum: Optimum) -> Answer:

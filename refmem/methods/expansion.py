@@ -239,7 +239,7 @@ def check_expansion(problem: Problem) -> None:
         raise InputError(
             "continuous: `svd` takes it on both axes or on neither; set continuous = true under [omega] and [data]"
         )
-    if problem.search.space != "full":
+    if problem.search.is_restricted:
         raise InputError("search: a continuous basis has no extension; lower floor for more functions")
 
 

@@ -40,7 +40,7 @@ def check_continuous(problem: Problem) -> None:
     entropy = problem.entropy
     refused = {
         "preblur": problem.preblur is not None,
-        "search": problem.search.space != "full",
+        "search": problem.search.is_restricted,
         f'entropy: "{entropy.type}" of an order above 1, whose spectrum has kinks,': compare(entropy.eta, 1)
         > 0,
     }

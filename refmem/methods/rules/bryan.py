@@ -15,7 +15,7 @@ from refmem.problem.lists import Numbers, Range, evaluate
 from refmem.problem.numbers import compare
 from refmem.proof import require
 
-from ..answer import EDGE_NOTE, Answer, touches_edge
+from ..answer import EDGE_NOTE, Answer, any_touches_edge
 from ..bayesian import Bayesian
 from ..scan import along_grid
 from ..workspace import Workspace
@@ -87,7 +87,7 @@ class Bryan(Rule):
             self._prior_weights(balls)
         # Q stands in an exponent, so its absolute error counts.
         found = along_grid(self.workspace, self.grid, accuracy + 24, certify, lambda optimum: optimum)
-        is_assumed = any([touches_edge(optimum, self.problem.digits) for optimum in found])  # noqa: C419
+        is_assumed = any_touches_edge(found, self.problem.digits)
         evidence = []
         for optimum in found:
             with optimum.dual.arithmetic:

@@ -17,7 +17,7 @@ from refmem.proof import Unproved
 from refmem.proof.minimum import enclose_minimum
 from refmem.solvers.minimise import fit_logistic, polish
 
-from ..answer import EDGE_NOTE, Answer, at_optimum, touches_edge
+from ..answer import EDGE_NOTE, Answer, any_touches_edge, at_optimum
 from ..certificate import around, digits_for, spelled
 from ..scan import along_grid, default_grid
 from ..workspace import Workspace
@@ -98,7 +98,7 @@ class Chi2Kink(Rule):
     def __call__(self, accuracy: int, certify: bool) -> Answer:
         workspace, digits = self.workspace, digits_for(accuracy, 10)
         found = along_grid(workspace, self.grid, accuracy + 48, certify, lambda optimum: optimum)
-        is_assumed = any([touches_edge(optimum, self.problem.digits) for optimum in found])  # noqa: C419
+        is_assumed = any_touches_edge(found, self.problem.digits)
         bits = max(optimum.dual.arithmetic.bits for optimum in found)
         assert self.settings.offset is not None
         with Balls(bits) as balls:

@@ -18,7 +18,7 @@ from refmem.problem.numbers import compare
 from refmem.proof import Unproved, require
 from refmem.proof.optimum import Optimum
 
-from ..answer import EDGE_NOTE, Answer, at_optimum, touches_edge
+from ..answer import EDGE_NOTE, Answer, any_touches_edge, at_optimum
 from ..precision import require_digits, until_proved
 from ..scan import along_grid
 from ..workspace import Workspace
@@ -159,7 +159,7 @@ class MeshRule(Rule):
     def _compare(self, certify: bool, accuracy: int) -> _Choice:
         digits = self.problem.digits
         found = along_grid(self.workspace, self.grid, accuracy, certify, lambda optimum: optimum)
-        is_assumed = any([touches_edge(optimum, digits) for optimum in found])  # noqa: C419
+        is_assumed = any_touches_edge(found, digits)
         falling = range(len(found))[:: compare(self.grid[0], self.grid[-1])]
         with Balls(max(optimum.dual.arithmetic.bits for optimum in found)) as balls:
             tables = curve(evaluate(self.grid, balls), found)
