@@ -10,7 +10,7 @@ from flint import arb, arb_mat, ctx
 from .base import PRECISION_LOCK, Arithmetic, Array, Matrix, Scalar
 from .convert import to_ball
 
-ZERO = arb(0)
+ZERO, ONE = arb(0), arb(1)
 UNIT_BALL = arb(0, 1)
 _WIDE = 6  # columns
 

@@ -20,12 +20,11 @@ import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
 from refmem.arithmetic.limbs.array import LimbArray
-from refmem.arithmetic.limbs.convert import LimbMatrix, in_limbs
+from refmem.arithmetic.limbs.convert import in_limbs
 from refmem.arithmetic.memory import limb_bytes, require_room
 
 from .entropy import Formulas
 
-_STORED_ENTRIES = 20_000  # below this, the time of a product in limbs is in its number of steps
 _BLOCK_ENTRIES = 250_000
 
 
@@ -97,9 +96,7 @@ class Dual(Gradient):
     def limb_operator(self) -> Operator:
         """For a dual in balls, A in limbs."""
         with self.arithmetic:
-            operator = in_limbs(self.operator)
-        is_small = len(self.target) * len(self.measure) < _STORED_ENTRIES
-        return LimbMatrix(operator.dense()) if is_small else operator
+            return in_limbs(self.operator)
 
     def limb_blocks(self) -> Iterator[LimbArray]:
         """The data's rows of A in limbs: where that is possible, a few columns at a time, to save memory."""

@@ -7,16 +7,22 @@ import numpy as np
 
 from refmem.arithmetic import ARITHMETICS, Arithmetic, Array, Double, Operator, Scalar, Vector
 from refmem.arithmetic.convert import to_floats
-from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, in_limbs
+from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls
 from refmem.arithmetic.limbs.functions import geometric
 from refmem.arithmetic.memory import ball_bytes, require_room
 
+from .lattice import Half
 from .operators import Diagonal, Folded, Product, Stack, Sum, Transposed
-from .panels import Half, Panels
+from .panels import Panels
 from .powers import Convert, Powers, Store
 
 _LEAST_DENOMINATOR = 1e-6
 _STEP_ROUNDINGS = 16
+_STORED_ENTRIES = 20_000  # below this, the time of a product in limbs is in its number of steps
+
+
+def _stored_if_small(operator: Operator, entries: int) -> Operator:
+    return LimbMatrix(operator.dense()) if entries < _STORED_ENTRIES else operator
 
 
 def _step(points: Array) -> Scalar:
@@ -181,6 +187,10 @@ class Exponentials(Operator):
         return bare if factor is None else Product(bare, Diagonal(convert(factor)))
 
     def for_limbs(self) -> Operator | None:
+        factored = self.factored_in_limbs()
+        return factored and _stored_if_small(factored, len(self.x) * len(self.omega))
+
+    def factored_in_limbs(self) -> Operator | None:
         """With its origin, no power outgrows the entries, which would waste bits."""
         if self.even_omega or self.even_x:
             return self._factored(None if self._is_bare else self.factor, self.origin, from_balls, LimbMatrix)
@@ -213,14 +223,15 @@ class Mirrored(Sum):
     first: Exponentials
     second: Exponentials
 
-    def for_limbs(self) -> Operator:
+    def for_limbs(self) -> Operator | None:
         """One operator for x and β − x together shares all that depends on ω alone."""
         own = self.first
         if own.even_x and not own.even_omega:
             return super().for_limbs()
         x = np.concatenate([own.x, self.second.x])
         both = Exponentials(own.arithmetic, x, own.omega, own.factor, own.origin, False, own.even_omega)
-        return Product(Folded(), in_limbs(both))
+        factored = both.factored_in_limbs()
+        return factored and _stored_if_small(Product(Folded(), factored), len(own.x) * len(own.omega))
 
     def gram(self) -> Array | None:
         if (cross := self.first.overlaps(self.second)) is None:

@@ -89,7 +89,8 @@ def test_geometric_sums(name, x):
 
 @pytest.mark.parametrize("grid", [*GRIDS, *LONGER])
 @pytest.mark.parametrize("name", textbook.KERNELS)
-def test_the_limbs_form_encloses_the_naive_kernel(name, grid):
+def test_the_limbs_form_encloses_the_naive_kernel(name, grid, monkeypatch):
+    monkeypatch.setattr("refmem.numerics.exponentials._STORED_ENTRIES", 0)
     problem = build(name, *(GRIDS | LONGER)[grid])
     with mp.workdps(150), Balls(450) as fine:
         truth = fine.array(textbook.kernel(problem))
@@ -126,7 +127,7 @@ def test_panels_carry_a_radius_without_inflating_it(omega, beta):
     with mp.workdps(100), Balls(300) as fine:
         truth = fine.array(textbook.kernel(problem))
     with Balls(200) as balls:
-        kernel = in_limbs(kernel_operator(problem, balls))
+        kernel = kernel_operator(problem, balls).factored_in_limbs()
         assert isinstance(kernel, Panels)
         for product, matrix in ((kernel.apply, truth), (kernel.adjoint, truth.T)):
             found = product(from_floats(np.zeros(matrix.shape[1]), 0).blurred(-100))

@@ -12,7 +12,8 @@ import numpy as np
 from ..base import Array
 from .products import BASE, CARRIED, LIMB, PRODUCTS, WHOLE, carried, matrix_product, product
 
-_SMALL_LIMB = 8  # if the first limb is below this, the second counts for the size
+_WEIGHTS = BASE ** -np.arange(5.0)  # of the limbs from which a size is read
+_NO_LIMB = 0.49  # a number with a limb that is not zero has at least so much of that limb's unit
 _GUARD_BITS = 2  # limbs are kept down to this far below the radius
 _UPWARDS = 1e-5  # covers the rounding of logarithms up to `LARGEST_EXPONENT`, and terms below 2⁻²⁰ of a sum
 LARGEST_EXPONENT = 10**8
@@ -20,12 +21,15 @@ LARGEST_EXPONENT = 10**8
 
 def log_sum(*logarithms: float) -> float:
     """At least log₂ Σ 2^logarithm. Every radius passes through here, where a NaN would later count as none."""
-    if not sum(logarithms) < math.inf:
-        raise OverflowError("a radius is not finite")
-    largest = max(logarithms)
-    if largest == -math.inf:
-        return largest
-    return largest + math.log2(sum([2.0 ** (term - largest) for term in logarithms])) + _UPWARDS
+    total = -math.inf
+    for term in logarithms:
+        if not term < math.inf:
+            raise OverflowError("a radius is not finite")
+        if term > total:
+            total, term = term, total
+        if term > -math.inf:
+            total += math.log2(1 + 2.0 ** (term - total))
+    return total + _UPWARDS
 
 
 class LimbArray:
@@ -47,7 +51,8 @@ class LimbArray:
         if self._size is None:
             if self.height > CARRIED:
                 self.limbs, self.top, self.height = carried(self.limbs, self.height), self.top + 2, CARRIED
-            self._size = self._trim()
+            self._drop_last()
+            self._size = self._drop_first()
         return self._size
 
     @property
@@ -55,29 +60,47 @@ class LimbArray:
         """No point of any ball exceeds 2^bound."""
         return log_sum(self.size, self.radius)
 
-    def _trim(self) -> float:
-        limbs = self.limbs
+    def _drop_last(self) -> float:
+        """Those limbs that the radius leaves no meaning; log₂ of how far that may move a midpoint."""
         if self.radius > -math.inf:
             kept = max(self.top - int((self.radius - _GUARD_BITS) // LIMB) + 1, 1)
-            if kept < len(limbs):
-                limbs = limbs[:kept]
-                self.radius = log_sum(self.radius, (self.top - kept + 1) * LIMB - 0.9)
-        for first, limb in enumerate(limbs):
-            if largest := abs(limb).max(initial=0):
-                self.limbs, self.top = limbs[first:], self.top - first
-                if largest < _SMALL_LIMB and len(self.limbs) > 1:
-                    largest = abs(limb + self.limbs[1] / BASE).max() - 0.5
-                return math.log2(largest + 0.51) + self.top * LIMB + _UPWARDS
-        self.limbs = limbs[:1]
+            if kept < len(self.limbs):
+                moved = (self.top - kept + 1) * LIMB - 0.9
+                self.limbs, self.radius = self.limbs[:kept], log_sum(self.radius, moved)
+                return moved
         return -math.inf
+
+    def _drop_first(self) -> float:
+        """Those limbs that are zero throughout; the size."""
+        limbs = self.limbs
+        while True:
+            head = limbs[: len(_WEIGHTS)]
+            leading = _WEIGHTS[: len(head)].dot(head.reshape(len(head), -1))
+            largest = abs(leading.item(abs(leading).argmax())) if len(leading) else 0
+            if largest > _NO_LIMB / BASE**3 or len(head) == len(limbs):
+                break
+            limbs, self.top = limbs[4:], self.top - 4
+        if not largest:
+            self.limbs = limbs[:1]
+            return -math.inf
+        size = math.log2(largest + 0.51 / BASE**4 * (len(head) < len(limbs))) + _UPWARDS
+        empty = max(math.ceil((math.log2(_NO_LIMB) - size) / LIMB), 0)
+        self.limbs, self.top = limbs[empty:], self.top - empty
+        return size + (self.top + empty) * LIMB
+
+    def _with_radius(self, radius: float) -> "LimbArray":
+        other = LimbArray(self.limbs, self.top, radius, self.height)
+        if self._size is not None:
+            other._size = log_sum(self._size, other._drop_last())
+        return other
 
     def blurred(self, radius: float) -> "LimbArray":
         """Wider by 2^radius, so that what follows from it takes fewer limbs."""
-        return LimbArray(self.limbs, self.top, log_sum(self.radius, radius), self.height)
+        return self._with_radius(log_sum(self.radius, radius))
 
     def midpoints(self) -> "LimbArray":
         _ = self.size
-        return LimbArray(self.limbs, self.top, -math.inf)
+        return self._with_radius(-math.inf)
 
     # What numpy's arrays do.
 
@@ -94,7 +117,11 @@ class LimbArray:
         return view
 
     def __getitem__(self, index: Any) -> "LimbArray":
-        limbs = self.limbs[(slice(None), *np.index_exp[index])]
+        if self.height > CARRIED:
+            _ = self.size  # or each part would be carried by itself
+        if isinstance(index, np.ndarray) and index.dtype != bool:
+            return self._view(self.limbs.take(index, axis=1), False)
+        limbs = self.limbs[:, *np.index_exp[index]]
         # Gathering puts an entry's limbs side by side, which no product can use.
         return self._view(
             limbs if np.may_share_memory(limbs, self.limbs) else np.ascontiguousarray(limbs), False
@@ -105,6 +132,10 @@ class LimbArray:
         """Of a stack of matrices, each one's transpose."""
         return self if self.limbs.ndim < 3 else self._view(self.limbs.swapaxes(-1, -2))
 
+    def swapaxes(self, first: int, second: int) -> "LimbArray":
+        _ = self.size
+        return self._view(self.limbs.swapaxes(first + 1, second + 1))
+
     def reshape(self, *shape: int) -> "LimbArray":
         return self._view(self.limbs.reshape(len(self.limbs), *shape))
 
@@ -112,21 +143,32 @@ class LimbArray:
         """Times ±1 or 0, entry by entry."""
         return self._view(self.limbs * signs)
 
-    def __add__(self, other: "LimbArray") -> "LimbArray":
+    def _with(self, other: "LimbArray", operation: np.ufunc) -> "LimbArray":
         if self.height + other.height > WHOLE:
             _ = self.size, other.size
-        shape = self.shape if self.shape == other.shape else np.broadcast_shapes(self.shape, other.shape)
-        total, places = _aligned((self, other), shape, log_sum(self.radius, other.radius))
-        for place, limbs in places:
-            place += limbs.reshape(len(limbs), *(1,) * (place.ndim - limbs.ndim), *limbs.shape[1:])
-        total.height = self.height + other.height
-        return total
+        first, second, radius = self.limbs, other.limbs, log_sum(self.radius, other.radius)
+        shape = first.shape[1:]
+        if shape != second.shape[1:]:
+            shape = np.broadcast(first[0], second[0]).shape
+            first, second = (
+                part[(slice(None), *[None] * (len(shape) + 1 - part.ndim))] for part in (first, second)
+            )
+        top = max(self.top, other.top)
+        limbs = np.zeros((_span(top, min(self.top - len(first), other.top - len(second)), radius), *shape))
+        place = limbs[top - self.top : top - self.top + len(first)]
+        place[...] = first[: len(place)]
+        place = limbs[top - other.top : top - other.top + len(second)]
+        operation(place, second[: len(place)], place)
+        return LimbArray(limbs, top, radius, self.height + other.height)
+
+    def __add__(self, other: "LimbArray") -> "LimbArray":
+        return self._with(other, np.add)
+
+    def __sub__(self, other: "LimbArray") -> "LimbArray":
+        return self._with(other, np.subtract)
 
     def __neg__(self) -> "LimbArray":
         return self.signed(-1)
-
-    def __sub__(self, other: "LimbArray") -> "LimbArray":
-        return self + -other
 
     def sum(self, axis: int) -> "LimbArray":
         count = self.shape[axis]
@@ -150,13 +192,13 @@ class LimbArray:
         length, pairs, radius = _plan(self, matrix, inner)
         rows, terms = self.limbs.reshape(len(self.limbs), *stack, -1, inner), min(PRODUCTS // pairs, inner)
 
-        def piece(start: int) -> LimbArray:
+        def piece(start: int, radius: float = -math.inf) -> LimbArray:
             part = slice(start, start + terms)
             limbs = matrix_product(rows[..., part], matrix.limbs[..., part, :], length)
-            return LimbArray(limbs, self.top + matrix.top, -math.inf, pairs * terms * CARRIED**2)
+            limbs = limbs.reshape(length, *self.shape[:-1], -1)
+            return LimbArray(limbs, self.top + matrix.top, radius, pairs * terms * CARRIED**2)
 
-        total = sum(map(piece, range(terms, inner, terms)), piece(0))
-        return total.blurred(radius).reshape(*self.shape[:-1], -1)
+        return sum(map(piece, range(terms, inner, terms)), piece(0, radius))
 
 
 def _plan(left: LimbArray, right: LimbArray, terms: int) -> tuple[int, int, float]:
@@ -178,26 +220,21 @@ def _plan(left: LimbArray, right: LimbArray, terms: int) -> tuple[int, int, floa
     return length, min(pairs, length), log_sum(radius, leading - length * LIMB)
 
 
-def _aligned(
-    parts: Sequence[LimbArray], shape: tuple[int, ...], radius: float
-) -> tuple[LimbArray, list[tuple[Array, Array]]]:
-    """Zeros that reach over the limbs of all parts, and each part's place in them with its limbs.
-
-    Limbs that lie four or more below the radius are left out; rounding the radius upwards covers them.
-    """
-    top, bottom = max([part.top for part in parts]), min([part.top - len(part.limbs) for part in parts])
-    length = top - bottom if radius == -math.inf else max(top - max(bottom, int(radius // LIMB) - 4), 1)
-    limbs = np.zeros((length, *shape))
-    places = [limbs[min(top - part.top, length) :][: len(part.limbs)] for part in parts]
-    pairs = [(place, part.limbs[: len(place)]) for place, part in zip(places, parts, strict=True)]
-    return LimbArray(limbs, top, log_sum(radius)), pairs
+def _span(top: int, bottom: int, radius: float) -> int:
+    """How many limbs to keep. Rounding the radius upwards covers those that lie four or more below it."""
+    return top - bottom if radius == -math.inf else max(top - max(bottom, int(radius // LIMB) - 4), 1)
 
 
 def concatenate(parts: Sequence[LimbArray], axis: int = 0) -> LimbArray:
-    starts = np.cumsum([0, *(part.shape[axis] for part in parts)])
-    shape = (*parts[0].shape[:axis], int(starts[-1]), *parts[0].shape[axis + 1 :])
-    filled = [index for index, part in enumerate(parts) if part.size > -math.inf] or [0]
-    whole, places = _aligned([parts[index] for index in filled], shape, max([part.radius for part in parts]))
-    for index, (place, limbs) in zip(filled, places, strict=True):
-        place.swapaxes(0, axis + 1)[starts[index] : starts[index + 1]] = limbs.swapaxes(0, axis + 1)
-    return whole
+    filled = [part for part in parts if part.size > -math.inf] or parts[:1]
+    top, bottom = max([part.top for part in filled]), min([part.top - len(part.limbs) for part in filled])
+    radius, shape, start = log_sum(max([part.radius for part in parts])), list(parts[0].shape), 0
+    shape[axis] = sum([part.shape[axis] for part in parts])
+    limbs, before = np.zeros((_span(top, bottom, radius), *shape)), (slice(None),) * axis
+    for part in parts:
+        end = start + part.shape[axis]
+        if part.size > -math.inf:
+            place = limbs[slice(top - part.top, top - part.top + len(part.limbs)), *before, start:end]
+            place[...] = part.limbs[: len(place)]
+        start = end
+    return LimbArray(limbs, top, radius)

@@ -5,9 +5,9 @@ from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
-from flint import arb, arb_poly, ctx, fmpz_poly
+from flint import arb, arb_mat, arb_poly, ctx, fmpz_poly
 
-from ..ball import UNIT_BALL, ZERO, Balls, upper_bound
+from ..ball import ONE, UNIT_BALL, ZERO, Balls, upper_bound
 from ..base import Array, Operator, Vector
 from ..convert import magnitude
 from .array import LARGEST_EXPONENT, LimbArray, log_sum
@@ -17,15 +17,18 @@ _DOUBLE_LIMBS = 45  # as many as the range of doubles holds
 POWERS = BASE ** -np.arange(float(_DOUBLE_LIMBS))
 _DOUBLE_RANGE_LIMBS = 54  # from 2²⁰ down to the least subnormal
 _WORD_LIMBS = 3
+_PACKED = 6  # numbers in each integer that passes from FLINT to Python, as each passage is slow
 
 
 @lru_cache(maxsize=64)
-def _layout(length: int) -> tuple[arb, int, Array, Array]:
-    """A bias that makes each limb positive and each number equally long; its bytes; where each limb ends."""
+def _layout(length: int) -> tuple[arb_mat, arb_mat, int, Array, Array]:
+    """Biases that make each limb positive and each number equally long, and the powers of two that pack the
+    numbers; the bytes of a number; where each limb ends."""
     size = length * LIMB // 8 + 4
     bias = sum(1 << (k * LIMB + LIMB - 1) for k in range(length)) + (1 << (8 * size - 1))
+    packing = arb_mat([[arb((1, 8 * size * k))] for k in reversed(range(_PACKED))])
     places = np.arange(length)[::-1] * LIMB
-    return arb(bias), size, size - 4 - places // 8, (places % 8)[:, None]
+    return arb_mat([[arb(bias)] * _PACKED]), packing, size, size - 4 - places // 8, (places % 8)[:, None]
 
 
 def from_balls(values: Array | arb) -> LimbArray:
@@ -38,16 +41,18 @@ def from_balls(values: Array | arb) -> LimbArray:
     if size < -LARGEST_EXPONENT:
         return LimbArray(np.zeros((1, *values.shape)), 0, size if size == -math.inf else -LARGEST_EXPONENT)
     top, last = int((size + 2) // LIMB), int((size - ctx.prec) // LIMB)
-    bias, width, columns, shifts = _layout(top - last + 1)
+    biases, packing, width, columns, shifts = _layout(top - last + 1)
+    rows = -(-values.size // _PACKED)
+    padded, ones = values.ravel().tolist() + [ZERO] * (-values.size % _PACKED), arb_mat(rows, 1, [ONE] * rows)
     # At this precision, adding the bias rounds each midpoint to a whole number.
     with Balls(8 * width):
-        whole = arb_poly(values.ravel().tolist()) * arb(2) ** (-last * LIMB) + arb_poly([bias] * values.size)
-    with Balls(8 * width + 64):
-        radius = magnitude(whole(arb(1)).rad()) + last * LIMB  # the sum of all radii
-    if radius > LARGEST_EXPONENT:
+        whole = arb_mat(rows, _PACKED, padded) * arb((1, -last * LIMB)) + ones * biases
+    with Balls(8 * width * _PACKED):
+        total = sum((ones.transpose() * whole).entries())
+        packed = map(int, map(arb.unique_fmpz, (whole.mid() * packing).entries()))
+    if (radius := magnitude(total.rad()) + last * LIMB) > LARGEST_EXPONENT:  # the sum of all radii
         raise OverflowError("a number is not finite")
-    integers = map(int, map(arb.unique_fmpz, map(arb.mid, whole.coeffs())))
-    raw = b"".join(map(int.to_bytes, integers, repeat(width)))
+    raw = b"".join(map(int.to_bytes, packed, repeat(width * _PACKED)))
     words = np.ndarray((width - 3, values.size), ">u4", raw, 0, (1, width))
     limbs = ((words[columns] >> shifts) & (2**LIMB - 1)) - BASE / 2
     return LimbArray(limbs.reshape(-1, *values.shape), top, log_sum(radius, last * LIMB))

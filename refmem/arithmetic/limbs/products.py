@@ -17,9 +17,13 @@ CARRIED = BASE / 2 + 2**12  # no limb exceeds this once carries are done
 WHOLE = 2.0**53 - 2.0**33  # the largest limb, with room for a carry
 PRODUCTS = int(WHOLE / CARRIED**2)  # how many products of limbs can be summed
 
+_BASE, _INVERSE = np.array(BASE), np.array(1 / BASE)  # numpy need not convert these at each call
 _ONE_PASS = 2.0**33  # limbs below this carry at most 2¹²
 _GROUP = 3000  # as many numbers are worth a call of their own
-_SHORT_SUM = 32  # terms
+
+# Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt(3)). Otherwise the pages of
+# each temporary array come fresh from the system, which takes longer than the product that fills them.
+np.empty(30 * 2**20, np.uint8)
 
 
 def carried(limbs: Array, height: float) -> Array:
@@ -29,37 +33,41 @@ def carried(limbs: Array, height: float) -> Array:
     """
     result = np.empty((len(limbs) + 2, *limbs.shape[1:]))
     result[:2], result[2:] = 0, limbs
-    if result[0].size < _GROUP:
+    if limbs.size < _GROUP * len(limbs):
         passes = [(result[:-1], result[1:])] * (1 if height < _ONE_PASS else 2)
     else:
         passes = list(pairwise(result))[::-1]
-    carries = np.empty_like(passes[0][0])
     for upper, lower in passes:
-        upper += np.rint(np.multiply(lower, 1 / BASE, out=carries), out=carries)
-        carries *= BASE
+        carries = lower * _INVERSE
+        upper += np.rint(carries, carries)
+        carries *= _BASE
         lower -= carries
     return result
 
 
 def product(left: Array, right: Array, length: int) -> Array:
     """The first `length` limbs of the products, entry by entry."""
-    short, long = sorted((left[:length], right[:length]), key=len)
+    short, long = left[:length], right[:length]
+    if len(short) > len(long):
+        short, long = long, short
+    pairs, entries = len(short), long.shape[1:]
     # shifted[k, j] is the limb of `long` that meets limb j of `short`, from the last, in limb k.
-    padded = np.zeros((length + len(short) - 1, *long.shape[1:]))
-    padded[len(short) - 1 :][: len(long)] = long
-    shape, strides = (length, len(short), *long.shape[1:]), (padded.strides[0], *padded.strides)
-    shifted = np.ndarray(shape, float, padded, 0, strides)
-    limbs = np.empty((length, *np.broadcast_shapes(left.shape[1:], right.shape[1:])))
-    group = _GROUP // limbs[0].size + 1
+    padded = np.zeros((length + pairs - 1, *entries))
+    padded[pairs - 1 : pairs - 1 + len(long)] = long
+    shifted = np.ndarray((length, pairs, *entries), float, padded, 0, (padded.strides[0], *padded.strides))
+    short, most = short[::-1], max(long.size // len(long), short.size // pairs)
+    if most * length < _GROUP:
+        return np.einsum("kj...,j...->k...", shifted, short)  # type: ignore[no-any-return]
+    limbs, group = np.empty((length, *np.broadcast(long[0], short[0]).shape)), _GROUP // (2 * most) + 1
     for start in range(0, length, group):
         rows, met = slice(start, start + group), slice(-start - group, None)
-        np.einsum("kj...,j...->k...", shifted[rows, met], short[::-1][met], out=limbs[rows])
+        np.einsum("kj...,j...->k...", shifted[rows, met], short[met], out=limbs[rows])
     return limbs
 
 
 def matrix_product(left: Array, right: Array, length: int) -> Array:
     """The first `length` limbs of the product of two matrices, or of two stacks of matrices."""
-    is_short = left.ndim == 3 and left.shape[2] <= _SHORT_SUM < left.shape[1]
+    is_short = 2 * left.shape[-1] < min(left.shape[-2], right.shape[-1])
     return (_side_by_side if is_short else _limb_by_limb)(left[:length], right[:length], length)
 
 
@@ -67,22 +75,24 @@ def _limb_by_limb(rows: Array, matrix: Array, length: int) -> Array:
     """With one pass over the matrix."""
     *stack, height, inner = rows.shape[1:]
     rows = np.ascontiguousarray(rows.swapaxes(0, -3)).reshape(*stack, -1, inner)
-    limbs = np.zeros((*stack, length * height, matrix.shape[-1]))
-    for k, limb in enumerate(matrix):
-        term = rows[..., : (length - k) * height, :] @ limb
-        limbs[..., k * height : k * height + term.shape[-2], :] += term
+    limbs, most = np.zeros((*stack, length * height, matrix.shape[-1])), rows.shape[-2]
+    for start, limb in zip(range(0, length * height, height), matrix, strict=False):
+        part = limbs[..., start : start + most, :]
+        part += rows[..., : part.shape[-2], :] @ limb
     return limbs.reshape(*stack, length, height, -1).swapaxes(0, -3)
 
 
 def _side_by_side(rows: Array, matrix: Array, length: int) -> Array:
     """With one pass over the result: BLAS sums over the pairs of limbs as well."""
-    inner, limbs = rows.shape[2], np.empty((length, rows.shape[1], matrix.shape[2]))
-    left, right = rows[::-1].swapaxes(0, 1).reshape(rows.shape[1], -1), matrix.reshape(-1, matrix.shape[2])
+    *stack, height, inner = rows.shape[1:]
+    limbs = np.empty((length, *stack, height, matrix.shape[-1]))
+    left = np.moveaxis(rows[::-1], 0, -2).reshape(*stack, height, -1)
+    right = np.moveaxis(matrix, 0, -3).reshape(*stack, -1, matrix.shape[-1])
     for k in range(length):
         first, last, offset = max(k - len(rows) + 1, 0), min(k + 1, len(matrix)), len(rows) - 1 - k
         np.matmul(
-            left[:, (first + offset) * inner : (last + offset) * inner],
-            right[first * inner : last * inner],
+            left[..., (first + offset) * inner : (last + offset) * inner],
+            right[..., first * inner : last * inner, :],
             out=limbs[k],
         )
     return limbs
