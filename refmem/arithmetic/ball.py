@@ -13,6 +13,7 @@ from .convert import to_ball
 ZERO, ONE = arb(0), arb(1)
 UNIT_BALL = arb(0, 1)
 _WIDE = 6  # columns
+_QUICK_BITS = 128  # FLINT has special code for numbers of up to two words
 
 
 def _sqrt(value: arb) -> arb:
@@ -33,8 +34,9 @@ _from_anything = np.frompyfunc(to_ball, 1, 1)
 
 
 def _native(entries: Array) -> arb_mat:
-    columns = entries.shape[1] if entries.ndim == 2 else 1
-    return arb_mat(len(entries), columns, entries.ravel().tolist())
+    if entries.ndim == 2 and entries.size:
+        return arb_mat(entries.tolist())
+    return arb_mat(len(entries), entries.shape[1] if entries.ndim == 2 else 1, entries.ravel().tolist())
 
 
 def _entries(matrix: arb_mat, shape: tuple[int, ...]) -> Array:
@@ -49,8 +51,12 @@ class BallMatrix(Matrix):
         self._bits = self._rounded_bits = ctx.prec
 
     def _operand(self, other: Array) -> arb_mat:
-        """At a lower precision, rounding the matrix first costs less than it saves in a wide product."""
-        if ctx.prec >= self._bits or other.ndim == 1 or other.shape[1] < _WIDE:
+        """At a lower precision, rounding the matrix first costs less than it saves in a wide product, or in several
+        that it makes three times as fast."""
+        if ctx.prec <= self._rounded_bits == _QUICK_BITS:
+            return self._rounded
+        is_wide = other.ndim == 2 and other.shape[1] >= _WIDE
+        if ctx.prec >= self._bits or not (is_wide or ctx.prec == _QUICK_BITS):
             return self._whole
         if ctx.prec != self._rounded_bits:
             self._rounded, self._rounded_bits = self._whole * 1, ctx.prec

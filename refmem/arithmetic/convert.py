@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from operator import truediv
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def to_ball(value: Any) -> arb:
     """A ball that contains the value; only a Fraction is rounded, to FLINT's current precision."""
     if isinstance(value, arb):
         return value
-    if isinstance(value, float | int):
+    if isinstance(value, (float, int)):
         return arb(value)
     if isinstance(value, Fraction):
         return arb(value.numerator) / value.denominator
@@ -61,13 +62,13 @@ def to_mpf_tuple(value: Any, bits: int) -> Any:
 
 def to_float(value: Any) -> float:
     """The nearest double (to the midpoint of a ball), subnormals included; ±inf past the range."""
-    if hasattr(value, "_mpf_") and not _is_special(value):
+    if type(value) is not Fraction and hasattr(value, "_mpf_") and not _is_special(value):
         size = magnitude(value)
         if abs(size) > _BEYOND_DOUBLES:
             return math.copysign(math.inf if size > 0 else 0.0, -1 if value < 0 else 1)
         value = to_fraction(value)
     try:
-        return float(value)
+        return truediv(*value.as_integer_ratio()) if type(value) is Fraction else float(value)
     except OverflowError:
         return math.inf if value > 0 else -math.inf
 

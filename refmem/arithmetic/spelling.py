@@ -4,8 +4,8 @@ A value exactly halfway between two decimals rounds away from zero. The boundary
 where no short rational lies, so that all points of a narrow ball round alike.
 """
 
-import math
 from functools import lru_cache
+from math import floor, log10, pi
 from typing import TypeAlias
 
 from gmpy2 import mpz
@@ -16,8 +16,9 @@ from .convert import bits_for
 Binary: TypeAlias = tuple[int, int]  # m and e
 
 _FRACTION_BITS = 64
-_LOG_TWO = math.log10(2)
-_HALF = mpz(int((0.5 + math.pi * 1e-9) * 2**_FRACTION_BITS))
+_LOG_TWO = log10(2)
+_ZERO, _DEEPEST = mpz(0), -(2**31)  # gmpy2 refuses far longer shifts
+_HALF = mpz(int((0.5 + pi * 1e-9) * 2**_FRACTION_BITS))
 
 
 @lru_cache(maxsize=4096)
@@ -27,35 +28,38 @@ def power_of_ten(exponent: int, digits: int) -> tuple[mpz, int]:
     return mpz(mantissa), int(shift)
 
 
-def _units(number: Binary, exponent: int, digits: int) -> str:
-    """|number| in units of 10^exponent, rounded."""
-    factor, shift = power_of_ten(-exponent, digits)
-    product, shift = abs(number[0]) * factor, shift + number[1] + _FRACTION_BITS
-    scaled = product << shift if shift >= 0 else product >> min(-shift, product.bit_length())
+def _units(mantissa: int, shift: int, exponent: int, digits: int) -> str:
+    """|mantissa|·2^shift in units of 10^exponent, rounded."""
+    factor, power = power_of_ten(-exponent, digits)
+    product, shift = factor * abs(mantissa), shift + power + _FRACTION_BITS
+    scaled = product << shift if shift >= 0 else product >> -shift if shift > _DEEPEST else _ZERO
     return ((scaled + _HALF) >> _FRACTION_BITS).digits()  # type: ignore[no-any-return]
 
 
-def _leading(number: Binary, digits: int) -> tuple[str, int]:
+def _leading(mantissa: int, shift: int, digits: int) -> tuple[str, int]:
     """The first `digits` digits of a number that is not zero, and the exponent of the last."""
-    size = math.log10(abs(number[0])) + number[1] * _LOG_TWO
-    exponent = math.floor(size - 1e-6 - abs(size) * 1e-15) - digits + 1
-    while len(text := _units(number, exponent, digits)) > digits:
+    size = log10(abs(mantissa)) + shift * _LOG_TWO
+    exponent = floor(size - 1e-6 - abs(size) * 1e-15) - digits + 1
+    while len(text := _units(mantissa, shift, exponent, digits)) > digits:
         exponent += max(len(text) - digits - 1, 1)
     return text, exponent
 
 
-def _spell(number: Binary, units: str, exponent: int) -> str:
-    if units == "0":
-        return f"0e{exponent}"
-    point = "." if len(units) > 1 else ""
-    return f"{'-' if number[0] < 0 else ''}{units[0]}{point}{units[1:]}e{exponent + len(units) - 1}"
+def _spell(mantissa: int, units: str, exponent: int) -> str:
+    if len(units) > 1:
+        return f"{'-' if mantissa < 0 else ''}{units[0]}.{units[1:]}e{exponent + len(units) - 1}"
+    return f"{'-' if mantissa < 0 and units != '0' else ''}{units}e{exponent}"
 
 
 def significant(number: Binary, digits: int) -> str:
-    return _spell(number, *_leading(number, digits))
+    mantissa, shift = number
+    units, exponent = _leading(mantissa, shift, digits)
+    return _spell(mantissa, units, exponent)
 
 
 def aligned(numbers: list[Binary], largest: Binary, digits: int) -> list[str]:
     """All down to the place at which `largest` has `digits` digits."""
-    exponent = _leading(largest, digits)[1]
-    return [_spell(number, _units(number, exponent, digits), exponent) for number in numbers]
+    exponent = _leading(*largest, digits)[1]
+    return [
+        _spell(mantissa, _units(mantissa, shift, exponent, digits), exponent) for mantissa, shift in numbers
+    ]

@@ -95,7 +95,7 @@ class OnNodes(Workspace):
         self._accuracy, self._ceiling = accuracy, max(self._ceiling, accuracy, ceiling)
         return super().guess(alpha, accuracy, ceiling)
 
-    def guesses(self, alphas: list[arb], accuracy: int) -> Iterator[Guess]:
+    def guesses(self, alphas: list[arb], accuracy: int, for_chi2: bool = False) -> Iterator[Guess]:
         """The least α has the sharpest spectrum, and is tried first, so that no other is found in vain."""
         guess = self.guess(min(alphas), accuracy)
         self._field(guess, min(alphas))

@@ -21,9 +21,12 @@ def fit_notes(problem: Problem, rho: Array, model: Array, fit: Array, chi2: floa
     assert problem.data is not None
     with DOUBLE, np.errstate(all="ignore"):
         omega = problem.omega.points(DOUBLE)
-        notes = _pressed_ends(problem, omega, problem.omega.quadrature(DOUBLE) * rho, rho / model)
+        notes = _pressed_ends(problem, omega, problem.omega.quadrature(DOUBLE, omega) * rho, rho / model)
+        is_poor = chi2 > rows + _POOR_FIT * math.sqrt(2 * rows)
+        if not (is_poor or rows < problem.rows):
+            return notes
         values, scales = evaluate(problem.data.value or (), DOUBLE), problem.data.inverse_deviations(DOUBLE)
-        if chi2 > rows + _POOR_FIT * math.sqrt(2 * rows):
+        if is_poor:
             residuals = (fit - values) * scales
             cause = _constant(problem, omega, values, scales) or _from_residuals(
                 problem, residuals, chi2 / rows, bool(notes)
@@ -33,7 +36,7 @@ def fit_notes(problem: Problem, rho: Array, model: Array, fit: Array, chi2: floa
             notes.append(
                 f"The fit is far worse than the errors allow: χ² = {chi2:.4g} for {rows} real data. {cause}"
             )
-        elif rows < problem.rows:
+        else:
             notes += _missed_under_cut(fit, values, scales)
     return notes
 

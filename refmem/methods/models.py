@@ -13,6 +13,7 @@ from refmem import limits
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.decimals import ZERO_EXPONENT, Enclosure, target_bits
 from refmem.errors import GaveUp, InputError
+from refmem.problem.doubles import Doubles
 from refmem.problem.numbers import Exact, approximate, positive, spell
 from refmem.problem.problem import Problem
 from refmem.proof import require
@@ -111,7 +112,7 @@ def _certificate(parts: list[tuple[Any, Problem]], tolerance: float) -> Certific
 def _keys(value: Any) -> Any:
     if isinstance(value, Exact):
         return spell(value)
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | Doubles):
         return list(map(spell, value))
     if value is None or is_dataclass(value):
         # The checker knows the default target, which is the same for every model.

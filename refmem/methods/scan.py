@@ -38,18 +38,24 @@ _CHUNK = 8  # values of α for each task of an executor
 
 def default_grid(workspace: Workspace) -> Range:
     """Decades from 1e-3 to 1e9 in the model's own units, and higher if the model is still far from fitting."""
-    misfit = magnitude(workspace.model_chi2()) * math.log10(2)
+    misfit = magnitude(workspace.rough_model_chi2) * math.log10(2)
     low = workspace.natural_decade - 3
     high = workspace.natural_decade + math.ceil(min(max(9, misfit + 2 - 1e-6), 200))
     return Range(Fraction(10) ** low, Fraction(10) ** high, high - low + 1, "log")
 
 
 def along_grid(
-    workspace: Workspace, grid: Numbers, accuracy: int, certify: bool, use: Callable[[Optimum], Found]
+    workspace: Workspace,
+    grid: Numbers,
+    accuracy: int,
+    certify: bool,
+    use: Callable[[Optimum], Found],
+    for_chi2: bool = False,
 ) -> list[Found]:
     """`use` of the optimum at each α; where it raises Unproved, of a closer one.
 
-    They are found from large α downwards, since that is the easy end.
+    They are found from large α downwards, since that is the easy end. If they are `for_chi2`, only χ² need have
+    the `accuracy`.
     """
     order = -1 if compare(grid[0], grid[-1]) < 0 else 1
     alphas = list(grid)[::order]
@@ -62,7 +68,9 @@ def along_grid(
 
     wanted = sharp_bits(accuracy) if certify else accuracy
     balls = [as_ball(alpha, wanted) for alpha in alphas]
-    for alpha, ball, guess in zip(alphas, balls, workspace.guesses(balls, wanted), strict=True):
+    for alpha, ball, guess in zip(
+        alphas, balls, workspace.guesses(balls, wanted, for_chi2 and not certify), strict=True
+    ):
         report(f"α {len(found) + 1} of {len(grid)}")
         found.append(until_proved(partial(attempt, alpha, ball, guess), accuracy))
     return found[::order]

@@ -37,8 +37,9 @@ _USUAL_LOSS_BITS = 182  # so that a covariance is seldom factorised twice
 _LIMB_ENTRIES = 30_000  # of the kernel
 _LARGE = 0.25  # values of α; limbs that pay from so few on pay for a single product too
 _CERTIFICATE_SPARE_DIGITS = 18  # what rounding the multipliers usually costs
-_BATCH = 10
-_BATCH_ENTRIES = 24_000
+_CLEAR, _LEAST_DOUBLE = 1e-8, 1e-150
+_BATCH = 16
+_BATCH_ENTRIES = 16_000
 
 
 class Workspace:
@@ -106,6 +107,19 @@ class Workspace:
         """Its optimum is the limit α → ∞: the model, bent as far as the constraints demand."""
         return Workspace(self.problem.replace(data=None, search="full"), self._arithmetic)
 
+    @cached_property
+    def rough_model_chi2(self) -> arb:
+        """To about ten digits, which doubles give unless the model nearly fits."""
+        with DOUBLE:
+            dual = self.arrays(DOUBLE).dual
+            image = dual.entries @ dual.measure
+            chi2, rounding = (
+                ((image - dual.target) ** 2).sum(),
+                ((abs(dual.entries) @ dual.measure) ** 2).sum(),
+            )
+        is_clear = not self.problem.constraints and _LEAST_DOUBLE + _CLEAR * rounding < chi2 < math.inf
+        return arb(chi2) if is_clear and dual.measure.min() > _LEAST_DOUBLE else self.model_chi2()
+
     def model_chi2(self, accuracy: int = _LIMIT_BITS) -> arb:
         optimum = until_proved(partial(self._without_data.optimum, Fraction(1)), accuracy)
         with Balls(optimum.dual.arithmetic.bits) as balls:
@@ -140,13 +154,16 @@ class Workspace:
             return Guess(Balls(64).full(0, 0), alpha, accuracy + 64)
         return self.optimiser.solve(as_ball(alpha, max(accuracy, ceiling)).mid(), accuracy, ceiling)
 
+    def _prover_at(self, balls: Balls) -> Prover:
+        dual = self.arrays(balls).dual
+        if self._prover is None or self._prover.dual is not dual:
+            self._prover = Prover(dual)
+        return self._prover
+
     def prove(self, guess: Guess, alpha: Exact | arb, slack: Array | None = None) -> Optimum:
         with Balls(guess.bits) as balls:
-            dual = self.arrays(balls).dual
-            if self._prover is None or self._prover.dual is not dual:
-                self._prover = Prover(dual)
             try:
-                return self._prover.optimum(
+                return self._prover_at(balls).optimum(
                     guess.multipliers, as_ball(alpha, guess.bits), guess.uses_limbs, slack
                 )
             except Unproved:
@@ -185,11 +202,20 @@ class Workspace:
         longest = max((len(text) for texts in certificate["multipliers"] for text in texts), default=0)
         return certificate | self.whitening.certificate(longest)
 
-    def guesses(self, alphas: list[arb], accuracy: int) -> Iterator[Guess]:
-        """One for each α in turn; neighbours are refined together where that is faster."""
+    def guesses(self, alphas: list[arb], accuracy: int, for_chi2: bool = False) -> Iterator[Guess]:
+        """One for each α in turn; neighbours are refined together where that is faster.
+
+        If they are `for_chi2`, only χ² need have that accuracy, unless its proof depends on the field.
+        """
+        for_chi2 &= not (self.problem.constraints or self.dual(DOUBLE.bits).entropy.compact)
         size = min(max(_BATCH_ENTRIES // (self.problem.rows + len(self.problem.omega)), 3), _BATCH)
+        if len(alphas) > size:
+            self.optimiser.expect([alpha.mid() for alpha in alphas], accuracy, for_chi2)
         for batch in np.array_split(np.array(alphas), math.ceil(len(alphas) / size)):
-            together = self.optimiser.solve_together([alpha.mid() for alpha in batch], accuracy)
+            together = self.optimiser.solve_together([alpha.mid() for alpha in batch], accuracy, for_chi2)
+            if together:
+                with Balls(together[0].bits) as balls:
+                    self._prover_at(balls).anticipate([guess.multipliers for guess in together])
             yield from together or (self.guess(alpha, accuracy) for alpha in batch)
 
 

@@ -30,8 +30,8 @@ class Discretised:
         self.arithmetic = arithmetic
         self.problem, self.whitener = problem, whitener
         self.omega = problem.omega.points(arithmetic)
-        self.weights = problem.omega.quadrature(arithmetic)
-        self.model = problem.model_values(arithmetic)
+        self.weights = problem.omega.quadrature(arithmetic, self.omega)
+        self.model = problem.model_values(arithmetic, self.weights)
         self.blur = blur_of(problem, arithmetic)
         self.kernel, self.constraints = self.blur.kernel(), self.blur.constraints()
         self.data = evaluate((problem.data and problem.data.value) or (), arithmetic)

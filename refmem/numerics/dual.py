@@ -20,7 +20,7 @@ import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
 from refmem.arithmetic.limbs.array import LimbArray
-from refmem.arithmetic.limbs.convert import in_limbs
+from refmem.arithmetic.limbs.convert import from_balls, in_limbs
 from refmem.arithmetic.memory import limb_bytes, require_room
 
 from .entropy import Formulas
@@ -97,6 +97,11 @@ class Dual(Gradient):
         """For a dual in balls, A in limbs."""
         with self.arithmetic:
             return in_limbs(self.operator)
+
+    @cached_property
+    def limb_log_measure(self) -> LimbArray:
+        with self.arithmetic as balls:
+            return from_balls(balls.log(self.measure))
 
     def limb_blocks(self) -> Iterator[LimbArray]:
         """The data's rows of A in limbs: where that is possible, a few columns at a time, to save memory."""

@@ -1,13 +1,14 @@
 """Matrices of exponentials, applied without forming their entries where a grid is even."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
 from refmem.arithmetic import ARITHMETICS, Arithmetic, Array, Double, Operator, Scalar, Vector
 from refmem.arithmetic.convert import to_floats
-from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls
+from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, in_limbs
 from refmem.arithmetic.limbs.functions import geometric
 from refmem.arithmetic.memory import ball_bytes, require_room
 
@@ -74,7 +75,7 @@ class Exponentials(Operator):
         return bool(self.origin[0] == number(0) and (self.factor == number(1)).all())
 
     @cached_property
-    def _column_factor(self) -> Array | None:
+    def column_factor(self) -> Array | None:
         """E_il exp(ω_l x_i), unless that is exactly 1."""
         if self._is_bare:
             return None
@@ -86,7 +87,7 @@ class Exponentials(Operator):
 
     def scaled(self, values: Array) -> Array:
         """Times the column factor, along the last axis."""
-        return values if self._column_factor is None else np.asarray(values * self._column_factor)
+        return values if self.column_factor is None else np.asarray(values * self.column_factor)
 
     def _row(self, x: Scalar) -> Array:
         """exp(−ω_l x)."""
@@ -98,11 +99,12 @@ class Exponentials(Operator):
         return np.multiply.accumulate(ratios)
 
     def dense(self) -> Vector:
+        if type(self.arithmetic) not in ARITHMETICS.values():
+            return self._entries
         if self.even_x:
             self._require_room()
             return geometric(self.scaled(self._row(self.x[0])), self._row(_step(self.x)), len(self.x))
-        bare = self._by_recurrence()
-        return self._entries if bare is None else self.scaled(bare)
+        return self.scaled(self.bare())
 
     def columns(self, part: slice) -> Operator:
         omega, factor, origin = self.omega[part], self.factor[part], self.origin[part]
@@ -115,17 +117,24 @@ class Exponentials(Operator):
 
     @cached_property
     def _entries(self) -> Array:
+        """In a form that cannot overflow a double."""
         with self.arithmetic as arithmetic:
-            return np.asarray(arithmetic.exp((self.origin - self.x[:, None]) * self.omega) * self.factor)
+            exponents = self.origin - self.x[:, None]
+            exponents *= self.omega
+            entries = arithmetic.exp(exponents)
+            entries *= self.factor
+            return np.asarray(entries)
 
-    def _by_recurrence(self) -> Array | None:
-        """exp(−ω_l x_i), along a grid of real points whose steps repeat."""
-        if type(self.arithmetic) not in ARITHMETICS.values():
-            return None
+    def bare(self) -> Array:
+        """exp(−ω_l x_i) in balls or mpmath, by a recurrence along a grid whose steps repeat."""
         self._require_room()
         with self.arithmetic as arithmetic:
-            entries = _by_steps(arithmetic, self.omega, self.x)
-            return _by_steps(arithmetic, self.x, self.omega) if entries is None else entries.T
+            if self.even_x:
+                return np.asarray(geometric(self._row(self.x[0]), self._row(_step(self.x)), len(self.x)))
+            if (entries := _by_steps(arithmetic, self.omega, self.x)) is not None:
+                return entries.T
+            entries = _by_steps(arithmetic, self.x, self.omega)
+            return np.asarray(arithmetic.exp(-self.x[:, None] * self.omega)) if entries is None else entries
 
     def gram(self) -> Array | None:
         return self.overlaps(self)
@@ -134,7 +143,7 @@ class Exponentials(Operator):
         """E Fᵀ without the entries, if a grid is even. F differs from E at most in having β − x for x."""
         if (
             self.even_omega
-            and self._column_factor is None
+            and self.column_factor is None
             and (sums := self._geometric_sums(other)) is not None
         ):
             return sums
@@ -204,11 +213,8 @@ class Exponentials(Operator):
         with self.arithmetic as arithmetic:
             if self.even_omega:
                 origins = arithmetic.full(len(self.omega), 0)
-                return self._factored(self._column_factor, origins, np.asarray, arithmetic.matrix)
-            if self.even_x or (bare := self._by_recurrence()) is None:
-                return arithmetic.matrix(self.dense())
-            stored, factor = arithmetic.matrix(bare), self._column_factor
-            return stored if factor is None else Product(stored, Diagonal(factor))
+                return self._factored(self.column_factor, origins, np.asarray, arithmetic.matrix)
+            return _stored([self])
 
     def apply(self, vector: Array) -> Vector:
         return self._kept.apply(vector)
@@ -223,21 +229,43 @@ class Mirrored(Sum):
     first: Exponentials
     second: Exponentials
 
-    def for_limbs(self) -> Operator | None:
+    def for_limbs(self) -> Operator:
         """One operator for x and β − x together shares all that depends on ω alone."""
         own = self.first
         if own.even_x and not own.even_omega:
             return super().for_limbs()
         x = np.concatenate([own.x, self.second.x])
         both = Exponentials(own.arithmetic, x, own.omega, own.factor, own.origin, False, own.even_omega)
-        factored = both.factored_in_limbs()
-        return factored and _stored_if_small(Product(Folded(), factored), len(own.x) * len(own.omega))
+        factored = both.factored_in_limbs() or in_limbs(both)
+        return _stored_if_small(Product(Folded(), factored), len(own.x) * len(own.omega))
+
+    @cached_property
+    def _kept(self) -> Operator:
+        with self.first.arithmetic:
+            return (
+                Sum(self.first, self.second) if self.first.even_omega else _stored([self.first, self.second])
+            )
+
+    def apply(self, vector: Array) -> Vector:
+        return self._kept.apply(vector)
+
+    def adjoint(self, vector: Array) -> Vector:
+        return self._kept.adjoint(vector)
 
     def gram(self) -> Array | None:
         if (cross := self.first.overlaps(self.second)) is None:
             return None
         first, second = self.first.gram(), self.second.gram()
         return None if first is None or second is None else np.asarray(first + second + cross + cross.T)
+
+
+def _stored(terms: list[Exponentials]) -> Operator:
+    """Their sum. They share their column factor, which is cheaper to keep apart than to give to each entry."""
+    arithmetic = terms[0].arithmetic
+    if type(arithmetic) not in ARITHMETICS.values():
+        return arithmetic.matrix(reduce(add, [term.dense() for term in terms]))
+    stored, factor = arithmetic.matrix(reduce(add, [term.bare() for term in terms])), terms[0].column_factor
+    return stored if factor is None else Product(stored, Diagonal(factor))
 
 
 def exponentials_in(kernel: Operator) -> list[Exponentials]:

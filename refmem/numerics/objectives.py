@@ -35,36 +35,32 @@ class LogisticFit(Objective):
     def __init__(self, arithmetic: Arithmetic, x: Array, y: Array) -> None:
         self.arithmetic, self.x, self.y = arithmetic, x, y
 
-    def residuals(self, point: Array) -> Array:
-        return self._parts(point)[0]
+    def _step(self, point: Array) -> Array:
+        return np.asarray(1 / (self.arithmetic.exp((self.x - point[2]) * -point[3]) + 1))
 
-    def _parts(self, point: Array) -> tuple[Array, Array, Array]:
-        """The residuals, and their first and second derivatives."""
-        a, b, c, d = point
-        offset = self.x - c
-        step = 1 / (self.arithmetic.exp(offset * -d) + 1)
-        slope = step * (1 - step)
-        bend = slope * (1 - 2 * step) * b
-        zero = offset * 0
-        first = np.array([zero + 1, step, slope * -(b * d), slope * offset * b])
-        mixed = -slope * b - bend * offset * d
-        second = np.array(
-            [
-                [zero, zero, zero, zero],
-                [zero, zero, slope * -d, slope * offset],
-                [zero, slope * -d, bend * d * d, mixed],
-                [zero, slope * offset, mixed, bend * offset * offset],
-            ]
-        )
-        return step * b + a - self.y, first, second
+    def residuals(self, point: Array) -> Array:
+        return np.asarray(self._step(point) * point[1] + point[0] - self.y)
+
+    def jacobian(self, point: Array) -> Array:
+        (_, b, c, d), step = point, self._step(point)
+        slope = step * (1 - step) * b
+        return np.array([self.arithmetic.full(len(step), 1), step, slope * -d, slope * (self.x - c)]).T
 
     def gradient(self, point: Array) -> Array:
-        residuals, first, _ = self._parts(point)
-        return np.asarray(first @ residuals)
+        return np.asarray(self.residuals(point) @ self.jacobian(point))
 
     def hessian(self, point: Array) -> Array:
-        residuals, first, second = self._parts(point)
-        return np.asarray(first @ first.T + second @ residuals)
+        (_, b, c, d), step, first = point, self._step(point), self.jacobian(point)
+        offset, slope = self.x - c, step * (1 - step) * self.residuals(point)
+        bend, zero = slope * (1 - 2 * step) * b, self.arithmetic.number(0)
+        by_c, by_d, mixed = -slope.sum() * d, slope @ offset, -slope.sum() * b - bend @ offset * d
+        second = [
+            [zero, zero, zero, zero],
+            [zero, zero, by_c, by_d],
+            [zero, by_c, bend.sum() * d * d, mixed],
+            [zero, by_d, mixed, bend @ (offset * offset)],
+        ]
+        return np.asarray(first.T @ first + np.array(second))
 
 
 class CircleFit(Objective):

@@ -21,13 +21,15 @@ from refmem.arithmetic import Array, Balls, Operator, Vector
 from refmem.arithmetic.ball import ONE, each, upper_bound
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.limbs.array import LimbArray, concatenate, log_sum
-from refmem.arithmetic.limbs.convert import from_balls
+from refmem.arithmetic.limbs.convert import from_balls, from_floats, levelled
 from refmem.arithmetic.limbs.functions import continued
 
 from .lattice import Half, Lattice, best_lattice, terms_needed
 
 _BLOCK_ENTRIES = 15_000  # so many stay in the cache
-_BLOCKS = 5  # of terms; the later ones have fewer limbs
+_BLOCKS = 3  # of terms; the later ones have fewer limbs
+_FEW_TERMS = 10
+_FULL, _NODE = 0.46875, 0.955  # the one fills a first limb, and so do high powers of the other
 
 
 class Panels(Operator):
@@ -82,68 +84,106 @@ class _Block:
     drop: float
     rest: float
 
+    def __post_init__(self) -> None:
+        _ = self.right.size  # once, and not for each view of it
+
+
+class _Series:
+    """exp(δt) = Σ_k u^k (ρτ)^k/k! for δ = width·u and t = reach·τ, in blocks of `length` terms."""
+
+    def __init__(self, rests: Array, times: Array, for_entries: bool) -> None:
+        (self.u, self.width), (self.tau, self.reach) = levelled(rests, _NODE), levelled(times, _NODE)
+        self._bounds = [max(nodes.bound, -1) for nodes in (self.u, self.tau)]
+        self._largest = log_sum(magnitude((self.width * self.reach).abs_upper()) + sum(self._bounds))
+        self.sizes = terms_needed(self._largest)
+        self.count = count = len(self.sizes) - 1
+        is_whole = for_entries and count <= _FEW_TERMS
+        self.length = count if is_whole else 2 ** round(math.log2(max(count / _BLOCKS, 1)))
+        self.drops = [max(self.sizes) - max(self.sizes[k:]) for k in range(0, count, self.length)]
+
+    @property
+    def extents(self) -> list[arb]:
+        """Bounds on |δ| and |t|."""
+        return [
+            unit * arb(2) ** bound for unit, bound in zip((self.width, self.reach), self._bounds, strict=True)
+        ]
+
+    def rest(self, start: int) -> float:
+        """log₂ of a bound on the terms from `start` on, and on what `lefts` ignores of the radius of δ."""
+        sizes = self.sizes
+        if start < self.count and not sizes[start + 1] < sizes[start] - 1:
+            return math.inf
+        slope = self._largest - self._bounds[0] + 2**self._largest / math.log(2)
+        return log_sum(sizes[start] + 1, self.u.radius + slope)
+
+    def lefts(self, scale: LimbArray, slots: Array) -> Iterator[LimbArray]:
+        """scale u^k. A tiny δ has few bits, whose lack would spoil the first term too; so `rest` counts that."""
+        return self._in_blocks(scale[slots[None]], self.u.midpoints().blurred(-ctx.prec)[slots])
+
+    def rights(self) -> tuple[list[LimbArray], arb]:
+        """(ρτ)^k/k! in some unit, and that unit."""
+        terms = accumulate(
+            range(1, self.count), lambda term, k: term * self.width * self.reach / k, initial=ONE
+        )
+        factors, unit = levelled(np.array(list(terms))[:, None], _FULL)
+        blocks = self._in_blocks(from_floats(np.full((1, len(self.tau)), _FULL), 0), self.tau)
+        return [
+            block * factors[k * self.length :][: self.length] for k, block in enumerate(blocks)
+        ], unit / _FULL
+
+    def _in_blocks(self, rows: LimbArray, ratio: LimbArray) -> Iterator[LimbArray]:
+        while len(rows) < self.length:
+            rows = concatenate([rows, rows[: self.length - len(rows)] * ratio])
+            ratio = ratio * ratio if len(rows) < self.count else ratio
+        yield rows
+        for k, drop in enumerate(self.drops[1:], 1):
+            yield (rows := rows[: self.count - k * self.length].blurred(rows.size - ctx.prec + drop) * ratio)
+
 
 class _Factors:
-    """With δ(c − x) = ρuτ, where |u| and |τ| are at most about 1."""
-
     def __init__(self, panels: Panels, lattice: Lattice, for_entries: bool) -> None:
         self._panels, self._lattice, slots = panels, lattice, lattice.slots
-        exp, x, centre, halves = each("exp"), panels.x, panels.centre, panels.halves
+        exp, x, halves, times = each("exp"), panels.x, panels.halves, panels.centre - panels.x
         used = np.flatnonzero(slots.ravel() >= 0)
-        self._slot_of = used[np.argsort(slots.ravel()[used])]
-        self._is_used = (slots >= 0)[:, None].astype(float)
-
-        steps, sides = np.divmod(lattice.owners, len(halves))
+        self._slot_of, self._is_used = (
+            used[np.argsort(slots.ravel()[used])],
+            (slots >= 0)[:, None].astype(float),
+        )
+        steps, self._sides = np.divmod(lattice.owners, len(halves))
         strides = np.array([lattice.stride * half.order for half in halves])
         firsts, origins = np.array(lattice.firsts), np.array([half.origin for half in halves])
-        self._centres, self._sides = firsts[sides] + strides[sides] * steps.astype(object), sides
-        first, ratio = (
-            from_balls(exp(rates[:, None] * (origins[:, None] - x))) for rates in (firsts, strides)
-        )
-        self._coarse = continued(first[None], ratio, steps.max() + 1).reshape(-1, len(x))[lattice.owners]
+        self._centres = firsts[self._sides] + strides[self._sides] * steps.astype(object)
 
         panel, slot = np.divmod(self._slot_of, slots.shape[1])
         rests = np.concatenate([half.omega for half in halves]) - self._centres[panel]
-        scales, times = exp(rests * (origins - centre)[sides[panel]]), centre - x
-        scale = from_balls(scales if panels.factor is None else scales * panels.factor)[slots[None]]
-        fine, top = None, scale.bound + self._coarse.bound
+        scales = exp(rests * (origins - panels.centre)[self._sides[panel]])
+        scale, unit = levelled(scales if panels.factor is None else scales * panels.factor, _FULL)
+        self._series = series = _Series(
+            rests - lattice.offsets[slot] if lattice.is_even else rests, times, for_entries
+        )
+        (rights, series_unit), top = series.rights(), scale.bound
         if lattice.is_even:
-            rests, rates = (
-                rests - lattice.offsets[slot],
-                np.array([lattice.offsets[0], lattice.stride / slots.shape[1]]),
+            first, fine_unit = levelled(exp(times * lattice.offsets[0])[None], _FULL)
+            fine = continued(
+                first, from_balls(exp(times * (lattice.stride / slots.shape[1]))), slots.shape[1]
             )
-            first_and_ratio = from_balls(exp(rates[:, None] * times))
-            fine = continued(first_and_ratio[:1], first_and_ratio[1], slots.shape[1])
-            top += fine.bound
-        (u, width), (tau, reach) = _levelled(rests), _levelled(times)
-        self._reaches = width * arb(2) ** max(u.bound, -9), reach * arb(2) ** max(tau.bound, -9)
-        largest = log_sum(magnitude((self._reaches[0] * self._reaches[1]).abs_upper()))
-        sizes = terms_needed(largest)
-        count, self._top = len(sizes) - 1, top + max(sizes) + math.log2(len(sizes)) / 2
-        # A tiny δ has few bits. Its radius would spoil the first term too, so it is counted apart.
-        vague = top + u.radius - max(u.bound, -9) + largest + 2**largest / math.log(2)
-
-        length = (
-            count if for_entries and count <= 2 * _BLOCKS else 2 ** round(math.log2(max(count / _BLOCKS, 1)))
-        )
-        starts = range(0, count, length)
-        drops = [max(sizes) - max(sizes[start:]) for start in starts]
-        terms = accumulate(range(1, count), lambda term, k: term * width * reach / k, initial=ONE)
-        factors, ones = (
-            from_balls(np.array(list(terms))[:, None]),
-            LimbArray(np.ones((1, 1, len(x))), 0, -math.inf),
-        )
-        lefts = _in_blocks(scale, u.midpoints().blurred(-ctx.prec)[slots], count, length, drops)
-        self._blocks = []
-        for start, drop, left, right in zip(
-            starts, drops, lefts, _in_blocks(ones, tau, count, length, drops), strict=True
-        ):
-            end, right = start + len(right), right * factors[start : start + length]
-            right = (right if fine is None else right[:, None] * fine).reshape(-1, len(x))
-            # From where the terms halve, the rest is at most twice its first term.
-            is_falling = end == count or sizes[end + 1] < sizes[end] - 1
-            rest = log_sum(top + sizes[end] + 1, vague) if is_falling else math.inf
-            self._blocks.append(_Block(left.swapaxes(0, 1), right.swapaxes(0, 0), drop, rest))
+            rights, unit, top = (
+                [right[:, None] * fine for right in rights],
+                unit * fine_unit,
+                top + fine.bound,
+            )
+        first, ratio = (exp(rates[:, None] * (origins[:, None] - x)) for rates in (firsts, strides))
+        coarse = continued(from_balls(first[None], unit * series_unit), from_balls(ratio), steps.max() + 1)
+        self._coarse = coarse.reshape(-1, len(x))[lattice.owners]
+        top = log_sum(top + self._coarse.bound - magnitude(series_unit))
+        self._top = top + max(series.sizes) + math.log2(series.count + 1) / 2
+        ends = [*range(series.length, series.count, series.length), series.count]
+        self._blocks = [
+            _Block(left.swapaxes(0, 1), right.reshape(-1, len(x)), drop, top + series.rest(end))
+            for left, right, drop, end in zip(
+                series.lefts(scale, slots), rights, series.drops, ends, strict=True
+            )
+        ]
 
     def entries(self) -> LimbArray:
         (count, size), rows = self._lattice.slots.shape, len(self._panels.x)
@@ -164,7 +204,7 @@ class _Factors:
     @cached_property
     def _largest(self) -> float:
         """log₂ of a bound on the entries: an exponent that is linear in ω and in x is largest at a corner."""
-        panels, (width, reach) = self._panels, self._reaches
+        panels, (width, reach) = self._panels, self._series.extents
         with panels.balls:
             width += abs(self._lattice.offsets[0])
             corners = [
@@ -193,7 +233,7 @@ class _Factors:
         )
         return rows, blocks, log_sum(carried, vector.size + block.rest) + math.log2(len(vector))
 
-    def apply(self, vector: LimbArray) -> LimbArray:
+    def apply(self, vector: LimbArray) -> Vector:
         (rows, blocks, radius), slots, terms = self._prepared(vector), self._lattice.slots, []
         rows = rows.T[slots].T.signed(self._is_used)
         for block in blocks:
@@ -203,7 +243,7 @@ class _Factors:
         image = (sum(terms[1:], terms[0]) * self._coarse[:, None]).sum(axis=0).T
         return image.blurred(radius).reshape(-1, *vector.shape[1:])
 
-    def adjoint(self, vector: LimbArray) -> LimbArray:
+    def adjoint(self, vector: LimbArray) -> Vector:
         (rows, blocks, radius), terms = self._prepared(vector), []
         rows = rows * self._coarse[:, None]
         for block in blocks:
@@ -216,22 +256,3 @@ class _Factors:
                 terms.append(moments @ block.left)
         image = sum(terms[1:], terms[0]).T.reshape(-1, rows.shape[1])[self._slot_of]
         return image.blurred(radius).reshape(-1, *vector.shape[1:])
-
-
-def _in_blocks(
-    rows: LimbArray, ratio: LimbArray, count: int, length: int, drops: list[float]
-) -> Iterator[LimbArray]:
-    """One row times the first `count` powers of `ratio`. If there are several blocks, `length` is a power of two."""
-    sharpest = rows.size - ctx.prec
-    while len(rows) < length:
-        rows = concatenate([rows, rows[: length - len(rows)] * ratio])
-        ratio = ratio * ratio if len(rows) < count else ratio
-    yield rows
-    for block, drop in enumerate(drops[1:], 1):
-        yield (rows := rows[: count - block * length].blurred(sharpest + drop) * ratio)
-
-
-def _levelled(values: Array) -> tuple[LimbArray, arb]:
-    """The values over about the largest of them, and that number."""
-    largest = arb(max(abs(values.astype(float)).max() * (1 + 1e-3), 1e-250)) + values[0].rad()
-    return from_balls(values / largest), largest

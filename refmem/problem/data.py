@@ -13,7 +13,7 @@ from refmem.arithmetic import Arithmetic, Array
 from refmem.errors import InputError, check_choice
 
 from .doubles import Doubles, are_doubles
-from .lists import Numbers, evaluate, listed, numbers, table
+from .lists import Listed, Numbers, evaluate, listed, numbers, table
 from .numbers import (
     Exact,
     Number,
@@ -64,8 +64,8 @@ class Data:
 
     x: Numbers | None
     n: tuple[int, ...] | None
-    value: tuple[Exact, ...] | None
-    error: tuple[Exact, ...] | None
+    value: Listed | None
+    error: Listed | None
     covariance: Rows | None
     eigenvalue_cut: Exact | None
     opposite_sign: bool
@@ -141,9 +141,7 @@ class Data:
     def is_complex(self) -> bool:
         return self.value is not None and len(self.value) == 2 * len(self)
 
-    def _stack(
-        self, key: str, both: Any, re: Any, im: Any, names: tuple[str, str]
-    ) -> tuple[Exact, ...] | None:
+    def _stack(self, key: str, both: Any, re: Any, im: Any, names: tuple[str, str]) -> Listed | None:
         """One list of exact numbers from `key`, or from its real and imaginary parts."""
         if re is None and im is None:
             if both is None:
@@ -164,16 +162,18 @@ class Data:
             stacked += values
         return tuple(stacked)
 
-    def _errors(self, error: tuple[Exact, ...] | None, min_error: Any) -> tuple[Exact, ...] | None:
+    def _errors(self, error: Listed | None, min_error: Any) -> Listed | None:
         least = None if min_error is None else positive(min_error, "data.min_error")
         if error is None:
             if least is not None:
                 raise InputError("data.min_error: there are no errors to raise; give error, or remove it")
             return None
         if self.is_complex and len(error) == len(self):
-            error *= 2
+            error = (*error, *error)
         if self.value is not None:
             check_length(error, len(self.value), "data.error", "value")
+        if least is None and isinstance(error, Doubles) and error.array.min() > 0:
+            return error
         for index, sigma in enumerate(error):
             sign = compare(sigma)
             if sign < 0 or (sign == 0 and least is None):
@@ -208,9 +208,7 @@ class Data:
                     )
         return matrix
 
-    def _mean_and_covariance(
-        self, samples: Any, resampling: str, cut: bool
-    ) -> tuple[tuple[Exact, ...], Rows]:
+    def _mean_and_covariance(self, samples: Any, resampling: str, cut: bool) -> tuple[Listed, Rows]:
         """The mean and its covariance, exactly.
 
         That is Σ (d − mean)(d − mean)ᵀ over n(n − 1), over n − 1 for the bootstrap, or times (n − 1)/n for

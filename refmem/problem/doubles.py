@@ -1,12 +1,14 @@
 """Arrays of doubles as exact numbers. They keep the array, so that no arithmetic need visit each entry."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any, Self, TypeGuard
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
 from refmem.arithmetic import Array
+
+Item = TypeVar("Item")
 
 
 def are_doubles(values: Any, dimensions: int) -> TypeGuard[Array]:
@@ -21,39 +23,18 @@ def are_doubles(values: Any, dimensions: int) -> TypeGuard[Array]:
     )
 
 
-def _frozen_copy(values: Array) -> Array:
-    array: Array = np.add(values, 0.0, dtype=float, order="C")  # −0 becomes 0
-    array.flags.writeable = False
-    return array
-
-
-class Doubles(tuple[Fraction, ...]):
-    array: Array
-
-    def __new__(cls, values: Array) -> Self:
-        array = _frozen_copy(values)
-        self = super().__new__(cls, [Fraction(*value.as_integer_ratio()) for value in array.tolist()])
-        self.array = array
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Doubles, (self.array,)
-
-
-class DoubleRows(Sequence[Doubles]):
-    """It stands for a tuple of rows, each of which is made when it is asked for."""
+class _OfArray(Sequence[Item]):
+    """It stands for a tuple, whose items are made when they are asked for."""
 
     def __init__(self, values: Array) -> None:
-        self.array = _frozen_copy(values)
+        self.array: Array = np.add(values, 0.0, dtype=float, order="C")  # −0 becomes 0
+        self.array.flags.writeable = False
 
     def __len__(self) -> int:
         return len(self.array)
 
-    def __getitem__(self, index: Any) -> Any:
-        return (DoubleRows if isinstance(index, slice) else Doubles)(self.array[index])
-
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, DoubleRows):
+        if isinstance(other, _OfArray):
             return np.array_equal(self.array, other.array)
         return isinstance(other, tuple) and tuple(self) == other
 
@@ -61,4 +42,17 @@ class DoubleRows(Sequence[Doubles]):
         return hash(tuple(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return DoubleRows, (self.array,)
+        return type(self), (self.array,)
+
+
+class Doubles(_OfArray[Fraction]):
+    def __getitem__(self, index: Any) -> Any:
+        return Doubles(self.array[index]) if isinstance(index, slice) else Fraction(self.array.item(index))
+
+    def __iter__(self) -> Iterator[Fraction]:
+        return (Fraction(*value.as_integer_ratio()) for value in self.array.tolist())
+
+
+class DoubleRows(_OfArray[Doubles]):
+    def __getitem__(self, index: Any) -> Any:
+        return (DoubleRows if isinstance(index, slice) else Doubles)(self.array[index])

@@ -98,8 +98,8 @@ class Grid:
     def points(self, arithmetic: Arithmetic) -> Array:
         return evaluate(self.values, arithmetic)
 
-    def quadrature(self, arithmetic: Arithmetic) -> Array:
-        """The weights w."""
+    def quadrature(self, arithmetic: Arithmetic, points: Array | None = None) -> Array:
+        """The weights w. Pass the `points` if they are at hand."""
         if not isinstance(self.weights, str):
             return evaluate(self.weights, arithmetic)
         if self.weights == "widths" and _has_cells(self.values):
@@ -112,7 +112,7 @@ class Grid:
             if self.weights == "trapezoid":
                 weights[[0, -1]] /= 2
             return weights
-        return trapezoid(self.points(arithmetic), arithmetic)
+        return trapezoid(self.points(arithmetic) if points is None else points, arithmetic)
 
 
 def _has_cells(values: object) -> TypeGuard[Range]:

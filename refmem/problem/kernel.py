@@ -13,7 +13,7 @@ from .doubles import DoubleRows, are_doubles
 from .function import Function, FunctionLike, function
 from .kernels import KERNELS
 from .kernels.base import KernelKind
-from .lists import table
+from .lists import Listed, table
 from .numbers import Exact, Number, RowsLike, assign, compare, exact, positive, value_of
 
 
@@ -29,7 +29,7 @@ class Kernel:
     beta: Exact | None
     scale: Exact
     formula: Function | None
-    matrix: Sequence[tuple[Exact, ...]] | None = field(repr=False)
+    matrix: Sequence[Listed] | None = field(repr=False)
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Kernel:
         return self.kind.is_complex
 
 
-def _rows(matrix: RowsLike) -> Sequence[tuple[Exact, ...]]:
+def _rows(matrix: RowsLike) -> Sequence[Listed]:
     if isinstance(matrix, DoubleRows):
         return matrix
     if are_doubles(matrix, 2) and matrix.size <= limits.TABLE_NUMBERS:

@@ -192,7 +192,8 @@ def _parameter(kind: Spacing, given: Number | None, points: int, where: str) -> 
     return value
 
 
-Numbers: TypeAlias = Range | tuple[Exact, ...]
+Listed: TypeAlias = tuple[Exact, ...] | Doubles
+Numbers: TypeAlias = Range | Listed
 
 
 def numbers(values: Any, where: str, most: int = limits.TABLE_NUMBERS) -> Numbers:
@@ -211,9 +212,9 @@ def numbers(values: Any, where: str, most: int = limits.TABLE_NUMBERS) -> Number
     )
 
 
-def listed(values: Numbers) -> tuple[Exact, ...]:
+def listed(values: Numbers) -> Listed:
     """Unlike `tuple`, it leaves doubles their array."""
-    return values if isinstance(values, tuple) else tuple(values)
+    return tuple(values) if isinstance(values, Range) else values
 
 
 def _count(rows: Any) -> int:
@@ -255,7 +256,7 @@ def is_even(values: Numbers) -> bool:
     if len(values) < 2 or isinstance(values, Range):
         return len(values) > 1 and isinstance(values, Range) and values.spacing == "uniform"
     rationals: Any = values
-    if not all(type(value) is Fraction for value in values):
+    if not (isinstance(values, Doubles) or all(type(value) is Fraction for value in values)):
         return False
     step = rationals[1] - rationals[0]
     return all(right - left == step for left, right in pairwise(rationals))

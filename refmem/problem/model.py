@@ -59,8 +59,10 @@ class Model:
             norm=None if norm is None else positive(norm, "model.norm"),
         )
 
-    def evaluate(self, arithmetic: Arithmetic, grid: Grid, beta: Scalar) -> Array:
-        weights = grid.quadrature(arithmetic)
+    def evaluate(
+        self, arithmetic: Arithmetic, grid: Grid, beta: Scalar, weights: Array | None = None
+    ) -> Array:
+        weights = grid.quadrature(arithmetic) if weights is None else weights
         if self.formula is not None:
             shape = tabulate(self.formula, arithmetic, "model", {"omega": grid.points(arithmetic)}, beta=beta)
         elif self.values is not None:

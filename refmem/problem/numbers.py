@@ -21,11 +21,12 @@ from refmem.arithmetic import Arithmetic, Balls, Scalar
 from refmem.arithmetic.convert import bits_for, magnitude, to_float, to_fraction
 from refmem.errors import InputError
 
+from .doubles import Doubles
 from .expression import Expression, parse, parse_decimal
 from .identities import expand
 
 Exact: TypeAlias = Fraction | Expression
-Rows: TypeAlias = tuple[tuple[Exact, ...], ...]
+Rows: TypeAlias = tuple[tuple[Exact, ...] | Doubles, ...]
 # What users may pass for them.
 Number: TypeAlias = str | SupportsFloat | Expression
 RowsLike: TypeAlias = Iterable[Iterable[Number]]

@@ -175,8 +175,8 @@ class Problem:
         formulas = [self.model.formula, *(part.formula for part in self.constraints + self.observables)]
         return any(map(callable, [self.kernel and self.kernel.formula, *formulas]))
 
-    def model_values(self, arithmetic: Arithmetic) -> Array:
-        return self.model.evaluate(arithmetic, self.omega, beta_in(self.kernel, arithmetic))
+    def model_values(self, arithmetic: Arithmetic, weights: Array | None = None) -> Array:
+        return self.model.evaluate(arithmetic, self.omega, beta_in(self.kernel, arithmetic), weights)
 
     def constraint_rows(self, arithmetic: Arithmetic) -> Array:
         """c_k(ω_l)."""

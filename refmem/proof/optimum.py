@@ -1,16 +1,20 @@
 """The exact optimum, enclosed from the gradient of the dual at any guess."""
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property, partial
+from operator import is_
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
-from refmem.arithmetic.limbs.convert import ThroughLimbs, power_above
-from refmem.numerics.dual import Dual, Point
+from refmem.arithmetic.limbs.convert import ThroughLimbs, from_balls, power_above, to_balls
+from refmem.numerics.dual import Dual
+from refmem.numerics.limb_dual import LimbDual
 
 from . import Unproved, require
 from .whitening import enclose_inverse_cholesky
@@ -28,11 +32,16 @@ class Optimum:
     dual: Dual
     alpha: arb
     multipliers: Array
-    field: Array
+    enclose_field: Callable[[], Array]  # it waits until it is needed, as χ² does without it
     certificate: tuple[str, ...] = ()
     entropy_error: arb = ZERO
     hessian_error: arb = ZERO
     off_axis: Any = None
+
+    @cached_property
+    def field(self) -> Array:
+        with self.dual.arithmetic:
+            return self.enclose_field()
 
     @cached_property
     def ratio(self) -> Array:
@@ -51,6 +60,14 @@ class Optimum:
         return self.alpha * self.entropy - self.chi2 / 2
 
 
+class _Evaluation(NamedTuple):
+    """A x and Aᵀz at the multipliers z."""
+
+    multipliers: Array
+    image: Array
+    field: Callable[[], Array]
+
+
 class Prover:
     """Proofs about one problem, given in balls. Call its methods inside `with` of that arithmetic.
 
@@ -60,6 +77,7 @@ class Prover:
     def __init__(self, dual: Dual) -> None:
         assert isinstance(dual.arithmetic, Balls)
         self.dual, self.balls = dual, dual.arithmetic
+        self._anticipated: list[_Evaluation] = []
 
     @cached_property
     def _reach(self) -> Array:
@@ -68,16 +86,25 @@ class Prover:
         with Balls(32):
             return np.asarray(self.dual.operator.adjoint(np.where(is_data, UNIT_BALL, ZERO)))
 
-    def _evaluate(self, multipliers: Array, uses_limbs: bool) -> tuple[Point, Array]:
-        """With the reach. Limbs are faster on large kernels, but have one reach for all."""
+    def anticipate(self, guesses: Sequence[Array]) -> None:
+        """Evaluate at several guesses at once, in limbs, for `optimum` to use if it is given these very numbers."""
+        rows, self._anticipated = self.balls.array(guesses), []
+        with suppress(OverflowError):
+            point = LimbDual(self.dual).evaluate(from_balls(rows))
+            fields = (partial(to_balls, point.field[row]) for row in range(len(rows)))
+            self._anticipated = list(map(_Evaluation, rows, to_balls(point.image), fields))
+
+    def _evaluate(self, multipliers: Array, uses_limbs: bool) -> _Evaluation:
         dual = self.dual
-        if not uses_limbs:
-            return dual.evaluate(multipliers), self._reach
+        for known in self._anticipated if uses_limbs else ():
+            if all(map(is_, known.multipliers, multipliers)):
+                return known
         try:
-            point = replace(dual, operator=ThroughLimbs(dual.limb_operator)).evaluate(multipliers)
+            own = replace(dual, operator=ThroughLimbs(dual.limb_operator)) if uses_limbs else dual
+            point = own.evaluate(multipliers)
         except OverflowError as failure:
             raise Unproved(str(failure)) from None
-        return point, np.array([UNIT_BALL * power_above(dual.limb_reach)])
+        return _Evaluation(multipliers, point.image, point.field.copy)
 
     def optimum(
         self, guess: Array, alpha: arb, uses_limbs: bool = False, slack: Array | None = None
@@ -89,14 +116,18 @@ class Prover:
         dual, balls = self.dual, self.balls
         require(alpha > 0, "α is not positive")
         multipliers = balls.array(guess)
-        point, reach = self._evaluate(multipliers, uses_limbs)
-        field, gradient = point.field, dual.gradient(point.image, multipliers, alpha)
+        _, image, field = self._evaluate(multipliers, uses_limbs)
+        # Limbs are faster on large kernels, but have one reach for all.
+        reach = np.array([UNIT_BALL * power_above(dual.limb_reach)]) if uses_limbs else self._reach
+        gradient = dual.gradient(image, multipliers, alpha)
         gradient = gradient if slack is None else gradient + slack
         require(balls.finite(gradient).all(), "the guess is outside the entropy's domain")
         if dual.data_rows < len(guess):
-            return self._constrained(field, reach, multipliers, gradient, alpha)
+            return self._constrained(field(), reach, multipliers, gradient, alpha)
         distance = (balls.norm(gradient) / alpha).abs_upper()
-        return Optimum(dual, alpha, balls.give_or_take(multipliers, distance), field + reach * distance)
+        return Optimum(
+            dual, alpha, balls.give_or_take(multipliers, distance), cache(lambda: field() + reach * distance)
+        )
 
     def _constrained(
         self, field: Array, reach: Array, multipliers: Array, gradient: Array, alpha: arb
@@ -121,7 +152,7 @@ class Prover:
         spread = balls.sqrt((whitener * whitener).sum(axis=0) / theta) * radius * UNIT_BALL
         field = field + reach * data_radius + balls.matmul(dual.constraint_rows.T, spread)
         box = np.concatenate([np.full(rows, data_radius * UNIT_BALL), spread])
-        optimum = Optimum(dual, alpha, multipliers + box, field)
+        optimum = Optimum(dual, alpha, multipliers + box, field.copy)
         counted = least != 0
         curvature = dual.curvature(field, dual.measure * optimum.ratio)
         require(balls.finite(optimum.ratio).all(), "the enclosure leaves the entropy's domain")

@@ -41,8 +41,10 @@ def column_space(
 
 def _orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:
     if isinstance(arithmetic, Double):
-        basis, values, _ = np.linalg.svd(rows.T, full_matrices=False)
-        return basis[:, : np.count_nonzero(values >= values[0] * resolution(arithmetic)) + _SPARE_VECTORS].T
+        # Each pivot is what the vectors before it miss of one more random mixture.
+        basis, upper = np.linalg.qr(rows.T)
+        least = np.linalg.norm(upper) * resolution(arithmetic)
+        return basis[:, : np.count_nonzero(abs(upper.diagonal()) >= least) + _SPARE_VECTORS].T
     gram = _gram(arithmetic, rows)
     factor, pivots = pivoted_cholesky(arithmetic, gram, max(gram.diagonal()) * resolution(arithmetic) ** 2)
     if not pivots:

@@ -21,9 +21,10 @@ class Corrector:
     and `loss`, the bits that rounding costs on top of the accuracy.
 
     In limbs, where a vector has one radius, the largest entry of each stands for all: that is `level`.
+    If it is `for_chi2`, accuracy counts the bits of χ² alone, and not those of the field.
     """
 
-    def __init__(self, rough: RoughOptimum, level: bool) -> None:
+    def __init__(self, rough: RoughOptimum, level: bool, for_chi2: bool) -> None:
         self.reduced, self.alpha = reduced, alpha = rough.reduced, rough.alpha
         dual, point = reduced.dual, rough.point
 
@@ -33,7 +34,7 @@ class Corrector:
         with reduced.arithmetic as arithmetic:
             self.start = reduced.join(point.multipliers, reduced.outside / alpha)
             curvature = dual.curvature(point.field, point.masses)
-            self.hessian: Hessian | None = reduced.hessian(curvature, alpha)
+            self.hessian: Hessian | None = reduced.hessian(curvature, alpha, rough=True)
             # A constraint counts as a datum whose error makes what is new in it as stiff as all the data together.
             constraints = reduced.matrix.entries[dual.data_rows :]
             stiffness = curvature @ levelled(reduced.squares) + alpha
@@ -51,7 +52,7 @@ class Corrector:
             reach = (lengths / dual.entropy.scale(point.field, relative=True)).max()
             size = arithmetic.norm(self.start[: reduced.full_rows])
             # Small multipliers need their own digits.
-            worst = reach * len(self.start) + (1 / size if size > 0 else 1)
+            worst = reach * len(self.start) * (not for_chi2) + (1 / size if size > 0 else 1)
             self.tolerance = magnitude(alpha / worst) - (6 if scales else 2)
             rounding = reduced.lengths * size + abs(point.field)
             for row, multiplier in zip(constraints, self.start[reduced.full_rows :], strict=True):
@@ -66,7 +67,7 @@ class Corrector:
         self.restart()
 
     def restart(self) -> None:
-        self._last, self._setbacks = math.inf, 0
+        self._last, self._setbacks, self._is_settled = math.inf, 0, False
 
     def accuracy(self, gradient: Scaled) -> float:
         """The bits of the field that this gradient proves."""
@@ -77,8 +78,10 @@ class Corrector:
                 - gradient.exponent
             )
 
-    def renew(self, curvature: Array, alpha: Scalar) -> None:
+    def renew(self, curvature: Array, alpha: Scalar, accuracy: float) -> None:
+        """From a field that is right to `accuracy` bits. Past the working precision, no later one would do better."""
         with self.reduced.arithmetic as working:
+            self._is_settled = accuracy > working.bits
             self.alpha = working.midpoints(working.number(alpha))
             self.hessian = self.reduced.hessian(working.array(curvature), self.alpha)
 
@@ -96,5 +99,5 @@ class Corrector:
         self._setbacks += not gain > _LEAST_GAIN_BITS
         if self._setbacks > 2 or not gain > -_GOOD_GAIN_BITS:
             raise Stalled("the refinement does not converge")
-        if gain < _GOOD_GAIN_BITS:
+        if gain < _GOOD_GAIN_BITS and not self._is_settled:
             self.hessian = None

@@ -54,7 +54,8 @@ def fit_logistic(x: Array, y: Array) -> Array:
     rise = y[-1] - y[0]
     start = [y[0], rise, np.interp(y[0] + rise / 2, y, x), 4 * np.gradient(y, x).max() / max(rise, 1e-300)]
     with DOUBLE:
-        fit = least_squares(LogisticFit(DOUBLE, x, y).residuals, start, method="lm", xtol=1e-14, ftol=1e-14)
+        curve = LogisticFit(DOUBLE, x, y)
+        fit = least_squares(curve.residuals, start, curve.jacobian, method="lm", xtol=1e-14, ftol=1e-14)
     return np.asarray(fit.x)
 
 

@@ -12,16 +12,19 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import TypeVar
 
+import numpy as np
+
 from refmem import limits
 from refmem.arithmetic import DOUBLE, Array, Scalar
 from refmem.arithmetic.convert import magnitude
 from refmem.errors import GaveUp
 from refmem.numerics.dual import Dual, Point
+from refmem.numerics.limb_dual import LimbDual
 
 from . import Stalled
 from .interior import Iterate, OutOfPrecision, candidates, cold_start
-from .limb_dual import LimbDual
 from .newton import newton
+from .quick_start import quick_start
 from .reduced import Reduced, RoughOptimum
 from .refinement import Refinement
 from .trackers import WORD
@@ -29,7 +32,8 @@ from .trackers import WORD
 Answer = TypeVar("Answer")
 
 _FIRST_MULTIPLE_BITS = 256
-_LIMB_SPARE_BITS = 32  # they cost less than making the kernel twice
+_LIMB_SPARE_BITS = 26  # they cost less than making the kernel twice
+_MOST_EXPECTED_BITS = 100
 _PRECISIONS = 3
 _WARM_STEPS = 16
 _HANDOVER_STEPS = 8
@@ -78,17 +82,28 @@ class Optimiser:
         """Multipliers whose field is right to about 2^−accuracy. Later calls may ask for `ceiling` cheaply."""
         return self._persist(lambda: self._refine(alpha, accuracy, max(accuracy, ceiling), None))
 
-    def solve_together(self, alphas: list[Scalar], accuracy: int) -> list[Guess] | None:
+    def expect(self, alphas: list[Scalar], accuracy: int, for_chi2: bool) -> None:
+        """Choose the precision for the least of these falling α at once, so that the kernel is made only once."""
+        if self._suits_limbs(len(alphas)):
+            with suppress(ArithmeticError), DOUBLE:
+                state = Refinement([self._find(alpha) for alpha in alphas][-1:], self._limb_duals, for_chi2)
+                if state.loss < accuracy + _MOST_EXPECTED_BITS:
+                    self._make_room(state, accuracy)
+            self._handover = None
+
+    def solve_together(self, alphas: list[Scalar], accuracy: int, for_chi2: bool) -> list[Guess] | None:
         """The same for several α at once, or None if they are better taken one by one."""
         if not self._suits_limbs(len(alphas)):
             return None
         try:
             with DOUBLE:
-                state = Refinement([self._find(alpha) for alpha in alphas], self._limb_duals)
-                return self._converge(state, alphas, accuracy, accuracy, None)
+                state = Refinement([self._find(alpha) for alpha in alphas], self._limb_duals, for_chi2)
+                guesses = self._converge(state, alphas, accuracy, accuracy, None)
         except ArithmeticError:
             self._handover = None
             return None
+        self._limbs_from = 1  # now that their kernel is made
+        return guesses
 
     def give_up_limbs(self) -> None:
         """A radius for each number copes with more than one for a whole vector."""
@@ -135,12 +150,19 @@ class Optimiser:
             return RoughOptimum(reduced, alpha, point)
 
     def _warm(self, reduced: Reduced, alpha: Scalar) -> Point | None:
-        if not self._found:
-            return None
-        place = magnitude(alpha)
-        nearest = min(self._found, key=lambda other: abs(other - place))
+        place, is_warm = magnitude(alpha), bool(self._found)
+        nearest = min(self._found, key=lambda other: abs(other - place), default=place)
+        start = self._found.get(nearest, np.zeros(len(reduced.dual.target)))
+        if (
+            reduced.arithmetic is DOUBLE
+            and reduced.dual.entropy.shannon
+            and (found := quick_start(reduced, start, alpha))
+        ):
+            (start, is_final), is_warm = found, True
+            if is_final:
+                return reduced.dual.evaluate(start)
         try:
-            return newton(reduced, self._found[nearest], alpha, _WARM_STEPS)
+            return newton(reduced, start, alpha, _WARM_STEPS) if is_warm else None
         except ArithmeticError:
             return None
 
@@ -178,14 +200,19 @@ class Optimiser:
             state = self._refinement = Refinement([start], self._limb_duals if self._suits_limbs(1) else None)
         return self._converge(state, [alpha], accuracy, ceiling, chi2)[0]
 
+    def _make_room(self, state: Refinement, ceiling: int) -> None:
+        if (needed := ceiling + state.loss + self._spare_bits) > self._bits:
+            self._bits = (
+                math.ceil(needed + _LIMB_SPARE_BITS) if state.uses_limbs else math.ceil(needed / WORD) * WORD
+            )
+
     def _converge(
         self, state: Refinement, alphas: list[Scalar], accuracy: int, ceiling: int, chi2: Scalar | None
     ) -> list[Guess]:
         for _ in range(_PRECISIONS):
             if state.loss > limits.WORKING_BITS:
                 break
-            if (needed := ceiling + state.loss + self._spare_bits) > self._bits:
-                self._bits = math.ceil((needed + _LIMB_SPARE_BITS * state.uses_limbs) / WORD) * WORD
+            self._make_room(state, ceiling)
             if found := state.converge(self._duals(self._bits), alphas, accuracy, ceiling, chi2):
                 return [Guess(*pair, self._bits, state.uses_limbs) for pair in found]
         raise Stalled("rounding costs ever more bits")

@@ -8,16 +8,18 @@ import numpy as np
 from refmem.arithmetic import Array, Scalar
 from refmem.arithmetic.convert import magnitude
 from refmem.numerics.dual import Dual
+from refmem.numerics.limb_dual import LimbDual
 from refmem.progress import report
 
 from . import Stalled
 from .corrector import Corrector
-from .limb_dual import LimbDual
 from .reduced import RoughOptimum
 from .trackers import LimbTracker, PlainTracker, Scaled, Tracker, scaled
 
 _ROOM_BITS = 8  # the last step often gains more than was asked, which spares a second attempt
 _MOST_WASTE_BITS = 256
+_CURVATURE_BITS = 128  # beyond the working precision, for what cancels near a pole
+_LENIENCE_BITS = 32  # `loss` is a bound, and rounding really costs about so many bits less
 _LARGEST_STEER = 1e-6
 _STEP_LOSS_BITS = 20  # a step gains about this much less than the working precision
 
@@ -29,12 +31,20 @@ class Refinement:
     `loss` is the bits that rounding costs on top of the accuracy.
     """
 
-    def __init__(self, starts: list[RoughOptimum], limb_duals: Callable[[Dual], LimbDual] | None) -> None:
+    def __init__(
+        self,
+        starts: list[RoughOptimum],
+        limb_duals: Callable[[Dual], LimbDual] | None,
+        for_chi2: bool = False,
+    ) -> None:
         self.uses_limbs, self.working = limb_duals is not None, starts[0].reduced.arithmetic
-        self.correctors = [Corrector(start, self.uses_limbs) for start in starts]
+        self.correctors = [Corrector(start, self.uses_limbs, for_chi2) for start in starts]
         self.loss = max(corrector.loss for corrector in self.correctors)
         self._tracker = PlainTracker(self.working) if limb_duals is None else LimbTracker(limb_duals)
-        self._is_started = False
+        self._is_started = self._is_loss_measured = False
+        self._early_loss = max(self.loss - _LENIENCE_BITS, self.loss / 2)
+        self._for_chi2 = for_chi2
+        self._floor = 0.0  # the accuracy from which the rounding of the last gradient may show
         self._reached = 0.0  # the accuracy so far
         self._sharp = False  # whether the last gradient was good enough for a proof
 
@@ -66,7 +76,9 @@ class Refinement:
                 for index, corrector in enumerate(self.correctors):
                     if corrector.hessian is None:
                         field = arithmetic.midpoints(tracker.field(index))
-                        corrector.renew(dual.curvature(field, dual.masses(field)), alphas[index])
+                        with arithmetic.at(self.working.bits + _CURVATURE_BITS):
+                            curvature = dual.curvature(field, dual.masses(field))
+                        corrector.renew(curvature, alphas[index], reached[index])
                 steps = [
                     corrector.correction(row) for corrector, row in zip(self.correctors, rows, strict=True)
                 ]
@@ -80,7 +92,7 @@ class Refinement:
                     alphas, moved = self._steer(tracker, alphas[0], arithmetic.number(chi2))
                 for corrector, (_, decrement), own in zip(self.correctors, steps, reached, strict=True):
                     # One that waits for the others has only rounding left to correct.
-                    if own <= accuracy + slack:
+                    if own <= min(accuracy + slack, self._floor):
                         corrector.judge(max(decrement, moved))
 
     def _tracker_on(self, dual: Dual) -> Tracker:
@@ -96,30 +108,35 @@ class Refinement:
             return 0
         if not (slack := dual.limb_reach + 1 - self.correctors[0].reach) < _MOST_WASTE_BITS:
             raise Stalled("limbs do not suit this kernel")
-        return max(slack, 0)
+        return 0 if self._for_chi2 else max(slack, 0)
 
     def _gradients(
         self, tracker: Tracker, alphas: list[Scalar], accuracy: float, ceiling: float
     ) -> Scaled | None:
         """With few bits at both ends: early gradients need not be sharp, and late ones follow from the step."""
         reached, gain = max(self._reached, 0), self.working.bits - _STEP_LOSS_BITS
-        self._sharp = reached + gain > accuracy / 2 - gain / 2
-        wanted = ceiling if self._sharp else reached + 2 * gain
+        # The precision doubles from one evaluation to the next. It must serve the last step and the coming one.
+        wanted, needed = ceiling, reached + 2.4 * gain
+        while wanted / 2 > needed and needed < accuracy:
+            wanted /= 2
+        self._sharp = wanted == ceiling
+        self._floor = math.inf if self._sharp else wanted - _LENIENCE_BITS
         strictest = min(corrector.tolerance - corrector.widest_row for corrector in self.correctors)
         while True:
-            gradients, radius = tracker.gradients(alphas, wanted + self.loss, reached)
-            if not self.uses_limbs:
-                return gradients
+            bits = wanted + (self.loss if self._sharp else self._early_loss)
+            gradients, radius = tracker.gradients(alphas, bits, reached)
             # The radius shows the true loss. Each further step adds as much to it again.
-            excess = radius + math.log2(gradients.values.shape[1]) / 2 + wanted - strictest
-            if self._sharp and excess <= 0:
+            loss = radius + math.log2(gradients.values.shape[1]) / 2 + bits - strictest
+            is_enough = loss <= self.loss
+            if not self.uses_limbs or (is_enough and self._is_loss_measured):
                 return gradients
-            if excess > _MOST_WASTE_BITS:
+            if loss > self.loss + _MOST_WASTE_BITS:
                 raise Stalled("limbs do not suit this spectrum")
-            self.loss = max(self.loss + excess + math.log2(ceiling / gain + 2) + _ROOM_BITS, 0)
+            self.loss = max(loss + math.log2(ceiling / gain + 2) + _ROOM_BITS, 0)
+            self._early_loss, self._is_loss_measured = max(self._early_loss, loss - _LENIENCE_BITS), True
             if ceiling + self.loss > tracker.dual.arithmetic.bits + _ROOM_BITS:
                 return None
-            if not self._sharp:
+            if is_enough or not self._sharp:
                 return gradients
 
     def _steer(self, tracker: Tracker, alpha: Scalar, chi2: Scalar) -> tuple[list[Scalar], float]:

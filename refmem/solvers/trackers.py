@@ -11,8 +11,7 @@ from refmem.arithmetic import Arithmetic, Array, Scalar, Vector
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.limbs.convert import from_floats, leading_part, to_balls
 from refmem.numerics.dual import Dual, Point
-
-from .limb_dual import LimbDual
+from refmem.numerics.limb_dual import LimbDual
 
 WORD = 64  # FLINT pays by the word
 

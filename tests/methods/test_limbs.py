@@ -59,7 +59,7 @@ def test_a_spectrum_is_optimal_and_the_same(monkeypatch, published, kernel, meth
 def test_large_problems_and_scans_take_it(monkeypatch, published):
     problem, alphas = workloads.two_peaks(70, 600, digits=60), refmem.Range("0.1", "1e5", 12, "log")
     single, scan = refmem.solve(problem), refmem.scan(problem, alphas)
-    assert published == [1, 6, 6]
+    assert published == [1, 12]
     take_limbs(monkeypatch, math.inf)
     assert (refmem.solve(problem), refmem.scan(problem, alphas)) == (single, scan)
 
@@ -71,7 +71,7 @@ def test_a_failure_in_limbs_is_not_the_end(monkeypatch, mild):
         raise OverflowError
 
     take_limbs(monkeypatch, 1)
-    monkeypatch.setattr("refmem.solvers.limb_dual.LimbDual.advance", overflow)
+    monkeypatch.setattr("refmem.numerics.limb_dual.LimbDual.advance", overflow)
     assert (refmem.solve(mild), refmem.scan(mild, [1, 10, 100])) == expected
 
 

@@ -30,7 +30,7 @@ def test_arrays_state_the_same_problem_as_lists(tmp_path):
 @pytest.mark.parametrize("uneven", [False, True])
 def test_limbs_give_the_digits_of_mpmath(form, uneven, monkeypatch):
     monkeypatch.setattr(workspace, "_LIMB_ENTRIES", 1)
-    monkeypatch.setattr("refmem.numerics.dual._STORED_ENTRIES", 1)
+    monkeypatch.setattr("refmem.numerics.exponentials._STORED_ENTRIES", 1)
     problem = workloads.Arrays(8, 41, uneven).problem(form)
     assert refmem.solve(problem).arrays == refmem.solve(problem, arithmetic="mpmath").arrays
 
@@ -51,7 +51,7 @@ def test_a_large_problem_is_certified_without_a_ball_for_each_entry(fields, monk
     problem = workloads.Arrays(12, 41).problem(**fields)
     expected = refmem.solve(problem)
     monkeypatch.setattr(workspace, "_LIMB_ENTRIES", 1)
-    monkeypatch.setattr("refmem.numerics.dual._STORED_ENTRIES", 1)
+    monkeypatch.setattr("refmem.numerics.exponentials._STORED_ENTRIES", 1)
     monkeypatch.setattr("refmem.numerics.exponentials.Exponentials._require_room", None)
     result = refmem.solve(problem, certify=True)
     refmem.save(result, tmp_path / "result")

@@ -339,8 +339,9 @@ def test_the_series_for_a_determinant_carries_its_remainder(balls):
     matrix, unit = from_floats(np.eye(8) - 2.0**-12, 0).blurred(-38), from_floats(np.eye(8), 0)
     trace, log_determinant = inverse_trace_and_log_determinant(matrix, unit)
     assert log_determinant.contains(arb(1 - 2**-9).log()) and trace.contains(7 + 1 / arb(1 - 2**-9))
-    assert 2.0**-19.5 < trace.rad() < 2.0**-18
-    assert 2.0**-22 < log_determinant.rad() < 2.0**-21
+    # The rest is 2‖E‖ ‖E²‖ = 2⁻²⁶, for each of 64 entries, and for each of 8 on the diagonal in two terms.
+    assert 2.0**-20 < trace.rad() < 2.0**-19.5
+    assert 1.5 * 2.0**-23 < log_determinant.rad() < 2.0**-22
 
 
 def test_the_errors_of_a_rule_and_of_a_series_are_those_of_their_lemmas(balls):

@@ -31,11 +31,31 @@ def _layout(length: int) -> tuple[arb_mat, arb_mat, int, Array, Array]:
     return arb_mat([[arb(bias)] * _PACKED]), packing, size, size - 4 - places // 8, (places % 8)[:, None]
 
 
-def from_balls(values: Array | arb) -> LimbArray:
-    """Enclose them, to FLINT's current precision relative to the largest."""
-    values = np.asarray(values, dtype=object)
+def _size(values: Array) -> float:
+    """About log₂ of the largest."""
     largest = abs(values.astype(float)).max()
-    size = math.log2(largest) if 1e-300 < largest < 1e300 else magnitude(upper_bound(values))
+    return math.log2(largest) if 1e-300 < largest < 1e300 else magnitude(upper_bound(values))
+
+
+def from_balls(values: Array | arb, factor: arb = ONE) -> LimbArray:
+    """Enclose them times `factor`, to FLINT's current precision relative to the largest."""
+    values = np.asarray(values, dtype=object)
+    return _enclosed(values, factor, _size(values) + (0 if factor is ONE else magnitude(factor)))
+
+
+def levelled(values: Array, largest: float) -> tuple[LimbArray, arb]:
+    """The values in a unit that brings the greatest to about `largest`, and that unit.
+
+    Numbers just below 1/2 fill their first limb. A 1 needs a further limb in front, for all entries.
+    """
+    size = _size(values)
+    if not abs(size) < LARGEST_EXPONENT:
+        return _enclosed(values, ONE, size), ZERO if size == -math.inf else ONE
+    unit = arb(2 ** (size % 1) / largest) * arb((1, math.floor(size)))
+    return _enclosed(values, 1 / unit, math.log2(largest)), unit
+
+
+def _enclosed(values: Array, factor: arb, size: float) -> LimbArray:
     if size > LARGEST_EXPONENT:
         raise OverflowError("a number is not finite, or past the range of limbs")
     if size < -LARGEST_EXPONENT:
@@ -46,9 +66,9 @@ def from_balls(values: Array | arb) -> LimbArray:
     padded, ones = values.ravel().tolist() + [ZERO] * (-values.size % _PACKED), arb_mat(rows, 1, [ONE] * rows)
     # At this precision, adding the bias rounds each midpoint to a whole number.
     with Balls(8 * width):
-        whole = arb_mat(rows, _PACKED, padded) * arb((1, -last * LIMB)) + ones * biases
+        whole = arb_mat(rows, _PACKED, padded) * (factor * arb((1, -last * LIMB))) + ones * biases
     with Balls(8 * width * _PACKED):
-        total = sum((ones.transpose() * whole).entries())
+        total = sum((ones.transpose() * whole).entries(), ZERO)
         packed = map(int, map(arb.unique_fmpz, (whole.mid() * packing).entries()))
     if (radius := magnitude(total.rad()) + last * LIMB) > LARGEST_EXPONENT:  # the sum of all radii
         raise OverflowError("a number is not finite")
@@ -60,7 +80,7 @@ def from_balls(values: Array | arb) -> LimbArray:
 
 def power_above(exponent: float) -> arb:
     """An exact number that is at least 2^exponent."""
-    return ZERO if exponent == -math.inf else arb(2) ** math.ceil(exponent)
+    return ZERO if exponent == -math.inf else (arb(2) ** exponent).upper()
 
 
 def _integers(limbs: Array) -> fmpz_poly:

@@ -19,6 +19,8 @@ PRODUCTS = int(WHOLE / CARRIED**2)  # how many products of limbs can be summed
 
 _BASE, _INVERSE = np.array(BASE), np.array(1 / BASE)  # numpy need not convert these at each call
 _ONE_PASS = 2.0**33  # limbs below this carry at most 2¹²
+_SHORT_SUM = 48  # terms
+_TALL = 40  # rows with which BLAS nears its full speed
 _GROUP = 3000  # as many numbers are worth a call of their own
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt(3)). Otherwise the pages of
@@ -67,7 +69,10 @@ def product(left: Array, right: Array, length: int) -> Array:
 
 def matrix_product(left: Array, right: Array, length: int) -> Array:
     """The first `length` limbs of the product of two matrices, or of two stacks of matrices."""
-    is_short = 2 * left.shape[-1] < min(left.shape[-2], right.shape[-1])
+    *_, height, inner = left.shape
+    is_short = (
+        height > 3 and inner <= min(_SHORT_SUM, right.shape[-1]) and right.strides[-1] == right.itemsize
+    )
     return (_side_by_side if is_short else _limb_by_limb)(left[:length], right[:length], length)
 
 
@@ -85,14 +90,22 @@ def _limb_by_limb(rows: Array, matrix: Array, length: int) -> Array:
 def _side_by_side(rows: Array, matrix: Array, length: int) -> Array:
     """With one pass over the result: BLAS sums over the pairs of limbs as well."""
     *stack, height, inner = rows.shape[1:]
-    limbs = np.empty((length, *stack, height, matrix.shape[-1]))
-    left = np.moveaxis(rows[::-1], 0, -2).reshape(*stack, height, -1)
-    right = np.moveaxis(matrix, 0, -3).reshape(*stack, -1, matrix.shape[-1])
-    for k in range(length):
-        first, last, offset = max(k - len(rows) + 1, 0), min(k + 1, len(matrix)), len(rows) - 1 - k
-        np.matmul(
-            left[..., (first + offset) * inner : (last + offset) * inner],
-            right[..., first * inner : last * inner, :],
-            out=limbs[k],
-        )
-    return limbs
+    pairs, group = len(matrix), -(-_TALL // height)
+    # shifted[..., k, :, j, :] is the limb of `rows` that meets limb j of the matrix in limb k.
+    padded = np.zeros((*stack, height, length + pairs - 1, inner))
+    padded[..., length - len(rows) : length, :] = np.moveaxis(rows[::-1], 0, -2)
+    *outer, down, back, along = padded.strides
+    shifted = np.ndarray(
+        (*stack, length, height, pairs * inner),
+        float,
+        padded,
+        (length - 1) * back,
+        (*outer, -back, down, along),
+    )
+    right = np.moveaxis(matrix, 0, -3).reshape(*matrix.shape[1:-2], -1, matrix.shape[-1])
+    limbs = np.empty((*stack, length * height, matrix.shape[-1]))
+    for k in range(0, length, group):
+        met = slice(min(max(k - len(rows) + 1, 0), pairs) * inner, (k + group) * inner)
+        left, part = shifted[..., k : k + group, :, met], limbs[..., k * height : (k + group) * height, :]
+        np.matmul(left.reshape(*part.shape[:-1], left.shape[-1]), right[..., met, :], out=part)
+    return limbs.reshape(*stack, length, height, -1).swapaxes(0, -3)

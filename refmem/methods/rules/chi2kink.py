@@ -97,7 +97,9 @@ class Chi2Kink(Rule):
 
     def __call__(self, accuracy: int, certify: bool) -> Answer:
         workspace, digits = self.workspace, digits_for(accuracy, 10)
-        found = along_grid(workspace, self.grid, accuracy + 48, certify, lambda optimum: optimum)
+        found = along_grid(
+            workspace, self.grid, accuracy + 48, certify, lambda optimum: optimum, for_chi2=True
+        )
         is_assumed = any_touches_edge(found, self.problem.digits)
         bits = max(optimum.dual.arithmetic.bits for optimum in found)
         assert self.settings.offset is not None

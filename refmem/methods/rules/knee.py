@@ -32,7 +32,7 @@ class RoughCurve:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self._heights = workspace, dict[float, float]()
-        self.model_height = max(magnitude(workspace.model_chi2()) * _BIT, -1e3)
+        self.model_height = max(magnitude(workspace.rough_model_chi2) * _BIT, -1e3)
         self._start = workspace.natural_decade + 1.0
 
     def optimum(self, place: float) -> RoughOptimum:

@@ -9,7 +9,7 @@ import refmem
 from refmem.arithmetic import Balls
 from refmem.arithmetic.limbs.convert import from_floats, to_balls
 from refmem.methods.workspace import Workspace
-from refmem.solvers.limb_dual import LimbDual
+from refmem.numerics.limb_dual import LimbDual
 
 VARIANTS = {
     "shannon": {},

@@ -8,16 +8,18 @@ which is exp(t) for Shannon's entropy. While |εt| < 1, no point crosses a pole 
 """
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
-from refmem.arithmetic import Vector
+from refmem.arithmetic import Balls, Vector
+from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.limbs.array import LimbArray, log_sum
 from refmem.arithmetic.limbs.convert import from_balls, to_balls
 from refmem.arithmetic.limbs.functions import RoundedExp, reciprocal, series
-from refmem.numerics.dual import Dual, Gradient, Point
+
+from .dual import Dual, Gradient, Point
 
 _NEAR_BITS = 12  # further off, the series costs more than the formula
 
@@ -26,16 +28,19 @@ class LimbDual(Gradient):
     """Call its methods inside `with` of the balls that it was made from."""
 
     def __init__(self, dual: Dual) -> None:
-        self.operator, self.measure, self.entropy = dual.limb_operator, dual.measure, dual.entropy
-        self.target = from_balls(dual.target)
-        self._is_data = LimbArray(
-            (np.arange(len(dual.target)) < dual.data_rows)[None].astype(float), 0, -math.inf
-        )
-        self._excess = from_balls(dual.entropy.excess)
-        self._growth = max(self._excess.bound, 0)
-        self._coefficients = [(arb(1), from_balls(arb(1)))]
+        self._dual, self.operator, self.entropy = dual, dual.limb_operator, dual.entropy
+        self._growth = log_sum(max(magnitude(dual.entropy.excess.abs_upper()), 0))
+        self._coefficients: list[tuple[arb, LimbArray]] = []
         self._anchor: tuple[LimbArray, LimbArray] | None = None
         self._damping: tuple[list[arb], LimbArray] | None = None
+
+    @cached_property
+    def target(self) -> LimbArray:
+        return from_balls(self._dual.target)
+
+    @cached_property
+    def _excess(self) -> LimbArray:
+        return from_balls(self.entropy.excess)
 
     def masses(self, field: LimbArray) -> LimbArray:
         masses = self._from_anchor(field)
@@ -51,24 +56,20 @@ class LimbDual(Gradient):
     def damping(self, alpha: list[arb]) -> LimbArray:
         """With a row for each α."""
         if self._damping is None or self._damping[0] is not alpha:
-            self._damping = alpha, self._is_data * from_balls(np.array(alpha)[:, None])
+            is_data = np.arange(len(self._dual.target)) < self._dual.data_rows
+            self._damping = alpha, from_balls(np.array(alpha)[:, None]).signed(is_data)
         return self._damping[1]
-
-    @cached_property
-    def _tables(self) -> tuple[RoundedExp, LimbArray]:
-        """These cost about as much as one row by the formula."""
-        return RoundedExp(), from_balls(self.entropy.arithmetic.log(self.measure))
 
     def _new_anchor(self, field: LimbArray) -> tuple[LimbArray, LimbArray]:
         """A field near this one, and its x at the full precision."""
         if not self.entropy.shannon or len(field) == 1:
             return field.midpoints(), self._by_formula(field.midpoints())
-        exp, logarithms = self._tables
-        arguments, masses = exp.near(field + logarithms)
+        logarithms = self._dual.limb_log_measure
+        arguments, masses = _rounded_exp(_whole_words(ctx.prec)).near(field + logarithms)
         return arguments - logarithms, masses
 
     def _by_formula(self, field: LimbArray) -> LimbArray:
-        return from_balls(np.array([self.measure * self.entropy.ratio(row) for row in to_balls(field)]))
+        return from_balls(np.array([self._dual.masses(row) for row in to_balls(field)]))
 
     def _from_anchor(self, field: LimbArray) -> LimbArray | None:
         if self._anchor is None or self._anchor[0].shape != field.shape:
@@ -90,7 +91,26 @@ class LimbDual(Gradient):
         return masses * series(change, self._coefficient, self._growth)
 
     def _coefficient(self, order: int) -> LimbArray:
+        if self.entropy.shannon:
+            return _inverse_factorial(order, _whole_words(ctx.prec))
         while (k := len(self._coefficients)) <= order:
-            value = self._coefficients[-1][0] * (1 - (k - 1) * self.entropy.excess) / k
+            value = self._coefficients[-1][0] * (1 - (k - 1) * self.entropy.excess) / k if k else arb(1)
             self._coefficients.append((value, from_balls(value)))
         return self._coefficients[order][1]
+
+
+def _whole_words(bits: int) -> int:
+    """Constants are kept from one problem to the next, at so few precisions."""
+    return 64 * math.ceil(bits / 64)
+
+
+@lru_cache(maxsize=256)
+def _inverse_factorial(order: int, bits: int) -> LimbArray:
+    with Balls(bits):
+        return from_balls(1 / arb.fac_ui(order))
+
+
+@lru_cache(maxsize=2)
+def _rounded_exp(bits: int) -> RoundedExp:
+    with Balls(bits):
+        return RoundedExp()
