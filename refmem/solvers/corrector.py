@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from refmem.arithmetic import Array, Scalar
+from refmem.arithmetic import DOUBLE, Array, Scalar
 from refmem.arithmetic.convert import magnitude
 
 from . import Stalled
@@ -34,7 +34,7 @@ class Corrector:
         with reduced.arithmetic as arithmetic:
             self.start = reduced.join(point.multipliers, reduced.outside / alpha)
             curvature = dual.curvature(point.field, point.masses)
-            self.hessian: Hessian | None = reduced.hessian(curvature, alpha, rough=True)
+            self.hessian: Hessian | None = reduced.hessian(curvature, alpha, rough=arithmetic is DOUBLE)
             # A constraint counts as a datum whose error makes what is new in it as stiff as all the data together.
             constraints = reduced.matrix.entries[dual.data_rows :]
             stiffness = curvature @ levelled(reduced.squares) + alpha

@@ -20,10 +20,14 @@ from . import Stalled
 from .linear import condition_bits
 from .reduced import Reduced
 
-_NEAR = 0.1
-_PATIENCE = 20  # steps in which τ must fall by half
+_KEEP, _CORRECTORS, _LONG_ENOUGH, _GROW, _HOPE, _SPREAD, _POW = 0.01, 2, 0.9, 1.5, 0.2, 3, 0
+_NEAR = 0.3
+_PATIENCE = 50  # steps in which τ must fall by half
 _SAFE_NOISE = 1e-3
 _LEAST_CENTRING = 1e-21
+_CORRECTORS, _LONG_ENOUGH = 2, 0.9  # so many are tried for a step that is shorter than that
+_SPREAD = 3  # the factor by which they let a product x s differ from τ
+_WARM_BARRIER = 0.1
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,16 @@ def cold_start(reduced: Reduced, alpha: Scalar, boost: int = 0) -> Iterate:
     return Iterate(masses, arithmetic.midpoints(tau / masses), arithmetic.full(len(dual.target), 0))
 
 
+def warm_start(reduced: Reduced, multipliers: Array) -> Iterate:
+    """From the optimum at another α, moved off the boundary by a τ that lets its masses change."""
+    dual, arithmetic = reduced.dual, reduced.arithmetic
+    point = dual.evaluate(multipliers)
+    scale = dual.entropy.scale(point.field)
+    tau = arithmetic.dot(point.masses, scale) * (_WARM_BARRIER / len(scale))
+    masses = arithmetic.midpoints(point.masses + tau / scale)
+    return Iterate(masses, arithmetic.midpoints(tau / masses), multipliers)
+
+
 class _Linearisation:
     """Newton's equations at an iterate. Changes of x and s are relative, so that doubles can hold them."""
 
@@ -89,7 +103,38 @@ class _Linearisation:
         change = arithmetic.midpoints(dual.operator.adjoint(step))
         return step, change, arithmetic.midpoints((change + pull) / self.scale)
 
-    def longest_growth(self, rates: Array) -> float:
+    def corrected_step(
+        self, shrink: Array, shares: Array, centring: float
+    ) -> tuple[float, Array, Array, Array]:
+        """While it is short, aim anew at the products that a longer step would take far from τ (Gondzio, 1996)."""
+        keep = min(centring**0.5, 0.01)
+        length, _, dx, ds = best = self._step(shrink, keep)
+        for _ in range(_CORRECTORS):
+            if length > _LONG_ENOUGH:
+                break
+            hope = min(1.0, 1.5 * length + 0.2)
+            products, tau = (
+                shares * (1 + hope * to_floats(dx)) * (1 + hope * to_floats(ds)),
+                1 + hope * (centring - 1),
+            )
+            lack = np.clip(products, tau / _SPREAD, tau * _SPREAD) - products
+            shrink = shrink + np.maximum(lack, -tau * _SPREAD) / shares
+            if not (other := self._step(shrink, keep))[0] > length:
+                break
+            length, _, dx, ds = best = other
+        return best
+
+    def _step(self, shrink: Array, keep: float) -> tuple[float, Array, Array, Array]:
+        """How far to go along δz, δx/x and δs/s, so that no x or s falls below `keep` times itself; and those."""
+        arithmetic = self.dual.arithmetic
+        dz, _, dx = self.direction(shrink)
+        ds, rates = arithmetic.midpoints(arithmetic.array(shrink) - dx - 1), to_floats(dx)
+        # Where the entropy outweighs the barrier, its linearisation holds for a modest shrinking only.
+        least = np.maximum(keep, 0.1 * to_floats(self.stiffness / self.scale))
+        length = min(1.0, _longest_step(rates, least), _longest_step(to_floats(ds), keep))
+        return min(length, self._longest_growth(rates) if self.dual.entropy.compact else 1), dz, dx, ds
+
+    def _longest_growth(self, rates: Array) -> float:
         """For η > 1, the stiffness grows as a power of x, and a step may raise it to e² times the scale."""
         arithmetic, entropy = self.dual.arithmetic, self.dual.entropy
         room = np.expm1(to_floats((arithmetic.log(self.scale / self.stiffness) + 2) / entropy.excess))
@@ -119,14 +164,7 @@ def candidates(reduced: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Ar
             max(np.mean(shares * (1 + reach * rate) * (1 - reach * (1 + rate))) ** 3, _LEAST_CENTRING), 1
         )
         shrink = centring / shares + reach * reach * rate * (1 + rate)
-        dz, _, dx = equations.direction(shrink)
-        ds = arithmetic.midpoints(arithmetic.array(shrink) - dx - 1)
-        keep = min(centring ** (1 / 3), 0.01)
-        # Where the entropy outweighs the barrier, its linearisation holds for a modest shrinking only.
-        least = np.maximum(keep, 0.2 * to_floats(equations.stiffness / equations.scale))
-        length = min(1.0, _longest_step(to_floats(dx), least), _longest_step(to_floats(ds), keep))
-        if reduced.dual.entropy.compact:
-            length = min(length, equations.longest_growth(to_floats(dx)))
+        length, dz, dx, ds = equations.corrected_step(shrink, shares, centring)
         factor = arithmetic.number(length)
         x, s = (arithmetic.midpoints(old * (rate * factor + 1)) for old, rate in ((x, dx), (s, ds)))
         iterate = Iterate(x, s, arithmetic.midpoints(z + dz * factor))

@@ -3,16 +3,21 @@
 Doubles can seldom afford to square a condition number, and use QR. With more bits, Cholesky is much the faster.
 """
 
+import math
 from abc import ABC, abstractmethod
 from contextlib import suppress
 
 import numpy as np
 from numpy.linalg import LinAlgError, cholesky, inv, qr, solve
 
-from refmem.arithmetic import Arithmetic, Array, Double, Matrix, Scalar
+from refmem.arithmetic import Arithmetic, Array, Balls, Double, Matrix, Scalar
+from refmem.arithmetic.ball import ONE
+from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.limbs.convert import from_balls, to_balls
 from refmem.arithmetic.linalg import inverse_cholesky
 
 _MILD_CONDITION = 2.0**32
+_ROUGH_BITS = 48  # beyond those of the condition number
 
 
 class Hessian(ABC):
@@ -60,9 +65,9 @@ class _InDoubles(Hessian):
 
 
 class _ByCholesky(Hessian):
-    def __init__(self, matrix: Matrix, curvature: Array, alpha: Scalar, rows: int) -> None:
-        self.arithmetic = arithmetic = matrix.arithmetic
-        hessian = matrix.apply((matrix.entries * arithmetic.midpoints(curvature)).T)
+    def __init__(self, arithmetic: Arithmetic, hessian: Array, alpha: Scalar, rows: int) -> None:
+        """From B diag(h) Bᵀ."""
+        self.arithmetic = arithmetic
         hessian[range(rows), range(rows)] += alpha
         self.factor = arithmetic.matrix(inverse_cholesky(arithmetic, arithmetic.midpoints(hessian)))
 
@@ -78,7 +83,25 @@ def factorise(matrix: Matrix, curvature: Array, alpha: Scalar, rows: int, rough:
     """A `rough` one need only give a few digits of a step."""
     if isinstance(matrix.arithmetic, Double):
         return _InDoubles(matrix, curvature, alpha, rows, rough)
-    return _ByCholesky(matrix, curvature, alpha, rows)
+    gram = matrix.apply((matrix.entries * matrix.arithmetic.midpoints(curvature)).T)
+    return _ByCholesky(matrix.arithmetic, gram, alpha, rows)
+
+
+class InLimbs:
+    """Factorises B diag(h) Bᵀ + α for a large B in balls. As its columns have unit length, limbs lose nothing."""
+
+    def __init__(self, matrix: Matrix, lengths: Array) -> None:
+        self._balls, self._squares = matrix.arithmetic, lengths * lengths
+        self._columns = from_balls(matrix.entries / np.where(lengths > 0, lengths, ONE)).midpoints()
+
+    def factorise(self, curvature: Array, alpha: Scalar, rough: bool) -> Hessian:
+        weights, bits = self._balls.midpoints(curvature * self._squares), self._balls.bits
+        if rough:
+            bits = math.ceil(min(max(magnitude(weights.sum() / alpha), 0) + _ROUGH_BITS, bits))
+        with Balls(bits):
+            columns = self._columns.blurred(-bits)
+            gram = to_balls(((columns * from_balls(weights)) @ columns.T).midpoints())
+        return _ByCholesky(self._balls, gram, alpha, len(gram))
 
 
 def condition_bits(arithmetic: Arithmetic) -> float:

@@ -22,7 +22,7 @@ from refmem.numerics.dual import Dual, Point
 from refmem.numerics.limb_dual import LimbDual
 
 from . import Stalled
-from .interior import Iterate, OutOfPrecision, candidates, cold_start
+from .interior import Iterate, OutOfPrecision, candidates, cold_start, warm_start
 from .newton import newton
 from .quick_start import quick_start
 from .reduced import Reduced, RoughOptimum
@@ -149,10 +149,13 @@ class Optimiser:
             self._found[magnitude(alpha)] = point.multipliers
             return RoughOptimum(reduced, alpha, point)
 
+    def _nearest(self, alpha: Scalar) -> Array:
+        place = magnitude(alpha)
+        return self._found[min(self._found, key=lambda other: abs(other - place))]
+
     def _warm(self, reduced: Reduced, alpha: Scalar) -> Point | None:
-        place, is_warm = magnitude(alpha), bool(self._found)
-        nearest = min(self._found, key=lambda other: abs(other - place), default=place)
-        start = self._found.get(nearest, np.zeros(len(reduced.dual.target)))
+        is_warm = bool(self._found)
+        start = self._nearest(alpha) if is_warm else np.zeros(len(reduced.dual.target))
         if (
             reduced.arithmetic is DOUBLE
             and reduced.dual.entropy.shannon
@@ -171,6 +174,8 @@ class Optimiser:
         if handover is not None:
             x, s, z = (reduced.arithmetic.array(part) for part in vars(handover).values())
             yield Iterate(x, s, reduced.split(z)[0])
+        if self._found:
+            yield warm_start(reduced, self._nearest(alpha))
         for boost in (0, reduced.arithmetic.bits // 3):
             yield cold_start(reduced, alpha, boost)
 

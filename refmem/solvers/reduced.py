@@ -1,17 +1,19 @@
 """The dual problem cut down to the kernel's numerical rank: a cheap start, and a preconditioner."""
 
 import dataclasses
+from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Array, Scalar
+from refmem.arithmetic import Array, Balls, Scalar
 from refmem.numerics.dual import Dual, Point
 
 from . import Stalled
 from .column_space import column_space, resolution
-from .linear import Hessian, factorise
+from .linear import Hessian, InLimbs, factorise
 
 _LEAST_ROWS_TO_CUT = 25
+_LIMB_ENTRIES = 1000
 
 
 class Reduced:
@@ -70,7 +72,16 @@ class Reduced:
         data = self.arithmetic.midpoints(self.basis.apply(reduced[:rows]) + outside)
         return np.concatenate([data, reduced[rows:]])
 
+    @cached_property
+    def _in_limbs(self) -> InLimbs | None:
+        """A constraint has no α below which its entries would not count."""
+        rows, count = self.matrix.entries.shape
+        is_large = isinstance(self.arithmetic, Balls) and rows * count > _LIMB_ENTRIES
+        return InLimbs(self.matrix, self.lengths) if is_large and rows == self.dual.data_rows else None
+
     def hessian(self, curvature: Array, alpha: Scalar, rough: bool = False) -> Hessian:
+        if self._in_limbs is not None:
+            return self._in_limbs.factorise(curvature, alpha, rough)
         return factorise(self.matrix, curvature, alpha, self.dual.data_rows, rough)
 
     def chi2(self, multipliers: Array, alpha: Scalar) -> Scalar:

@@ -137,6 +137,8 @@ def least_chi2(rough: RoughOptimum) -> tuple[float, int]:
     try:
         masses, misfit = nnls(entries, target, maxiter=30 * len(lengths))
         free = reduced.full_rows + len(target) - rows - np.count_nonzero(masses)
-        return float(misfit) ** 2 + outside, int(free)
+        # What the constraints give way by has lowered χ² by twice its own square.
+        slip = entries[rows:] @ masses - target[rows:]
+        return float(misfit**2 + slip @ slip + outside), int(free)
     except (RuntimeError, ValueError, OverflowError):
         return 0, 0
