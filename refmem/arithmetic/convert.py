@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from flint import arb
+from gmpy2 import mpfr
 from mpmath import libmp
 
 from .base import Array
@@ -27,6 +28,8 @@ def _is_special(value: Any) -> bool:
     """Infinite or NaN; for a ball, its midpoint."""
     if isinstance(value, arb):
         return not value.mid().is_finite()
+    if isinstance(value, mpfr):
+        return not value.is_finite()
     return value._mpf_ in (libmp.finf, libmp.fninf, libmp.fnan)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from refmem.arithmetic import Array, Balls, Mpmath
 from refmem.arithmetic.convert import to_float, to_floats
+from refmem.arithmetic.mpfr import Mpfr
 from refmem.backends.bryan import Bryan
 from refmem.backends.svd import gesdd, golub_kahan
 from refmem.errors import InputError
@@ -41,16 +42,6 @@ _GUARD_BITS = 128
 Outcome = TypeVar("Outcome")
 
 
-class _Working(Mpmath):
-    """mpmath rounds each entry of a product once. FLINT, with bits to spare, does that much faster."""
-
-    def matmul(self, left: Array, right: Array) -> Array:
-        if right.ndim == 1:
-            return super().matmul(left, right)
-        with Balls(2 * self.bits + _GUARD_BITS) as balls:
-            return self.array(balls.matmul(balls.array(left), balls.array(right)))
-
-
 def each(task: Callable[[Any], Outcome], values: list[Any], executor: Executor | None) -> list[Outcome]:
     """The task's outcomes in order, with progress."""
     outcomes: list[Outcome] = []
@@ -71,7 +62,7 @@ def _levels(bits: Iterable[int]) -> tuple[list[int], int]:
 
 def _svd_errors(truth: BasisResult, bits: int) -> list[Array]:
     count = function_count(truth)
-    with Balls(bits + _GUARD_BITS) as balls, Mpmath(bits) as working:
+    with Balls(bits + _GUARD_BITS) as balls, Mpfr(bits) as working:
         kernel = working.array(checked_kernel(truth.problem, balls).dense())
         found = golub_kahan(working, kernel)[2].T
     limit = rounded_basis(truth, kernel, digits_in(bits) + 3).basis.mpf
@@ -148,7 +139,7 @@ class Run:
 
 
 def _bryan_run(truth: SpectrumResult, steps: int, bits: int) -> Run:
-    with Balls(bits + _GUARD_BITS) as balls, _Working(bits) as working:
+    with Balls(bits + _GUARD_BITS) as balls, Mpfr(bits) as working:
         exact = Workspace(truth.problem).arrays(balls)
         kernel, data, model = map(working.array, (exact.dual.entries, exact.dual.target, exact.dual.measure))
         search = Bryan(working, kernel, data, model, golub_kahan(working, kernel))

@@ -44,6 +44,7 @@ class Bryan:
         used = values * values > 0
         self.arithmetic, self.kernel, self.data, self.model = arithmetic, kernel, data, model
         self.basis, self.image = functions[used].T, (data_basis * values)[:, used]
+        self.basis.flags.writeable = False  # so an arithmetic may keep its own form of it
         self.squares = values[used] ** 2
         self.coefficients, self.x, self.steps = arithmetic.full(int(used.sum()), 0), model, 0
         self.fit = arithmetic.matmul(kernel, model)

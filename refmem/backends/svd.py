@@ -3,12 +3,17 @@
 They factor Kᵀ, which is tall and falls off from row to row: the order that suits Householder reflections.
 """
 
-from typing import TypeAlias
+from types import SimpleNamespace
+from typing import Any, TypeAlias
 
+import gmpy2
 import numpy as np
+from mpmath import libmp
+from mpmath.matrices.eigen_symmetric import svd_r_raw
 from scipy import linalg
 
-from refmem.arithmetic import Array, Mpmath
+from refmem.arithmetic import Array
+from refmem.arithmetic.mpfr import Mpfr
 
 Decomposition: TypeAlias = tuple[Array, Array, Array]
 
@@ -56,7 +61,7 @@ def gram(kernel: Array) -> Decomposition:
     return data_basis[:, kept], np.sqrt(abs(squares[kept])), functions / lengths
 
 
-def golub_kahan(arithmetic: Mpmath, kernel: Array) -> Decomposition:
+def golub_kahan(arithmetic: Mpfr, kernel: Array) -> Decomposition:
     """The method of `gesvd` at any precision: a QR factorisation, then mpmath's SVD of the triangle."""
     if len(kernel) > kernel.shape[1]:
         left, values, right = golub_kahan(arithmetic, kernel.T)
@@ -69,9 +74,7 @@ def golub_kahan(arithmetic: Mpmath, kernel: Array) -> Decomposition:
         normal[0] += length if normal[0] >= 0 else -length
         reflections.append(normal / arithmetic.sqrt(length * abs(normal[0])) if length else normal)
         _reflect(arithmetic, rows[k:, k:], reflections[k])
-    context = arithmetic.context
-    factors = context.svd_r(context.matrix(np.triu(rows[:, :size].T).tolist()))
-    inner, values, data_basis = (arithmetic.array(factor.tolist()) for factor in factors)
+    inner, values, data_basis = _mpmath_svd(arithmetic, arithmetic.array(np.triu(rows[:, :size].T)))
     functions = arithmetic.full(kernel.shape, 0)
     functions[:, :size] = inner.T
     for k in reversed(range(size)):
@@ -79,6 +82,28 @@ def golub_kahan(arithmetic: Mpmath, kernel: Array) -> Decomposition:
     return data_basis.T, values.ravel(), functions
 
 
-def _reflect(arithmetic: Mpmath, rows: Array, normal: Array) -> None:
+class _Table(np.ndarray[Any, Any]):
+    """With the names that mpmath's routines ask of a matrix."""
+
+    rows, cols = property(len), property(lambda self: self.shape[1])
+
+
+def _mpmath_svd(arithmetic: Mpfr, square: Array) -> Decomposition:
+    """Its routine takes its numbers from a context, which this one stands in for."""
+    context = SimpleNamespace(
+        dps=libmp.prec_to_dps(arithmetic.bits),
+        fabs=abs,
+        sqrt=gmpy2.sqrt,
+        hypot=gmpy2.hypot,
+        zeros=lambda rows, columns: arithmetic.full(rows if columns == 1 else (rows, columns), 0).view(
+            _Table
+        ),
+    )
+    right = arithmetic.full(square.shape, 0).view(_Table)
+    values = svd_r_raw(context, square.view(_Table), right, calc_u=True)
+    return arithmetic.array(square), arithmetic.array(values), arithmetic.array(right)
+
+
+def _reflect(arithmetic: Mpfr, rows: Array, normal: Array) -> None:
     """In place, in the plane of a normal of length √2."""
     rows -= np.outer(arithmetic.matmul(rows, normal), normal)

@@ -13,8 +13,8 @@ from .optimum import Dual, Spectrum
 from .problem import Table, trapezoid
 
 
-def information(dual: Dual, optimum: Spectrum, alpha: arb) -> tuple[arb, arb]:
-    """Σ λ/(α + λ) and Σ ln(1 + λ/α) over the eigenvalues λ of A diag(h) Aᵀ, for the data's rows of A.
+def information(dual: Dual, optimum: Spectrum, alpha: arb, total: Callable[[arb_mat], arb]) -> arb:
+    """Σ λ/(α + λ) or Σ ln(1 + λ/α) over the eigenvalues λ of A diag(h) Aᵀ, for the data's rows of A.
 
     Both rise with each h_l/α, so they lie between their values at its lower and at its upper bounds. No term
     moves further than its λ/α, and all λ together no further than the trace norm of a change to the matrix.
@@ -23,18 +23,25 @@ def information(dual: Dual, optimum: Spectrum, alpha: arb) -> tuple[arb, arb]:
     for end in (arb.abs_lower, arb.abs_upper):
         root = scaled(dual.kernel, [end(ratio).sqrt() for ratio in ratios])
         gram = root * root.transpose() if dual.rows < len(ratios) else root.transpose() * root
-        matrix = gram + diagonal([1] * gram.nrows())
-        ends.append((gram.nrows() - matrix.inv(nonstop=True).trace(), matrix.det().log()))
-    good, log_determinant = (
-        widen(a.union(b), optimum.hessian_error / alpha) for a, b in zip(*ends, strict=True)
-    )
-    return good, log_determinant
+        ends.append(total(gram + diagonal([1] * gram.nrows())))
+    return widen(ends[0].union(ends[1]), optimum.hessian_error / alpha)
+
+
+def good_of(matrix: arb_mat) -> arb:
+    """Σ λ/(α + λ), from a matrix with the eigenvalues 1 + λ/α."""
+    return matrix.nrows() - matrix.inv(nonstop=True).trace()
+
+
+def volume_of(matrix: arb_mat) -> arb:
+    """Σ ln(1 + λ/α), from the same."""
+    return matrix.det().log()
 
 
 def evidence(dual: Dual, settings: Table, optimum: Spectrum) -> arb:
     """L = αS − χ²/2 − ½ Σ ln(1 + λ/α). ALPS puts 2α/N for α here, where the spectrum is still that of α."""
     alpha = 2 * optimum.alpha / dual.rows if settings["rule"].startswith("alps") else optimum.alpha
-    return alpha * optimum.entropy - optimum.chi2 / 2 - information(dual, optimum, alpha)[1] / 2
+    volume = information(dual, optimum, alpha, volume_of)
+    return alpha * optimum.entropy - optimum.chi2 / 2 - volume / 2
 
 
 def along_grid(dual: Dual, settings: Table, multipliers: list[list[str]]) -> list[Spectrum]:
@@ -75,7 +82,9 @@ def historic(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
 
 def classic(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
     """−2αS = Σ λ/(α + λ). There may be other roots."""
-    return _root(dual, certificate, lambda o: 2 * o.alpha * o.entropy + information(dual, o, o.alpha)[0])
+    return _root(
+        dual, certificate, lambda o: 2 * o.alpha * o.entropy + information(dual, o, o.alpha, good_of)
+    )
 
 
 def bryan(dual: Dual, settings: Table, certificate: Table) -> Spectrum:

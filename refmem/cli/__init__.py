@@ -5,6 +5,8 @@ the chosen one is imported, so that `--help` waits for nothing.
 """
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -53,6 +55,10 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        # Searching the modules for garbage, as they load and at the exit, takes a tenth of a short run.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             # Windows would write a pipe or a file in a code page that has no Greek letters.

@@ -17,7 +17,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 MANIFEST, PROBLEM, CERTIFICATE = "manifest.json", "problem.toml", "certificate.json"
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
-_WORD_MASK = bytes(ord(" " if chr(byte) in " \t\r\n,;|" else "w") for byte in range(256))
+_WORD_MASK = bytes(chr(byte) not in " \t\r\n,;|" for byte in range(256))
 _BLOCK = 2**20
 
 
@@ -54,11 +54,13 @@ def check_count(path: PathLike, count: int, most: int, what: str) -> None:
 
 def check_input_size(content: bytes, path: PathLike) -> None:
     """Refuse a table or problem file that is too large, without parsing it."""
+    import numpy as np  # `refmem check` does without it
+
     check_count(path, len(content), limits.FILE_BYTES, "bytes")
-    words = sum(
-        content[start : start + _BLOCK + 1].translate(_WORD_MASK).count(b" w")
-        for start in range(0, len(content), _BLOCK)
-    )
+    words = 0
+    for start in range(0, len(content), _BLOCK):
+        is_word = np.frombuffer(content[start : start + _BLOCK + 1].translate(_WORD_MASK), bool)
+        words += int(np.count_nonzero(is_word[1:] > is_word[:-1]))
     check_count(path, words, limits.TABLE_NUMBERS, "numbers and words")
 
 

@@ -2,10 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,28 +43,6 @@ class Mesh:
     is_fermionic: bool
     is_frequency: bool
     first_index: int  # the least Matsubara index, on a mesh of frequencies
-
-
-_split = lru_cache(maxsize=1)(str.split)
-
-
-class Line(Sequence[str]):
-    """A row of a large file, kept as its text, which takes a quarter of the memory that its cells do."""
-
-    __slots__ = ("_text", "_width")
-
-    def __init__(self, text: str) -> None:
-        self._text, self._width = text, len(text.split())
-
-    def __len__(self) -> int:
-        return self._width
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._text.split())
-
-    def __getitem__(self, index: Any) -> Any:
-        cells = _split(self._text)[index]
-        return Line(" ".join(cells)) if isinstance(index, slice) else cells
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ from typing import Any
 
 from refmem import limits
 from refmem.errors import InputError, check_choice
+from refmem.problem.samples import Line
 
 from .arrays import is_binary, read_arrays
 from .disk import PathLike, check_count, decode_input, read_bytes
-from .sheet import ChoiceError, HeaderError, Line, Sheet, comma_remedy, is_number
+from .sheet import ChoiceError, HeaderError, Sheet, comma_remedy, is_number
 
 _GZIP = b"\x1f\x8b"
 _PLAIN = re.compile(r"[0-9eE.+\- \t]*")  # most lines, which need only be split
@@ -152,12 +153,12 @@ def _split_pairs(line: str) -> tuple[str, bool]:
 def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str | None) -> Sheet:
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("−", "-").rstrip("\x1a")
     check_count(path, text.count("\n"), limits.TABLE_LINES, "lines")
-    source = text.split("\n")
+    source, is_large, has_points = text.split("\n"), len(text) > _LARGE_TEXT, "." in text
     check_count(path, max(map(len, source)), limits.LINE_LENGTH, "characters in one line")
     rows: list[Sequence[str]] = []
     lines: list[int] = []
     remarks: list[str] = []
-    is_complex, is_large = False, len(text) > _LARGE_TEXT
+    is_complex = False
     for number, line in enumerate(source[skip:], skip + 1):
         if _PLAIN.fullmatch(line) and "+-" not in line:
             cells: Sequence[str] = Line(line) if is_large and len(line) < _LONG_LINE else line.split()
@@ -179,7 +180,7 @@ def _read_text(text: str, path: PathLike, section: str, skip: int, decimal: str 
     names = next((header for header in headers if len(header) == width), [])
     preamble = "\n".join(source[: min(lines[start] - 1, _PREAMBLE_LINES)]) if rows[start:] else ""
     sheet = Sheet(path, section, rows[start:], lines[start:], names, "line", is_complex, decimal, preamble)
-    if decimal is None and sheet.rows and "." not in text:
+    if decimal is None and sheet.rows and not has_points:
         _check_lone_commas(sheet, source)
     return sheet
 

@@ -9,7 +9,6 @@ from refmem.results.spectrum import SpectrumResult
 
 from .answer import Answer, finish
 from .certificate import Certificate, with_certificate
-from .continuum import on_fine_nodes
 from .observables import check_error_bars, with_observables
 from .precision import until_proved
 from .rules import check_rule, rule_of
@@ -47,6 +46,8 @@ def solve(problem: Problem, *, arithmetic: str = "flint", certify: bool = False)
         return with_certificate(result, solve, now, arithmetic=arithmetic)
 
     if problem.omega.continuous:
+        from .continuum import on_fine_nodes  # most problems are spared its imports
+
         accuracy = sharp_bits(start) if certify else start
         return on_fine_nodes(problem, arithmetic, accuracy, lambda nodes: proved(nodes, nodes.tabulated))
     workspace = Workspace(problem, arithmetic)

@@ -16,7 +16,7 @@ from .entropy import Formulas
 from .operators import Diagonal, Difference, Mapped, Product, Stack
 from .preblur import blur_of
 
-_MOST_BALLS = 250_000
+_MOST_BALLS = 30_000
 
 
 class Discretised:

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from refmem.arithmetic.limbs.convert import from_balls, in_limbs
 from refmem.arithmetic.memory import limb_bytes, require_room
 
 from .entropy import Formulas
+
+Coarse: TypeAlias = AbstractContextManager[Any] | None
 
 _BLOCK_ENTRIES = 250_000
 
@@ -51,7 +53,7 @@ class Gradient(ABC):
     def damping(self, alpha: Any) -> Vector:
         """The diagonal of αJ."""
 
-    def gain(self, near: Point, change: Vector) -> Vector:
+    def gain(self, near: Point, change: Vector, coarse: Coarse = None) -> Vector:
         """What x gains when the field changes."""
         return self.masses(near.field + change) - near.masses
 
@@ -60,11 +62,11 @@ class Gradient(ABC):
         masses = self.masses(field)
         return Point(multipliers, field, masses, self.operator.apply(masses.T).T)
 
-    def advance(self, near: Point, step: Vector, coarse: AbstractContextManager[Any] | None = None) -> Point:
+    def advance(self, near: Point, step: Vector, coarse: Coarse = None) -> Point:
         """The same after a short step, whose products need only the precision `coarse`."""
         with coarse or nullcontext():
             change = self.operator.adjoint(step.T).T
-        gain = self.gain(near, change)
+        gain = self.gain(near, change, coarse)
         with coarse or nullcontext():
             moved = self.operator.apply(gain.T).T
         return Point(near.multipliers + step, near.field + change, near.masses + gain, near.image + moved)
@@ -86,6 +88,15 @@ class Dual(Gradient):
 
     def masses(self, field: Array) -> Array:
         return np.asarray(self.measure * self.entropy.ratio(field))
+
+    def gain(self, near: Point, change: Array, coarse: Coarse = None) -> Vector:
+        """As a share of x, it needs no more bits than the change has. But at an edge, x may start from nothing."""
+        if self.entropy.compact:
+            return super().gain(near, change)
+        stiffness = None if self.entropy.shannon else self.entropy.stiffness(near.field)
+        with coarse or nullcontext():
+            growth = self.entropy.log_ratio(change if stiffness is None else change / stiffness)
+            return near.masses * self.arithmetic.expm1(growth)
 
     def damping(self, alpha: Scalar) -> Array:
         damping = self.arithmetic.full(len(self.target), 0)

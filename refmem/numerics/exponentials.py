@@ -19,11 +19,13 @@ from .powers import Convert, Powers, Store
 
 _LEAST_DENOMINATOR = 1e-6
 _STEP_ROUNDINGS = 16
+_OBLONG = 30  # the entries of a kernel with so many points to a row are slow to make
 _STORED_ENTRIES = 20_000  # below this, the time of a product in limbs is in its number of steps
 
 
-def _stored_if_small(operator: Operator, entries: int) -> Operator:
-    return LimbMatrix(operator.dense()) if entries < _STORED_ENTRIES else operator
+def _stored_if_small(operator: Operator, rows: int, count: int) -> Operator:
+    is_small = rows * count < _STORED_ENTRIES and count < _OBLONG * rows
+    return LimbMatrix(operator.dense()) if is_small else operator
 
 
 def _step(points: Array) -> Scalar:
@@ -197,7 +199,7 @@ class Exponentials(Operator):
 
     def for_limbs(self) -> Operator | None:
         factored = self.factored_in_limbs()
-        return factored and _stored_if_small(factored, len(self.x) * len(self.omega))
+        return factored and _stored_if_small(factored, len(self.x), len(self.omega))
 
     def factored_in_limbs(self) -> Operator | None:
         """With its origin, no power outgrows the entries, which would waste bits."""
@@ -237,7 +239,7 @@ class Mirrored(Sum):
         x = np.concatenate([own.x, self.second.x])
         both = Exponentials(own.arithmetic, x, own.omega, own.factor, own.origin, False, own.even_omega)
         factored = both.factored_in_limbs() or in_limbs(both)
-        return _stored_if_small(Product(Folded(), factored), len(own.x) * len(own.omega))
+        return _stored_if_small(Product(Folded(), factored), len(own.x), len(own.omega))
 
     @cached_property
     def _kept(self) -> Operator:

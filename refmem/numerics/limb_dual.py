@@ -19,7 +19,7 @@ from refmem.arithmetic.limbs.array import LimbArray, log_sum
 from refmem.arithmetic.limbs.convert import from_balls, to_balls
 from refmem.arithmetic.limbs.functions import RoundedExp, reciprocal, series
 
-from .dual import Dual, Gradient, Point
+from .dual import Coarse, Dual, Gradient, Point
 
 _NEAR_BITS = 12  # further off, the series costs more than the formula
 
@@ -49,7 +49,7 @@ class LimbDual(Gradient):
             masses = self._from_anchor(field)
         return self._by_formula(field) if masses is None else masses
 
-    def gain(self, near: Point, change: LimbArray) -> Vector:
+    def gain(self, near: Point, change: LimbArray, coarse: Coarse = None) -> Vector:
         gain = self._by_series(near.field, near.masses, change)
         return super().gain(near, change) if gain is None else gain
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -16,16 +17,38 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 
 from refmem.arithmetic import Array
-from refmem.arithmetic.limbs.array import LimbArray
+from refmem.arithmetic.limbs.array import LimbArray, concatenate
 from refmem.arithmetic.limbs.convert import binary_midpoints, from_floats, from_integers
 from refmem.arithmetic.limbs.products import CARRIED
 from refmem.errors import InputError
 
-_BLOCK_NUMBERS = 20_000
+_BLOCK_NUMBERS = 25_000
 _LONGEST = 40  # characters
 _WIDEST = 60  # decades between the numbers of a block
 _FORM = re.compile(rb"[+-]?(?=\.?0)(0*)\.?(0*)(?:[eEdD][+-]?(0{1,3}))?")  # with every digit as 0
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+_split = lru_cache(maxsize=1)(str.split)
+
+
+class Line(Sequence[str]):
+    """A row of a large file, kept as its plain text, which takes a quarter of the memory that its cells do."""
+
+    __slots__ = ("_width", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text, self._width = text, len(text.split())
+
+    def __len__(self) -> int:
+        return self._width
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.text.split())
+
+    def __getitem__(self, index: Any) -> Any:
+        cells = _split(self.text)[index]
+        return Line(" ".join(cells)) if isinstance(index, slice) else cells
 
 
 @dataclass(frozen=True)
@@ -50,16 +73,20 @@ def sums_and_products(samples: Cells) -> tuple[fmpq_mat, fmpq_mat]:
     """Σ d as a row, and Σ d dᵀ."""
     size = len(samples.columns)
     sums, products, height = fmpq_mat(1, size), fmpq_mat(size, size), max(_BLOCK_NUMBERS // size, 20 * size)
+    totals: dict[fmpq, LimbArray] = {}  # for each unit, the sums over the products
     for start in range(0, len(samples), height):
         rows = range(start, min(start + height, len(samples)))
         if quick := _in_limbs(samples.rows[start : rows.stop], samples.columns):
             block, unit = quick
-            own_sums, own_products = _rationals(block.sum(axis=0)[None]), _rationals(block.T @ block)
+            _ = block.size  # once for both products
+            own = concatenate([block.sum(axis=0)[None], block.T @ block])
+            totals[unit] = totals[unit] + own if unit in totals else own
         else:
             whole, unit = _whole(map(samples.__getitem__, rows))
-            own_sums = fmpq_mat(fmpz_mat([[1] * len(rows)]) * whole)
-            own_products = fmpq_mat(whole.transpose() * whole)
-        sums, products = sums + own_sums * unit, products + own_products * unit**2
+            sums += fmpq_mat(fmpz_mat([[1] * len(rows)]) * whole) * unit
+            products += fmpq_mat(whole.transpose() * whole) * unit**2
+    for unit, total in totals.items():
+        sums, products = sums + _rationals(total[:1]) * unit, products + _rationals(total[1:]) * unit**2
     return sums, products
 
 
@@ -80,6 +107,11 @@ def _rationals(matrix: LimbArray) -> fmpq_mat:
 
 def _in_limbs(rows: Any, columns: Sequence[int]) -> tuple[LimbArray, fmpq] | None:
     """Exact numbers and their unit, or None if the cells have to be read one by one."""
+    if all(isinstance(row, Line) for row in rows):
+        words = " ".join([row.text for row in rows]).encode().split()
+        if (width := max(map(len, words))) > _LONGEST:
+            return None
+        return _decimals(np.array(words, f"S{width}").reshape(len(rows), -1).take(columns, axis=1))
     if not isinstance(rows, np.ndarray):
         cells = list(chain.from_iterable(rows))
         kinds = set(map(type, cells))
@@ -101,7 +133,7 @@ def _decimals(cells: Array) -> tuple[LimbArray, fmpq] | None:
     forms = np.frombuffer(text.translate(_DIGITS_TO_ZERO), cells.dtype)
     characters = np.frombuffer(text, np.uint8).reshape(len(forms), -1)
     weights = from_integers([10**place for place in range(cells.itemsize)])
-    limbs, exponents = np.zeros((len(forms), len(weights.limbs))), np.zeros(len(forms), int)
+    limbs, exponents = np.zeros((len(weights.limbs), len(forms))), np.zeros(len(forms), int)
     unread = np.arange(len(forms))
     while len(unread):
         form = bytes(forms[unread[0]])
@@ -109,16 +141,16 @@ def _decimals(cells: Array) -> tuple[LimbArray, fmpq] | None:
             return None
         is_alike = forms[unread] == form
         alike, unread = unread[is_alike], unread[~is_alike]
-        digits = characters[alike, : len(form)] - float(ord("0"))
-        places, power = [*range(*match.span(1)), *range(*match.span(2))], range(*match.span(3))
-        limbs[alike] = (
-            digits[:, places[::-1]] @ weights.limbs.T[: len(places)] * (-1 if form[:1] == b"-" else 1)
-        )
-        exponent = digits[:, list(power)] @ 10.0 ** np.arange(len(power))[::-1]
-        exponents[alike] = exponent * (-1 if b"-" in form[1:] else 1) - len(match[2])
+        # Each character's weight in each limb of the mantissa, and in the exponent.
+        places, power = [*range(*match.span(1)), *range(*match.span(2))], list(range(*match.span(3)))
+        table = np.zeros((cells.itemsize, len(weights.limbs) + 1))
+        table[places[::-1], :-1] = weights.limbs.T[: len(places)] * (-1 if form[:1] == b"-" else 1)
+        table[power[::-1], -1] = 10.0 ** np.arange(len(power)) * (-1 if b"-" in form[1:] else 1)
+        read = table.T @ (characters.take(alike, axis=0) - ord("0")).T.astype(float)
+        limbs[:, alike], exponents[alike] = read[:-1], read[-1] - len(match[2])
     least = int(exponents.min())
     if (spread := int(exponents.max()) - least) > _WIDEST:
         return None
-    mantissas = LimbArray(np.ascontiguousarray(limbs.T), weights.top, -math.inf, 9 * _LONGEST * CARRIED)
+    mantissas = LimbArray(limbs, weights.top, -math.inf, 9 * _LONGEST * CARRIED)
     scales = from_integers([10**shift for shift in range(spread + 1)])
     return (mantissas * scales[exponents - least]).reshape(*cells.shape), fmpq(10) ** least

@@ -1,6 +1,7 @@
 """Orthonormal vectors that span a matrix's columns, from a random sketch (Halko et al., 2011)."""
 
 from collections.abc import Callable
+from random import Random
 
 import numpy as np
 
@@ -29,11 +30,10 @@ def column_space(
 
     The sketch grows from `width` until it is wider than the rank. With balls, it may be in limbs.
     """
-    random = np.random.default_rng(0)
+    random = Random(0)  # numpy's takes longer to import than a small problem does to solve
     while True:
-        basis = _orthonormal(
-            arithmetic, mixed(np.eye(count) if width >= count else random.random((width, count)) - 0.5)
-        )
+        weights = np.frombuffer(random.randbytes(2 * width * count), "<i2").reshape(width, count) / 2**16
+        basis = _orthonormal(arithmetic, mixed(np.eye(count) if width >= count else weights))
         if len(basis) + _OVERSAMPLING <= width or width >= count or len(basis) == basis.shape[1]:
             return basis
         width *= 2

@@ -88,20 +88,27 @@ def factorise(matrix: Matrix, curvature: Array, alpha: Scalar, rows: int, rough:
 
 
 class InLimbs:
-    """Factorises B diag(h) Bᵀ + α for a large B in balls. As its columns have unit length, limbs lose nothing."""
+    """The same for a large B in balls. Limbs take the data's rows, whose columns have these `lengths`.
 
-    def __init__(self, matrix: Matrix, lengths: Array) -> None:
-        self._balls, self._squares = matrix.arithmetic, lengths * lengths
-        self._columns = from_balls(matrix.entries / np.where(lengths > 0, lengths, ONE)).midpoints()
+    There, what is nothing beside α does not count. A constraint's row has no such scale.
+    """
+
+    def __init__(self, matrix: Matrix, rows: int, lengths: Array) -> None:
+        self._matrix, self._squares = matrix, lengths * lengths
+        self._columns = from_balls(matrix.entries[:rows] / np.where(lengths > 0, lengths, ONE)).midpoints()
 
     def factorise(self, curvature: Array, alpha: Scalar, rough: bool) -> Hessian:
-        weights, bits = self._balls.midpoints(curvature * self._squares), self._balls.bits
+        matrix, balls, rows = self._matrix, self._matrix.arithmetic, len(self._columns)
+        weights, bits = balls.midpoints(curvature * self._squares), balls.bits
         if rough:
             bits = math.ceil(min(max(magnitude(weights.sum() / alpha), 0) + _ROUGH_BITS, bits))
+        gram = balls.full((len(matrix.entries),) * 2, 0)
         with Balls(bits):
             columns = self._columns.blurred(-bits)
-            gram = to_balls(((columns * from_balls(weights)) @ columns.T).midpoints())
-        return _ByCholesky(self._balls, gram, alpha, len(gram))
+            gram[:rows, :rows] = to_balls(((columns * from_balls(weights)) @ columns.T).midpoints())
+        for row in range(rows, len(gram)):
+            gram[row] = gram[:, row] = matrix.apply(matrix.entries[row] * curvature)
+        return _ByCholesky(balls, gram, alpha, rows)
 
 
 def condition_bits(arithmetic: Arithmetic) -> float:

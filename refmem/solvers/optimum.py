@@ -34,6 +34,7 @@ Answer = TypeVar("Answer")
 _FIRST_MULTIPLE_BITS = 256
 _LIMB_SPARE_BITS = 26  # they cost less than making the kernel twice
 _MOST_EXPECTED_BITS = 100
+_MOST_PAUSED = 48  # values of α
 _PRECISIONS = 3
 _WARM_STEPS = 16
 _HANDOVER_STEPS = 8
@@ -50,6 +51,10 @@ class Guess:
     alpha: Scalar
     bits: int
     uses_limbs: bool = False
+
+
+def _places(alphas: list[Scalar]) -> tuple[float, ...]:
+    return tuple(round(magnitude(alpha), 9) for alpha in alphas)
 
 
 class Optimiser:
@@ -72,6 +77,9 @@ class Optimiser:
         self._bits = 0
         self._reduced: Reduced | None = None
         self._found: dict[float, Array] = {}  # the reduced multipliers at each log₂α so far
+        self._paused: dict[
+            tuple[float, ...], Refinement
+        ] = {}  # by their log₂α, in case more bits are asked for
         self._handover: Iterate | None = None
         self._refinement: Refinement | None = None
 
@@ -97,13 +105,18 @@ class Optimiser:
             return None
         try:
             with DOUBLE:
-                state = Refinement([self._find(alpha) for alpha in alphas], self._limb_duals, for_chi2)
+                state = self._begun(alphas, for_chi2)
                 guesses = self._converge(state, alphas, accuracy, accuracy, None)
         except ArithmeticError:
             self._handover = None
             return None
-        self._limbs_from = 1  # now that their kernel is made
+        self.prefer_limbs()
         return guesses
+
+    def prefer_limbs(self) -> None:
+        """Their kernel is made anyway, so they are the faster way even for one α."""
+        if self._limbs_from < math.inf:
+            self._limbs_from = 1
 
     def give_up_limbs(self) -> None:
         """A radius for each number copes with more than one for a whole vector."""
@@ -197,12 +210,24 @@ class Optimiser:
                 self._on_trouble()
         raise Stalled("the interior-point method never reached Newton's basin")
 
+    def _begun(self, alphas: list[Scalar], for_chi2: bool) -> Refinement:
+        uses_limbs, state = self._suits_limbs(len(alphas)), self._paused.get(_places(alphas))
+        if state is not None and state.uses_limbs <= uses_limbs and state.for_chi2 <= for_chi2:
+            return state
+        return Refinement(
+            [self._find(alpha) for alpha in alphas], self._limb_duals if uses_limbs else None, for_chi2
+        )
+
+    def _pause(self, state: Refinement, alphas: list[Scalar]) -> None:
+        self._paused[_places(alphas)] = state
+        while sum(map(len, self._paused)) > _MOST_PAUSED:
+            del self._paused[next(iter(self._paused))]
+
     def _refine(self, alpha: Scalar, accuracy: int, ceiling: int, chi2: Scalar | None) -> Guess:
         state = self._refinement
         if state is None or not abs(magnitude(alpha) - magnitude(state.correctors[0].alpha)) < _SAME_ALPHA:
             self._refinement = None
-            start = self._find(alpha)
-            state = self._refinement = Refinement([start], self._limb_duals if self._suits_limbs(1) else None)
+            state = self._refinement = self._begun([alpha], False)
         return self._converge(state, [alpha], accuracy, ceiling, chi2)[0]
 
     def _make_room(self, state: Refinement, ceiling: int) -> None:
@@ -214,10 +239,12 @@ class Optimiser:
     def _converge(
         self, state: Refinement, alphas: list[Scalar], accuracy: int, ceiling: int, chi2: Scalar | None
     ) -> list[Guess]:
+        self._paused = {key: other for key, other in self._paused.items() if other is not state}
         for _ in range(_PRECISIONS):
             if state.loss > limits.WORKING_BITS:
                 break
             self._make_room(state, ceiling)
             if found := state.converge(self._duals(self._bits), alphas, accuracy, ceiling, chi2):
+                self._pause(state, alphas)
                 return [Guess(*pair, self._bits, state.uses_limbs) for pair in found]
         raise Stalled("rounding costs ever more bits")

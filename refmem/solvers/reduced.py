@@ -74,10 +74,9 @@ class Reduced:
 
     @cached_property
     def _in_limbs(self) -> InLimbs | None:
-        """A constraint has no α below which its entries would not count."""
-        rows, count = self.matrix.entries.shape
-        is_large = isinstance(self.arithmetic, Balls) and rows * count > _LIMB_ENTRIES
-        return InLimbs(self.matrix, self.lengths) if is_large and rows == self.dual.data_rows else None
+        rows = self.dual.data_rows
+        is_large = isinstance(self.arithmetic, Balls) and rows * len(self.lengths) > _LIMB_ENTRIES
+        return InLimbs(self.matrix, rows, self.lengths) if is_large else None
 
     def hessian(self, curvature: Array, alpha: Scalar, rough: bool = False) -> Hessian:
         if self._in_limbs is not None:

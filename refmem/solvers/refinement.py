@@ -43,7 +43,7 @@ class Refinement:
         self._tracker = PlainTracker(self.working) if limb_duals is None else LimbTracker(limb_duals)
         self._is_started = self._is_loss_measured = False
         self._early_loss = max(self.loss - _LENIENCE_BITS, self.loss / 2)
-        self._for_chi2 = for_chi2
+        self.for_chi2 = for_chi2
         self._floor = 0.0  # the accuracy from which the rounding of the last gradient may show
         self._reached = 0.0  # the accuracy so far
         self._sharp = False  # whether the last gradient was good enough for a proof
@@ -70,6 +70,8 @@ class Refinement:
                 ]
                 gain, self._reached = min(reached) - previous, min(reached)
                 previous = self._reached
+                if not self._reached > -self.loss - self.working.bits:
+                    raise Stalled("the refinement is far from the optimum")
                 if self._reached > accuracy + slack and self._sharp:
                     return list(zip(tracker.multipliers(), alphas, strict=True))
                 report(f"refining at {arithmetic.bits} bits: {accuracy - self._reached:.0f} to go")
@@ -108,7 +110,7 @@ class Refinement:
             return 0
         if not (slack := dual.limb_reach + 1 - self.correctors[0].reach) < _MOST_WASTE_BITS:
             raise Stalled("limbs do not suit this kernel")
-        return 0 if self._for_chi2 else max(slack, 0)
+        return 0 if self.for_chi2 else max(slack, 0)
 
     def _gradients(
         self, tracker: Tracker, alphas: list[Scalar], accuracy: float, ceiling: float

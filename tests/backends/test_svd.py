@@ -8,8 +8,8 @@ import mpmath
 import numpy as np
 import pytest
 
-from refmem.arithmetic import Mpmath
 from refmem.arithmetic.convert import to_floats
+from refmem.arithmetic.mpfr import Mpfr
 from refmem.audit.functions import compare
 from refmem.backends import svd
 
@@ -87,7 +87,7 @@ def test_golub_kahan_works_at_the_precision_given(shape):
     kernel = np.random.default_rng(1).normal(size=shape)
     with mpmath.workprec(300):
         expected = mpmath.svd_r(mpmath.matrix(kernel.tolist()), compute_uv=False)
-    with Mpmath(100) as arithmetic:
+    with Mpfr(100) as arithmetic:
         left, values, right = svd.golub_kahan(arithmetic, arithmetic.array(kernel))
         assert abs(to_floats(left * values @ right - kernel)).max() < 2.0**-90
     errors = [

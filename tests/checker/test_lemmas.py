@@ -24,7 +24,7 @@ from refmem.checker.mesh import greatest
 from refmem.checker.minimum import local_minimum
 from refmem.checker.optimum import Covariance, Dual
 from refmem.checker.problem import Problem
-from refmem.checker.rules import RULES, information
+from refmem.checker.rules import RULES, good_of, information, volume_of
 from refmem.checker.spaces import Span, fourier
 
 
@@ -285,7 +285,9 @@ def test_a_cut_covariance_keeps_no_more_and_no_fewer_eigenvalues_than_it_should(
 def test_the_sums_over_eigenvalues_hold_for_every_alpha_in_the_ball():
     """The one eigenvalue is 10."""
     dual = dual_of()
-    good, volume = information(dual, dual.optimum(arb(2), ["0"]), arb(2, 0.25))
+    good, volume = (
+        information(dual, dual.optimum(arb(2), ["0"]), arb(2, 0.25), f) for f in (good_of, volume_of)
+    )
     for alpha in (arb(1.751), arb(2.249)):
         assert good.contains(10 / (alpha + 10)) and volume.contains((1 + 10 / alpha).log())
 

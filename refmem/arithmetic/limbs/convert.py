@@ -17,6 +17,7 @@ _DOUBLE_LIMBS = 45  # as many as the range of doubles holds
 POWERS = BASE ** -np.arange(float(_DOUBLE_LIMBS))
 _DOUBLE_RANGE_LIMBS = 54  # from 2²⁰ down to the least subnormal
 _WORD_LIMBS = 3
+_WORD = fmpz_poly([2 ** (_WORD_LIMBS * LIMB)])
 _PACKED = 6  # numbers in each integer that passes from FLINT to Python, as each passage is slow
 
 
@@ -80,7 +81,9 @@ def _enclosed(values: Array, factor: arb, size: float) -> LimbArray:
 
 def power_above(exponent: float) -> arb:
     """An exact number that is at least 2^exponent."""
-    return ZERO if exponent == -math.inf else (arb(2) ** exponent).upper()
+    if exponent == -math.inf:
+        return ZERO
+    return arb((math.ceil(2 ** (exponent % 1 + 10) * (1 + 1e-12)), math.floor(exponent) - 10))
 
 
 def _integers(limbs: Array) -> fmpz_poly:
@@ -89,8 +92,8 @@ def _integers(limbs: Array) -> fmpz_poly:
     padded = np.zeros((length, limbs[0].size), dtype=np.int64)
     padded[length - len(limbs) :] = limbs.reshape(len(limbs), -1)
     whole = fmpz_poly()
-    for words in (padded[0::3] << 2 * LIMB) + (padded[1::3] << LIMB) + padded[2::3]:
-        whole = whole * 2 ** (_WORD_LIMBS * LIMB) + fmpz_poly(words.tolist())
+    for words in ((padded[0::3] << 2 * LIMB) + (padded[1::3] << LIMB) + padded[2::3]).tolist():
+        whole = whole * _WORD + fmpz_poly(words)
     return whole
 
 

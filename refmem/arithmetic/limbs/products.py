@@ -70,9 +70,9 @@ def product(left: Array, right: Array, length: int) -> Array:
 def matrix_product(left: Array, right: Array, length: int) -> Array:
     """The first `length` limbs of the product of two matrices, or of two stacks of matrices."""
     *_, height, inner = left.shape
-    is_short = (
-        height > 3 and inner <= min(_SHORT_SUM, right.shape[-1]) and right.strides[-1] == right.itemsize
-    )
+    # A matrix that is stored the other way round must be copied, which only many rows repay.
+    is_tall = height >= (4 if right.strides[-1] == right.itemsize else _TALL)
+    is_short = is_tall and inner <= min(_SHORT_SUM, right.shape[-1])
     return (_side_by_side if is_short else _limb_by_limb)(left[:length], right[:length], length)
 
 

@@ -51,7 +51,8 @@ class Classic(RootRule):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.bayesian = Bayesian(workspace.finder)
+        self.bayesian, self._samples = Bayesian(workspace.finder), list[_Sample]()
+        workspace.optimiser.prefer_limbs()
 
     def __call__(self, accuracy: int, certify: bool) -> Answer:
         answer, ((_, best), *others) = super().__call__(accuracy, certify), self._ranked
@@ -73,7 +74,8 @@ class Classic(RootRule):
         return (-2 * optimum.alpha * optimum.entropy / self.bayesian.sums(optimum)[0]).log()
 
     def estimate(self, rough: RoughOptimum) -> float:
-        return self._sample(rough).value
+        self._samples.append(self._sample(rough))
+        return self._samples[-1].value
 
     def search(self) -> float:
         return self._ranked[0][0]
@@ -94,9 +96,10 @@ class Classic(RootRule):
             good = rows - (factor * factor).sum() * alpha
             volume = -sum(magnitude(pivot * pivot * alpha) for pivot in factor.diagonal()) * math.log(2) / 2
         pull = abs(point.multipliers[:rows] @ reduced.matrix.entries[:rows]).max()
+        balance = magnitude(structure) - magnitude(good) if magnitude(structure) > -math.inf else -math.inf
         return _Sample(
             magnitude(alpha) * math.log(2),
-            min(max(magnitude(structure) - magnitude(good), -1e3), 1e3) * math.log(2),
+            min(max(balance, -1e3), 1e3) * math.log(2),
             *(
                 abs(to_float(x))
                 for x in (good, structure, volume, reduced.chi2(point.multipliers, alpha), pull)
@@ -126,9 +129,8 @@ class Classic(RootRule):
         return roots, (ends[0], ends[1])
 
     def _sample_at(self, log_alpha: float) -> _Sample:
-        rough = self.visit(log_alpha)[0]
-        with rough.reduced.arithmetic:
-            return self._sample(rough)
+        self.visit(log_alpha)
+        return self._samples[-1]
 
     def _is_top(self, here: _Sample, best: float) -> bool:
         """Q, which bounds the evidence, only falls as α rises. And once the data hardly move the spectrum, both sides
