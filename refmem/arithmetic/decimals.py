@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_poly
 
-from .ball import ZERO, Balls, each, upper_bound
+from .ball import ONE, ZERO, Balls, each, upper_bound
 from .base import Array
 from .convert import bits_for, magnitude, to_floats
 from .limbs.array import LimbArray
@@ -151,7 +151,7 @@ def _missing(ball: arb, size: arb, target: int) -> float:
 def _missing_in_column(column: Array, target: int, vanishing: arb) -> float:
     # The quick way: the radius of the sum exceeds each entry's, and any entry is at most the largest.
     with Balls(target + 64):
-        total = sum(column, ZERO)
+        total = arb_poly(column.tolist())(ONE)
     if len(column) and total.is_finite():
         sample = column[:: len(column) // 64 + 1]
         if _missing(arb(0, total.rad()), sample[abs(to_floats(sample)).argmax()], target) <= 0:

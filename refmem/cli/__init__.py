@@ -56,9 +56,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if argv is None:
-        # Searching the modules for garbage, as they load and at the exit, takes a tenth of a short run.
-        gc.set_threshold(20_000)
-        atexit.register(gc.freeze)
+        atexit.register(gc.freeze)  # a last search for garbage would take a tenth of a short run
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             # Windows would write a pipe or a file in a code page that has no Greek letters.

@@ -51,7 +51,7 @@ def _pressed_ends(problem: Problem, omega: Array, masses: Array, ratio: Array) -
     starts_at_zero = may_be_one_sided and 0 <= omega[0] <= omega[1] - omega[0]
     for key, inwards in (("min", slice(None)), ("max", slice(None, None, -1))):
         near, share = ratio[inwards][: edge + 1], masses[inwards][:edge].sum() / masses.sum()
-        is_highest = near[0] > max(0.99 * ratio.max(), 1.5 * np.median(ratio))
+        is_highest = near[0] > 0.99 * ratio.max() and near[0] > 1.5 * np.median(ratio)
         is_climbing = near[0] >= max(near.max(), 1) and (near[0] > 1.25 * near[-1] or is_highest)
         if is_climbing and share > 0.01 and not (key == "min" and starts_at_zero):
             notes.append(

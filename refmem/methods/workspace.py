@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
+from weakref import proxy
 
 import numpy as np
 from flint import arb
@@ -69,7 +70,10 @@ class Workspace:
             problem.entropy.kind.is_signed
         )  # such a spectrum meets any constraints, and data of any sign
         self._suspicious = bool(problem.constraints) and not is_signed
-        self.optimiser = Optimiser(self.dual, self._check_constraints, _limbs_from(problem, self.finder))
+        own = proxy(self)  # with no circle of references, the arrays are freed as soon as the work is done
+        self.optimiser = Optimiser(
+            lambda bits: own.dual(bits), lambda: own._check_constraints(), _limbs_from(problem, self.finder)
+        )
         if problem.kernel is not None and problem.kernel.formula is not None and data is not None:
             with Balls(256) as balls:
                 checked_kernel(problem, balls)

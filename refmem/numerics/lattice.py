@@ -14,7 +14,7 @@ from refmem.arithmetic.ball import ZERO
 _MOST_DECAYS = 24  # a panel's width times the longest x; each costs 0.7 bits
 # Nanoseconds for each number: in a product entry by entry, in a large matrix, in many small ones, and as a ball.
 _MULTIPLYING, _SUMMING, _SUMMING_SMALL, _BALL = 75, 7, 14, 2000
-_TINY = 1e-6
+_NEARLY_EVEN, _ALL_BUT_EVEN = 1, 1e-6  # how far an ω may be from an even grid, times the longest x
 _PARTS = np.array([1, 2, 3, 4, 6, 8, 16, 32, 64])  # into which the fullest panel may be cut
 _PRODUCTS = 7  # what a solve's products come to, at the full precision
 
@@ -72,11 +72,11 @@ def best_lattice(halves: list[Half], rows: int, longest: float, for_entries: boo
 
     step, choices = span / (count - 1), list[tuple[float, Callable[[], Lattice]]]()
     miss = max(abs(np.concatenate(points) - points[0][0] - step * np.arange(count)).max(), span * 1e-16)
-    if miss * longest < 1:
+    if miss * longest < _NEARLY_EVEN:
         width = max(
             int(min(math.sqrt(count) / (2 if for_entries else 1), _MOST_DECAYS / (step * longest))), 1
         )
-        if for_entries and miss * longest < _TINY:
+        if for_entries and miss * longest < _ALL_BUT_EVEN:
             return _even(halves, width)
         panels = np.array(sum([-(-len(part) // width) for part in points]))
         choices.append(

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Operator, Vector
+from refmem.arithmetic import Arithmetic, Array, Balls, Operator, Vector
 from refmem.arithmetic.limbs.convert import LimbMatrix, enclose_doubles, from_balls, in_limbs
 
 
@@ -39,6 +39,10 @@ class StoredDoubles(Deferred):
         self.arithmetic, self.values = arithmetic, values
 
     def entries(self) -> Array:
+        """FLINT's matrices take doubles as they are."""
+        return self.values if type(self.arithmetic) is Balls else self.dense()
+
+    def dense(self) -> Array:
         return self.arithmetic.array(self.values)
 
     def columns(self, part: slice) -> Operator:

@@ -142,25 +142,23 @@ class _Series:
 
 class _Factors:
     def __init__(self, panels: Panels, lattice: Lattice, for_entries: bool) -> None:
-        self._panels, self._lattice, slots = panels, lattice, lattice.slots
+        self._lattice, slots = lattice, lattice.slots
         exp, x, halves, times = each("exp"), panels.x, panels.halves, panels.centre - panels.x
         used = np.flatnonzero(slots.ravel() >= 0)
         self._slot_of, self._is_used = (
             used[np.argsort(slots.ravel()[used])],
             (slots >= 0)[:, None].astype(float),
         )
-        steps, self._sides = np.divmod(lattice.owners, len(halves))
+        steps, sides = np.divmod(lattice.owners, len(halves))
         strides = np.array([lattice.stride * half.order for half in halves])
         firsts, origins = np.array(lattice.firsts), np.array([half.origin for half in halves])
-        self._centres = firsts[self._sides] + strides[self._sides] * steps.astype(object)
+        centres = firsts[sides] + strides[sides] * steps.astype(object)
 
         panel, slot = np.divmod(self._slot_of, slots.shape[1])
-        rests = np.concatenate([half.omega for half in halves]) - self._centres[panel]
-        scales = exp(rests * (origins - panels.centre)[self._sides[panel]])
+        rests = np.concatenate([half.omega for half in halves]) - centres[panel]
+        scales = exp(rests * (origins - panels.centre)[sides[panel]])
         scale, unit = levelled(scales if panels.factor is None else scales * panels.factor, _FULL)
-        self._series = series = _Series(
-            rests - lattice.offsets[slot] if lattice.is_even else rests, times, for_entries
-        )
+        series = _Series(rests - lattice.offsets[slot] if lattice.is_even else rests, times, for_entries)
         (rights, series_unit), top = series.rights(), scale.bound
         if lattice.is_even:
             first, fine_unit = levelled(exp(times * lattice.offsets[0])[None], _FULL)
@@ -177,6 +175,7 @@ class _Factors:
         self._coarse = coarse.reshape(-1, len(x))[lattice.owners]
         top = log_sum(top + self._coarse.bound - magnitude(series_unit))
         self._top = top + max(series.sizes) + math.log2(series.count + 1) / 2
+        self._largest = math.inf if for_entries else _largest(panels, lattice, centres, sides, series.extents)
         ends = [*range(series.length, series.count, series.length), series.count]
         self._blocks = [
             _Block(left.swapaxes(0, 1), right.reshape(-1, len(x)), drop, top + series.rest(end))
@@ -186,7 +185,7 @@ class _Factors:
         ]
 
     def entries(self) -> LimbArray:
-        (count, size), rows = self._lattice.slots.shape, len(self._panels.x)
+        (count, size), rows = self._lattice.slots.shape, self._coarse.shape[1]
         parts, height = [], _BLOCK_ENTRIES // (size * rows) + 1
         for start in range(0, count, height):
             terms = []
@@ -200,23 +199,6 @@ class _Factors:
                 terms.append(left @ right)
             parts.append((sum(terms[1:], terms[0]) * self._coarse[start : start + height]).swapaxes(0, 1))
         return concatenate(parts).reshape(-1, rows)[self._slot_of].blurred(self._blocks[-1].rest).T
-
-    @cached_property
-    def _largest(self) -> float:
-        """log₂ of a bound on the entries: an exponent that is linear in ω and in x is largest at a corner."""
-        panels, (width, reach) = self._panels, self._series.extents
-        with panels.balls:
-            width += abs(self._lattice.offsets[0])
-            corners = [
-                (
-                    (half.origin - panels.centre + reach * side)
-                    * (self._centres[self._sides == k][end] + width * way)
-                ).exp()
-                for k, half in enumerate(panels.halves)
-                for side, end, way in product((-1, 1), (0, -1), (-1, 1))
-            ]
-            factor = ONE if panels.factor is None else upper_bound(panels.factor)
-            return log_sum(magnitude(upper_bound(np.array(corners) * factor)))
 
     def _prepared(self, vector: LimbArray) -> tuple[LimbArray, list[_Block], float]:
         """Its columns as rows, the blocks that its radius leaves a meaning, and log₂ of what both add to a product.
@@ -256,3 +238,15 @@ class _Factors:
                 terms.append(moments @ block.left)
         image = sum(terms[1:], terms[0]).T.reshape(-1, rows.shape[1])[self._slot_of]
         return image.blurred(radius).reshape(-1, *vector.shape[1:])
+
+
+def _largest(panels: Panels, lattice: Lattice, centres: Array, sides: Array, extents: list[arb]) -> float:
+    """log₂ of a bound on the entries: an exponent that is linear in ω and in x is largest at a corner."""
+    width, reach = extents[0] + abs(lattice.offsets[0]), extents[1]
+    corners = [
+        ((half.origin - panels.centre + reach * side) * (centres[sides == k][end] + width * way)).exp()
+        for k, half in enumerate(panels.halves)
+        for side, end, way in product((-1, 1), (0, -1), (-1, 1))
+    ]
+    factor = ONE if panels.factor is None else upper_bound(panels.factor)
+    return log_sum(magnitude(upper_bound(np.array(corners) * factor)))

@@ -1,3 +1,4 @@
+import gc
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -11,6 +12,8 @@ import textbook
 import workloads
 
 import refmem
+from refmem.numerics.discretised import Discretised
+from refmem.numerics.panels import Panels
 
 ENTROPIES = [
     "shannon",
@@ -251,3 +254,31 @@ def test_random_problems_end_proved_or_without_an_answer(seed):
 def test_a_certificate_places_each_point_at_every_alpha_of_the_kink():
     """At one α of this problem's grid, a point is within 1e-60 of the edge of the support."""
     assert stress.outcome(stress.draw(1723)) == "proved"
+
+
+@pytest.mark.parametrize(
+    ("seed", "verdict"),
+    [
+        pytest.param(385, "proved", id="constraints hold χ² above the estimate of its least"),
+        pytest.param(1402, "proved", id="the interior-point method loses its centre"),
+        pytest.param(2219, "alpha.rule: no root of", id="both sides of the classic rule underflow"),
+        pytest.param(2440, "χ² cannot reach its", id="a start in doubles is only noise"),
+    ],
+)
+def test_a_hard_seed_needs_no_great_precision(seed, verdict, monkeypatch):
+    monkeypatch.setattr("refmem.limits.WORKING_BITS", 1024)
+    assert stress.outcome(stress.draw(seed).replace(digits=10)) == verdict
+
+
+def test_a_solve_frees_its_arrays_without_the_garbage_collector():
+    def alive():
+        return sum(type(thing) in (Discretised, Panels) for thing in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = alive()
+        refmem.solve(workloads.Arrays(60, 600).problem())
+        assert alive() == before
+    finally:
+        gc.enable()

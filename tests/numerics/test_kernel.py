@@ -9,6 +9,7 @@ from refmem.arithmetic import DOUBLE, Balls, Mpmath
 from refmem.arithmetic.convert import to_ball
 from refmem.arithmetic.limbs.convert import from_floats, in_limbs, to_balls
 from refmem.methods.inputs import float_inputs
+from refmem.numerics import lattice
 from refmem.numerics.kernel import kernel_operator
 from refmem.numerics.panels import Panels
 from refmem.problem.kernels import KERNELS
@@ -137,6 +138,31 @@ def test_panels_carry_a_radius_without_inflating_it(omega, beta):
                 balls = to_balls(product(from_floats(vector, 0).blurred(radius)))
                 with fine:
                     assert all(map(arb.contains, balls, fine.matmul(matrix, fine.array(vector))))
+
+
+@pytest.mark.parametrize("is_even", [False, True])
+@pytest.mark.parametrize("wobble", [0, 1e-12, 1e-3])
+@pytest.mark.parametrize("bits", [70, 400])
+def test_either_lattice_encloses_the_kernel(monkeypatch, is_even, wobble, bits):
+    """Decimals have a radius, which a tiny rest δ must carry."""
+    rng = np.random.default_rng(bits)
+    omega = [f"{point:.15f}" for point in np.linspace(-2, 3.3, 58) + wobble * rng.normal(size=58)]
+    problem = build("fermionic", omega, np.linspace(0, 20, 5) * 0.999, 20)
+    monkeypatch.setattr(lattice, *(("_SUMMING_SMALL", 1e6) if is_even else ("_NEARLY_EVEN", 0)))
+    monkeypatch.setattr(lattice, "_BALL", 1e12)
+    with mp.workdps(200), Balls(600) as fine:
+        truth = fine.array(textbook.kernel(problem))
+    with Balls(bits) as balls:
+        kernel = kernel_operator(problem, balls).factored_in_limbs()
+        assert kernel._lattice(for_entries=False).is_even == is_even
+        for product, matrix in ((kernel.apply, truth), (kernel.adjoint, truth.T)):
+            vectors = rng.normal(size=(matrix.shape[1], 5))
+            found = product(from_floats(vectors, 0))
+            assert found.radius < 50 - bits
+            with fine:
+                assert all(
+                    map(arb.contains, to_balls(found).flat, fine.matmul(matrix, fine.array(vectors)).flat)
+                )
 
 
 @pytest.mark.parametrize("bits", [100, 3000])

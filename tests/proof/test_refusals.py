@@ -134,6 +134,23 @@ def test_a_wrong_spectrum_in_limbs_is_never_printed(mild, variant, error):
             assert holds(loose.multipliers, truth.multipliers)
 
 
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_what_the_prover_has_anticipated_serves_only_those_multipliers(mild, variant):
+    workspace, alphas = Workspace(mild.replace(**VARIANTS[variant])), [arb(k) for k in (1000, 100, 10, 1)]
+    guesses = list(workspace.guesses(alphas, 200))
+    assert all(guess.uses_limbs for guess in guesses)
+    for guess, alpha in zip(guesses, alphas, strict=True):
+        together, alone = workspace.prove(guess, alpha), Workspace(workspace.problem).optimum(alpha, 400)
+        assert holds(together.field, alone.field) and holds(together.multipliers, alone.multipliers)
+        assert max(value.rad() for value in together.field) < 2.0**-190
+    # A solver changes its array afterwards, or names another α.
+    with Balls(guess.bits):
+        guess.multipliers[3] += 1e-20
+    for wrong, alpha in ((guess, alphas[-1]), (guesses[0], alphas[1])):
+        with pytest.raises(Unproved):
+            finish(at_optimum(workspace, workspace.prove(wrong, alpha)))
+
+
 def test_a_wrong_alpha_is_not_bracketed(mild, monkeypatch):
     rule = Historic(Workspace(mild.replace(alpha=refmem.Alpha(rule="historic", target=20))))
     monkeypatch.setattr(Historic, "sharpen", lambda self, secant, bits: None)

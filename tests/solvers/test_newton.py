@@ -1,10 +1,15 @@
+import numpy as np
 import pytest
+import workloads
 
 import refmem
-from refmem.arithmetic import Balls
+from refmem.arithmetic import DOUBLE, Balls
 from refmem.methods.workspace import Workspace
 from refmem.solvers import Stalled
+from refmem.solvers.interior import candidates, cold_start
+from refmem.solvers.linear import InLimbs, factorise
 from refmem.solvers.newton import newton
+from refmem.solvers.quick_start import quick_start
 from refmem.solvers.reduced import Reduced
 
 
@@ -16,3 +21,32 @@ def test_crawling_down_from_a_huge_field_is_not_convergence(field):
         assert abs(newton(reduced, balls.array([1]), balls.number(1), 8).field[0]) < 1e-9
         with pytest.raises(Stalled):
             newton(reduced, balls.array([field]), balls.number(1), 8)
+
+
+@pytest.mark.parametrize("constraints", [[], [("1", 1)]])
+def test_the_quick_start_ends_where_the_interior_point_method_does(mild, constraints):
+    with DOUBLE:
+        reduced = Reduced(Workspace(mild.replace(constraints=constraints)).dual(53))
+        quick, is_final = quick_start(reduced, np.zeros(len(reduced.dual.target)), 10.0)
+        slow = newton(reduced, next(candidates(reduced, 10.0, cold_start(reduced, 10.0))), 10.0, 8)
+    assert is_final
+    np.testing.assert_allclose(reduced.dual.evaluate(quick).masses, slow.masses, rtol=1e-8)
+
+
+def test_the_quick_start_gives_up_on_constraints_that_cannot_be_met(mild):
+    with DOUBLE:
+        reduced = Reduced(Workspace(mild.replace(constraints=[("1", -1)])).dual(53))
+        assert quick_start(reduced, np.zeros(len(reduced.dual.target)), 10.0) is None
+
+
+@pytest.mark.parametrize("rough", [False, True])
+def test_a_hessian_from_limbs_solves_as_one_from_balls(rough):
+    """The columns span 30 decades, and the curvature makes up for that."""
+    problem = workloads.two_peaks(10, 120, "laplace", constraints=[("1", 1)])
+    problem = problem.replace(omega=refmem.Grid(refmem.Range(-7, 5, 120)))
+    with Balls(256) as balls:
+        reduced = Reduced(Workspace(problem).dual(256))
+        curvature, alpha, vector = 10**12 / reduced.squares, balls.number(3), balls.array(np.arange(1, 12))
+        found = InLimbs(reduced.matrix, 10, reduced.lengths).factorise(curvature, alpha, rough).solve(vector)
+        expected = factorise(reduced.matrix, curvature, alpha, 10).solve(vector)
+        assert balls.norm(found - expected) < balls.norm(expected) * (1e-9 if rough else 1e-50)

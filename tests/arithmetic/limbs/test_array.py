@@ -10,7 +10,14 @@ from flint import arb
 from refmem.arithmetic import Balls
 from refmem.arithmetic.convert import to_fraction
 from refmem.arithmetic.limbs.array import LimbArray
-from refmem.arithmetic.limbs.convert import binary_midpoints, from_balls, from_floats, leading_part, to_balls
+from refmem.arithmetic.limbs.convert import (
+    binary_midpoints,
+    from_balls,
+    from_floats,
+    leading_part,
+    levelled,
+    to_balls,
+)
 from refmem.arithmetic.limbs.functions import RoundedExp, gram_of, reciprocal, series
 from refmem.arithmetic.limbs.products import CARRIED, LIMB, WHOLE
 
@@ -89,6 +96,29 @@ def test_matrix_products(seed, inner):
         draw(rng, inner, 2),
     )
     assert holds(rows @ matrix, exact_rows @ exact_matrix)
+
+
+@SEEDS
+def test_short_sums_of_stacks_of_matrices(seed):
+    rng = np.random.default_rng(seed)
+    (rows, exact_rows), (matrix, exact_matrix) = draw(rng, 2, [4, 9, 41][seed % 3], 3), draw(rng, 2, 3, 4)
+    assert holds(rows @ matrix, exact_rows @ exact_matrix)
+    assert holds(rows @ matrix[1, :, :3].T, exact_rows @ exact_matrix[1, :, :3].T)
+
+
+@SEEDS
+def test_a_number_that_is_blurred_late_keeps_a_true_size(seed):
+    number, exact = draw(np.random.default_rng(seed), 7)
+    assert holds(number.blurred(number.size - seed), exact)
+
+
+@pytest.mark.parametrize("scale", [0, -5000, 5000])
+def test_levelled_numbers_fill_their_first_limb(scale):
+    with Balls(126) as balls:
+        number, unit = levelled(balls.array([3, -7, 0.1]) * arb(2) ** scale, 0.47)
+        assert 2**number.size == pytest.approx(0.47, rel=1e-3) and number.top == -1
+    with Balls(300):
+        assert all(map(arb.contains, to_balls(number) * unit / arb(2) ** scale, [3, -7, 0.1]))
 
 
 def test_the_longest_sums_are_exact():
