@@ -16,7 +16,7 @@ from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.limbs.convert import from_balls, to_balls
 from refmem.arithmetic.linalg import inverse_cholesky
 
-_MILD_CONDITION = 2.0**32
+MILD_CONDITION = 2.0**32
 _ROUGH_BITS = 48  # beyond those of the condition number
 
 
@@ -43,7 +43,7 @@ class _InDoubles(Hessian):
         if rough:
             hessian = weighted @ weighted.T
             hessian.ravel()[: rows * (size + 1) : size + 1] += alpha
-            sizes = hessian.diagonal() / _MILD_CONDITION
+            sizes = hessian.diagonal() / MILD_CONDITION
             with suppress(LinAlgError):
                 if sizes[:rows].sum() < alpha:
                     self.upper = cholesky(hessian).T

@@ -10,11 +10,13 @@ import numpy as np
 
 from refmem.arithmetic import Array, Scalar
 
+from .linear import MILD_CONDITION
 from .reduced import Reduced
 
 _STEPS = 40
 _CONVERGED = 1e-7  # the step after such a change is at its square
 _NOISE = 1e-3
+_HOPELESS = 2.0**48
 _LOG_MATTERS = np.log(1e-3)  # of the largest mass
 
 
@@ -32,7 +34,12 @@ def quick_start(reduced: Reduced, multipliers: Array, alpha: Scalar) -> tuple[Ar
             multipliers, change = multipliers - step, mismatch - step @ matrix
             largest = np.maximum.reduce(abs(change))
             if largest < _CONVERGED or last / 2 < largest < _NOISE:
-                return multipliers, largest < _CONVERGED
+                # The equations square the condition number, and may leave z wrong where the field does not show it.
+                condition = masses @ reduced.squares / alpha
+                is_final = (
+                    largest < _CONVERGED and condition < MILD_CONDITION and len(matrix) == dual.data_rows
+                )
+                return (multipliers, is_final) if condition < _HOPELESS else None
             if not largest < np.inf:
                 break
             # A mass may fall, or rise until it matters, exponentially. From there it rises as the linear model says.

@@ -262,6 +262,7 @@ def test_a_certificate_places_each_point_at_every_alpha_of_the_kink():
         pytest.param(385, "proved", id="constraints hold χ² above the estimate of its least"),
         pytest.param(1402, "proved", id="the interior-point method loses its centre"),
         pytest.param(2219, "alpha.rule: no root of", id="both sides of the classic rule underflow"),
+        pytest.param(10661, "proved", id="normal equations leave the multipliers wrong"),
         pytest.param(2440, "χ² cannot reach its", id="a start in doubles is only noise"),
     ],
 )

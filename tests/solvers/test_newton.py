@@ -29,7 +29,7 @@ def test_the_quick_start_ends_where_the_interior_point_method_does(mild, constra
         reduced = Reduced(Workspace(mild.replace(constraints=constraints)).dual(53))
         quick, is_final = quick_start(reduced, np.zeros(len(reduced.dual.target)), 10.0)
         slow = newton(reduced, next(candidates(reduced, 10.0, cold_start(reduced, 10.0))), 10.0, 8)
-    assert is_final
+    assert is_final == (not constraints)
     np.testing.assert_allclose(reduced.dual.evaluate(quick).masses, slow.masses, rtol=1e-8)
 
 

@@ -123,6 +123,8 @@ class Classic(RootRule):
                     if abs(root.value) < _JUMP:
                         roots.append(root.log_alpha)
                         best = max(best, root.q - root.volume)
+                if self.problem.constraints and _is_frozen(here, before):
+                    least = max(least, here.chi2)  # under constraints, its estimate falls a little short
                 if self._is_top(here, best) if direction > 0 else _is_bottom(here, before, best, least):
                     break
             ends.append(place)
@@ -171,6 +173,14 @@ class Classic(RootRule):
         if not level.rad() < 1e-12:
             raise Unproved("the evidence is not enclosed", magnitude(level.rad()) + 40)
         return level.mid()
+
+
+def _is_frozen(here: _Sample, before: _Sample) -> bool:
+    """χ² has not moved over three decades of α, in which the entropy has counted for nothing."""
+    is_idle = max(here.structure, before.structure) < 1e-3 * here.good
+    return (
+        is_idle and before.log_alpha - here.log_alpha > 3 * DECADE and here.chi2 > before.chi2 * (1 - 1e-13)
+    )
 
 
 def _is_bottom(here: _Sample, before: _Sample, best: float, least: float) -> bool:
