@@ -102,6 +102,25 @@ def spectra(folder):
         row("`np.linspace`", size, ours, "TRIQS maxent", theirs)
 
 
+def other_problems(folder):
+    size, index = (100, 500), np.arange(100)
+    arrays = workloads.Arrays(*size)
+    correlated = refmem.Data(arrays.tau, arrays.data, covariance=1e-6 * 0.7 ** abs(index[:, None] - index))
+    for work, problem in {
+        "β = 100": workloads.two_peaks(*size, beta=100),
+        "`bosonic`": workloads.two_peaks(*size, "bosonic"),
+        "`laplace`": workloads.two_peaks(*size, "laplace"),
+        "`fermionic-matsubara`": workloads.two_peaks(50, 500, "fermionic-matsubara"),
+        "a full covariance": arrays.problem().replace(data=correlated),
+    }.items():
+        inputs = float_inputs(problem)
+        own = partial(workloads.from_doubles, problem, inputs)
+        ours, theirs = least(
+            lambda own=own: refmem.solve(own()).rho.text, partial(peers.ana_cont, inputs, anneal=False)
+        )
+        row(f"`np.linspace`, {work}", size, ours, "ana_cont", theirs)
+
+
 def svd(folder):
     problems = {
         ("laplace", (12, 1300)): workloads.laplace(12, 1300),
@@ -119,15 +138,26 @@ def svd(folder):
 
 
 def features(folder):
-    arrays = workloads.Arrays(*SIZES[0])
+    arrays, window = workloads.Arrays(*SIZES[0]), [refmem.Observable(range=["0.5", "2.5"])]
     for work, fields in {
         "`historic`": {"alpha": refmem.Alpha(rule="historic", target=1.25 * SIZES[0][0])},
         "`bryan`": {"alpha": "bryan"},
+        "`linefit`": {"alpha": "linefit"},
+        "an error bar": {"observables": window},
         "preblur of TRIQS": {"form": "ranges", "preblur": "0.1"},
         "preblur of TRIQS, `np.linspace`": {"preblur": "0.1"},
         "preblur of ana_cont": {"form": "ranges", "preblur": refmem.Preblur("0.1", "ana_cont")},
     }.items():
         ours, plain = least(partial(spelled, arrays, **fields), partial(spelled, arrays), seconds=1.5)
+        row(work, SIZES[0], ours, "one plain solve", plain)
+    whole = refmem.Grid(refmem.Range(-5, 5, SIZES[0][1]), continuous=True)
+    for work, call in {
+        "both bounds of an observable": lambda: refmem.bounds(
+            arrays.problem(observables=window), 2 * SIZES[0][0]
+        ),
+        "a continuous spectrum": lambda: refmem.solve(arrays.problem().replace(omega=whole)).rho.text,
+    }.items():
+        ours, plain = least(call, partial(spelled, arrays), seconds=1.5)
         row(work, SIZES[0], ours, "one plain solve", plain)
     problem = refmem.load("four-peaks")
     row("`four-peaks`", (problem.rows, len(problem.omega)), *least(lambda: refmem.solve(problem).rho.text))
@@ -172,10 +202,13 @@ def commands(folder):
         least(*calls, seconds=1e-9)
         ours, numpy = least(*calls)
         row(f"`refmem {words}`", None, ours, "`import numpy`", numpy)
+    row(
+        "`refmem sweep bryan two-peaks`", None, *least(command("-m", "refmem", "sweep", "bryan", "two-peaks"))
+    )
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (spectra, svd, features, memory, commands)}
+    parts = {part.__name__: part for part in (spectra, other_problems, svd, features, memory, commands)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     chosen = parser.parse_args().only

@@ -17,14 +17,14 @@ def laplace(rows, count, digits=50):
     )
 
 
-def two_peaks(rows, count, kernel="fermionic", **fields):
+def two_peaks(rows, count, kernel="fermionic", beta=10, **fields):
     """A mild problem that double precision gets right to about nine digits."""
     kind = KERNELS[kernel]
-    x = refmem.Range(0, rows - 1 if kind.axis == "order" else 10, rows)
+    x = refmem.Range(0, rows - 1 if kind.axis == "order" else beta, rows)
     points = refmem.Data(n=range(rows)) if kind.axis == "matsubara" else refmem.Data(x)
     signed = not (kind.is_one_sided or kind.given_as)
     omega = refmem.Range(-5 if signed else "0.01", 5, count)
-    given = refmem.Kernel(kernel, 10, formula="exp(-(x - 2*omega)^2)" if kernel == "formula" else None)
+    given = refmem.Kernel(kernel, beta, formula="exp(-(x - 2*omega)^2)" if kernel == "formula" else None)
     peaks = [refmem.Gaussian(-1 if signed else 3, "0.5", "0.45"), refmem.Gaussian("1.5", "0.4", "0.55")]
     problem = refmem.mock_data(
         refmem.Problem(given, omega, points, alpha=10), peaks, absolute="1e-3", digits=16
@@ -71,6 +71,15 @@ class Arrays:
             tau, omega = refmem.Range(0, self.BETA, len(tau)), refmem.Range(-5, 5, len(omega))
         kernel = self.kernel if form == "matrix" else refmem.Kernel("fermionic", self.BETA)
         return refmem.Problem(kernel, omega, refmem.Data(tau, *data), **{"alpha": self.ALPHA} | fields)
+
+
+def from_doubles(problem, inputs):
+    """A new problem from its `inputs`, as a user of a double-precision code would state it."""
+    points = {"x": inputs.x} if problem.data.n is None else {"n": problem.data.n}
+    noise = {"error": inputs.error} if inputs.covariance is None else {"covariance": inputs.covariance}
+    return refmem.Problem(
+        problem.kernel, inputs.omega, refmem.Data(value=inputs.data, **points, **noise), alpha=problem.alpha
+    )
 
 
 def samples_file(folder, count, points):

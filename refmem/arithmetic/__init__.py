@@ -1,4 +1,4 @@
-"""Three arithmetics behind one interface, and every conversion between them.
+"""Several arithmetics behind one interface, and every conversion between them.
 
 Vectors and small matrices are numpy arrays: of float64, or of Python objects (`arb`, `mpf`). Formulas are
 written with numpy's operators and the arithmetic's functions, inside `with arithmetic:`.
