@@ -11,6 +11,8 @@ from flint import arb, ctx
 from refmem.arithmetic import Array
 from refmem.arithmetic.ball import ZERO
 
+from .taylor import terms_needed
+
 _MOST_DECAYS = 24  # a panel's width times the longest x; each costs 0.7 bits
 # Nanoseconds for each number: in a product entry by entry, in a large matrix, in many small ones, and as a ball.
 _MULTIPLYING, _SUMMING, _SUMMING_SMALL, _BALL = 75, 7, 14, 2000
@@ -42,14 +44,6 @@ class Lattice:
     slots: Array
     offsets: Array
     is_even: bool
-
-
-def terms_needed(reach: float) -> list[float]:
-    """log₂ ρ^k/k! for log₂ρ = `reach`, up to the first that does not count. From there on they halve at each step."""
-    sizes, reach, least = [0.0], max(reach, -2.0 * ctx.prec), -ctx.prec
-    while sizes[-1] > least or reach + 1 > math.log2(len(sizes)):
-        sizes.append(sizes[-1] + reach - math.log2(len(sizes)))
-    return sizes
 
 
 def best_lattice(halves: list[Half], rows: int, longest: float, for_entries: bool) -> Lattice | None:

@@ -9,10 +9,9 @@ offset, and a few terms suffice.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, product
+from itertools import product
 
 import numpy as np
 from flint import arb, ctx
@@ -21,15 +20,13 @@ from refmem.arithmetic import Array, Balls, Operator, Vector
 from refmem.arithmetic.ball import ONE, each, upper_bound
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.limbs.array import LimbArray, concatenate, log_sum
-from refmem.arithmetic.limbs.convert import from_balls, from_floats, levelled
+from refmem.arithmetic.limbs.convert import from_balls, levelled
 from refmem.arithmetic.limbs.functions import continued
 
-from .lattice import Half, Lattice, best_lattice, terms_needed
+from .lattice import Half, Lattice, best_lattice
+from .taylor import FULL, Series
 
 _BLOCK_ENTRIES = 15_000  # so many stay in the cache
-_BLOCKS = 3  # of terms; the later ones have fewer limbs
-_FEW_TERMS = 10
-_FULL, _NODE = 0.46875, 0.955  # the one fills a first limb, and so do high powers of the other
 
 
 class Panels(Operator):
@@ -88,67 +85,13 @@ class _Block:
         _ = self.right.size  # once, and not for each view of it
 
 
-class _Series:
-    """exp(δt) = Σ_k u^k (ρτ)^k/k! for δ = width·u and t = reach·τ, in blocks of `length` terms."""
-
-    def __init__(self, rests: Array, times: Array, for_entries: bool) -> None:
-        (self.u, self.width), (self.tau, self.reach) = levelled(rests, _NODE), levelled(times, _NODE)
-        self._bounds = [max(nodes.bound, -1) for nodes in (self.u, self.tau)]
-        self._largest = log_sum(magnitude((self.width * self.reach).abs_upper()) + sum(self._bounds))
-        self.sizes = terms_needed(self._largest)
-        self.count = count = len(self.sizes) - 1
-        is_whole = for_entries and count <= _FEW_TERMS
-        self.length = count if is_whole else 2 ** round(math.log2(max(count / _BLOCKS, 1)))
-        self.drops = [max(self.sizes) - max(self.sizes[k:]) for k in range(0, count, self.length)]
-
-    @property
-    def extents(self) -> list[arb]:
-        """Bounds on |δ| and |t|."""
-        return [
-            unit * arb(2) ** bound for unit, bound in zip((self.width, self.reach), self._bounds, strict=True)
-        ]
-
-    def rest(self, start: int) -> float:
-        """log₂ of a bound on the terms from `start` on, and on what `lefts` ignores of the radius of δ."""
-        sizes = self.sizes
-        if start < self.count and not sizes[start + 1] < sizes[start] - 1:
-            return math.inf
-        slope = self._largest - self._bounds[0] + 2**self._largest / math.log(2)
-        return log_sum(sizes[start] + 1, self.u.radius + slope)
-
-    def lefts(self, scale: LimbArray, slots: Array) -> Iterator[LimbArray]:
-        """scale u^k. A tiny δ has few bits, whose lack would spoil the first term too; so `rest` counts that."""
-        return self._in_blocks(scale[slots[None]], self.u.midpoints().blurred(-ctx.prec)[slots])
-
-    def rights(self) -> tuple[list[LimbArray], arb]:
-        """(ρτ)^k/k! in some unit, and that unit."""
-        terms = accumulate(
-            range(1, self.count), lambda term, k: term * self.width * self.reach / k, initial=ONE
-        )
-        factors, unit = levelled(np.array(list(terms))[:, None], _FULL)
-        blocks = self._in_blocks(from_floats(np.full((1, len(self.tau)), _FULL), 0), self.tau)
-        return [
-            block * factors[k * self.length :][: self.length] for k, block in enumerate(blocks)
-        ], unit / _FULL
-
-    def _in_blocks(self, rows: LimbArray, ratio: LimbArray) -> Iterator[LimbArray]:
-        while len(rows) < self.length:
-            rows = concatenate([rows, rows[: self.length - len(rows)] * ratio])
-            ratio = ratio * ratio if len(rows) < self.count else ratio
-        yield rows
-        for k, drop in enumerate(self.drops[1:], 1):
-            yield (rows := rows[: self.count - k * self.length].blurred(rows.size - ctx.prec + drop) * ratio)
-
-
 class _Factors:
     def __init__(self, panels: Panels, lattice: Lattice, for_entries: bool) -> None:
         self._lattice, slots = lattice, lattice.slots
         exp, x, halves, times = each("exp"), panels.x, panels.halves, panels.centre - panels.x
         used = np.flatnonzero(slots.ravel() >= 0)
-        self._slot_of, self._is_used = (
-            used[np.argsort(slots.ravel()[used])],
-            (slots >= 0)[:, None].astype(float),
-        )
+        self._slot_of = used[np.argsort(slots.ravel()[used])]
+        self._is_used = (slots >= 0)[:, None].astype(float)
         steps, sides = np.divmod(lattice.owners, len(halves))
         strides = np.array([lattice.stride * half.order for half in halves])
         firsts, origins = np.array(lattice.firsts), np.array([half.origin for half in halves])
@@ -157,19 +100,15 @@ class _Factors:
         panel, slot = np.divmod(self._slot_of, slots.shape[1])
         rests = np.concatenate([half.omega for half in halves]) - centres[panel]
         scales = exp(rests * (origins - panels.centre)[sides[panel]])
-        scale, unit = levelled(scales if panels.factor is None else scales * panels.factor, _FULL)
-        series = _Series(rests - lattice.offsets[slot] if lattice.is_even else rests, times, for_entries)
+        scale, unit = levelled(scales if panels.factor is None else scales * panels.factor, FULL)
+        series = Series(rests - lattice.offsets[slot] if lattice.is_even else rests, times, for_entries)
         (rights, series_unit), top = series.rights(), scale.bound
         if lattice.is_even:
-            first, fine_unit = levelled(exp(times * lattice.offsets[0])[None], _FULL)
-            fine = continued(
-                first, from_balls(exp(times * (lattice.stride / slots.shape[1]))), slots.shape[1]
-            )
-            rights, unit, top = (
-                [right[:, None] * fine for right in rights],
-                unit * fine_unit,
-                top + fine.bound,
-            )
+            first, fine_unit = levelled(exp(times * lattice.offsets[0])[None], FULL)
+            ratio = exp(times * (lattice.stride / slots.shape[1]))
+            fine = continued(first, from_balls(ratio), slots.shape[1])
+            rights = [right[:, None] * fine for right in rights]
+            unit, top = unit * fine_unit, top + fine.bound
         first, ratio = (exp(rates[:, None] * (origins[:, None] - x)) for rates in (firsts, strides))
         coarse = continued(from_balls(first[None], unit * series_unit), from_balls(ratio), steps.max() + 1)
         self._coarse = coarse.reshape(-1, len(x))[lattice.owners]
@@ -210,9 +149,8 @@ class _Factors:
             blocks.append(block)
             if vector.size + block.rest < carried - 4:
                 break
-        rows = (
-            vector.midpoints().blurred(min(carried - self._top, vector.radius) - 2).reshape(len(vector), -1).T
-        )
+        guard = max(self._top - self._largest, 0) + 2
+        rows = vector.midpoints().blurred(vector.radius - guard).reshape(len(vector), -1).T
         return rows, blocks, log_sum(carried, vector.size + block.rest) + math.log2(len(vector))
 
     def apply(self, vector: LimbArray) -> Vector:
@@ -228,8 +166,9 @@ class _Factors:
     def adjoint(self, vector: LimbArray) -> Vector:
         (rows, blocks, radius), terms = self._prepared(vector), []
         rows = rows * self._coarse[:, None]
+        _ = rows.size  # once for all blocks
         for block in blocks:
-            own = rows.blurred(rows.radius + block.drop) if rows.size > -math.inf and block.drop else rows
+            own = rows.blurred(rows.radius + block.drop) if block.drop else rows
             moments = own @ block.right.T
             if self._lattice.is_even:
                 moments = moments.reshape(*rows.shape[:2], *block.left.shape[1:])

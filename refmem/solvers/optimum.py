@@ -5,28 +5,23 @@ turns exact gradients into corrections, each worth about a dozen digits.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice
 from typing import TypeVar
-
-import numpy as np
 
 from refmem import limits
 from refmem.arithmetic import DOUBLE, Array, Scalar
 from refmem.arithmetic.convert import magnitude
 from refmem.errors import GaveUp
-from refmem.numerics.dual import Dual, Point
+from refmem.numerics.dual import Dual
 from refmem.numerics.limb_dual import LimbDual
 
 from . import Stalled
-from .interior import Iterate, OutOfPrecision, candidates, cold_start, warm_start
-from .newton import newton
-from .quick_start import quick_start
-from .reduced import Reduced, RoughOptimum
+from .reduced import RoughOptimum
 from .refinement import Refinement
+from .start import Starter
 from .trackers import WORD
 
 Answer = TypeVar("Answer")
@@ -36,10 +31,6 @@ _LIMB_SPARE_BITS = 26  # they cost less than making the kernel twice
 _MOST_EXPECTED_BITS = 100
 _MOST_PAUSED = 48  # values of α
 _PRECISIONS = 3
-_WARM_STEPS = 16
-_HANDOVER_STEPS = 8
-_HANDOVERS = 12
-_LATE_HANDOVERS = (600, 8)  # after those, of so many offers, one in this many
 _SAME_ALPHA = 1e-3  # in log₂
 
 
@@ -58,7 +49,7 @@ def _places(alphas: list[Scalar]) -> tuple[float, ...]:
 
 
 class Optimiser:
-    """`duals(bits)` gives the problem at that precision, in float64 for 53. Each α starts from the nearest so far.
+    """`duals(bits)` gives the problem at that precision, in float64 for 53.
 
     From `limbs_from` values of α at once, limbs are the faster way to refine them.
     """
@@ -75,12 +66,9 @@ class Optimiser:
         self._working_bits = DOUBLE.bits
         self._spare_bits = 8
         self._bits = 0
-        self._reduced: Reduced | None = None
-        self._found: dict[float, Array] = {}  # the reduced multipliers at each log₂α so far
-        self._paused: dict[
-            tuple[float, ...], Refinement
-        ] = {}  # by their log₂α, in case more bits are asked for
-        self._handover: Iterate | None = None
+        self._starter = Starter(on_trouble)
+        # Refinements by their α, which go on if more bits are asked for.
+        self._paused: dict[tuple[float, ...], Refinement] = {}
         self._refinement: Refinement | None = None
 
     def rough(self, alpha: Scalar) -> RoughOptimum:
@@ -97,7 +85,7 @@ class Optimiser:
                 state = Refinement([self._find(alpha) for alpha in alphas][-1:], self._limb_duals, for_chi2)
                 if state.loss < accuracy + _MOST_EXPECTED_BITS:
                     self._make_room(state, accuracy)
-            self._handover = None
+            self._starter.handover = None
 
     def solve_together(self, alphas: list[Scalar], accuracy: int, for_chi2: bool) -> list[Guess] | None:
         """The same for several α at once, or None if they are better taken one by one."""
@@ -108,7 +96,7 @@ class Optimiser:
                 state = self._begun(alphas, for_chi2)
                 guesses = self._converge(state, alphas, accuracy, accuracy, None)
         except ArithmeticError:
-            self._handover = None
+            self._starter.handover = None
             return None
         self.prefer_limbs()
         return guesses
@@ -151,64 +139,10 @@ class Optimiser:
                     raise GaveUp(f"no optimum was found with {limits.WORKING_BITS} bits: {failure}") from None
                 if self._refinement is not None:
                     self._spare_bits *= 4
-                self._reduced, self._refinement, self._found = None, None, {}
+                self._starter, self._refinement = Starter(self._on_trouble, self._starter.handover), None
 
     def _find(self, alpha: Scalar) -> RoughOptimum:
-        full = self._duals(self._working_bits)
-        with full.arithmetic as arithmetic:
-            reduced = self._reduced = self._reduced or Reduced(full)
-            alpha = arithmetic.midpoints(arithmetic.number(alpha))
-            point = self._warm(reduced, alpha) or self._cold(reduced, alpha)
-            self._found[magnitude(alpha)] = point.multipliers
-            return RoughOptimum(reduced, alpha, point)
-
-    def _nearest(self, alpha: Scalar) -> Array:
-        place = magnitude(alpha)
-        return self._found[min(self._found, key=lambda other: abs(other - place))]
-
-    def _warm(self, reduced: Reduced, alpha: Scalar) -> Point | None:
-        is_warm = bool(self._found)
-        start = self._nearest(alpha) if is_warm else np.zeros(len(reduced.dual.target))
-        if (
-            reduced.arithmetic is DOUBLE
-            and reduced.dual.entropy.shannon
-            and (found := quick_start(reduced, start, alpha))
-        ):
-            (start, is_final), is_warm = found, True
-            if is_final:
-                return reduced.dual.evaluate(start)
-        try:
-            return newton(reduced, start, alpha, _WARM_STEPS) if is_warm else None
-        except ArithmeticError:
-            return None
-
-    def _starts(self, reduced: Reduced, alpha: Scalar) -> Iterator[Iterate]:
-        handover, self._handover = self._handover, None
-        if handover is not None:
-            x, s, z = (reduced.arithmetic.array(part) for part in vars(handover).values())
-            yield Iterate(x, s, reduced.split(z)[0])
-        if self._found:
-            yield warm_start(reduced, self._nearest(alpha))
-        for boost in (0, reduced.arithmetic.bits // 3):
-            yield cold_start(reduced, alpha, boost)
-
-    def _cold(self, reduced: Reduced, alpha: Scalar) -> Point:
-        for start in self._starts(reduced, alpha):
-            try:
-                # The two parts of a signed spectrum can shrink together for a long time while z stands still.
-                offers = candidates(reduced, alpha, start)
-                for multipliers in chain(islice(offers, _HANDOVERS), islice(offers, 0, *_LATE_HANDOVERS)):
-                    with suppress(ArithmeticError):
-                        return newton(reduced, multipliers, alpha, _HANDOVER_STEPS)
-            except OutOfPrecision as failure:
-                last = failure.iterate
-                self._handover = replace(
-                    last, multipliers=reduced.join(last.multipliers, reduced.outside / alpha)
-                )
-                raise
-            except Stalled:
-                self._on_trouble()
-        raise Stalled("the interior-point method never reached Newton's basin")
+        return self._starter.find(self._duals(self._working_bits), alpha)
 
     def _begun(self, alphas: list[Scalar], for_chi2: bool) -> Refinement:
         uses_limbs, state = self._suits_limbs(len(alphas)), self._paused.get(_places(alphas))

@@ -15,7 +15,7 @@ from refmem.arithmetic import Balls, Mpmath
 from refmem.files.results import render
 from refmem.methods import decomposition, whitening
 from refmem.methods.workspace import Workspace
-from refmem.solvers import optimum
+from refmem.solvers import optimum, start
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_the_solvers_run_on_the_arithmetic_that_is_named(arithmetic, kind, monke
 
     watch(decomposition, "eigen", lambda own, *rest: own)
     watch(whitening, "eigen", lambda own, *rest: own)
-    watch(optimum, "newton", lambda reduced, *rest: reduced.arithmetic)
+    watch(start, "newton", lambda reduced, *rest: reduced.arithmetic)
     watch(optimum.Refinement, "converge", lambda self, dual, *rest: dual.arithmetic)
     solvers = list(seen.values())
     watch(decomposition, "checked_kernel", lambda problem, own: own)
