@@ -157,18 +157,25 @@ class Dual:
         log_ratio = self.entropy.log_ratio(force)
         gradient = minus(self.apply(self.entropy.mass(log_ratio)), self.target)
         gradient[:rows] = [g + alpha * z[i] for i, g in enumerate(gradient[:rows])]
-        radius, spreads, least = norm(gradient) / alpha, Vector(), Vector()
-        if len(z) > rows:
-            least = [(h / 2).lower().max(0) for h in self.entropy.curvature(log_ratio)]
-            radius, spreads = self._ellipsoid(alpha, gradient, least)
+        curvature = self.entropy.curvature(log_ratio) if len(z) > rows else []
+        least = [(h / 2).lower().max(0) for h in curvature]
+        while True:
+            radius, spreads = (
+                self._ellipsoid(alpha, gradient, least) if least else (norm(gradient) / alpha, [])
+            )
+            drift = adjoint(self.constraints, [widen(arb(0), spread) for spread in spreads])
+            log_ratio = self.entropy.log_ratio(
+                [
+                    widen(f + d, length * radius)
+                    for f, d, length in zip(force, drift, self.lengths, strict=True)
+                ]
+            )
+            curvature = self.entropy.curvature(log_ratio) if least else []
+            if all(bound == 0 or h > bound for bound, h in zip(least, curvature, strict=True)):
+                break
+            # Where the curvature may fall below its bound, try again with the bound zero.
+            least = [bound if h > bound else arb(0) for bound, h in zip(least, curvature, strict=True)]
         z = [widen(value, spread) for value, spread in zip(z, [radius] * rows + spreads, strict=True)]
-        drift = adjoint(self.constraints, [widen(arb(0), spread) for spread in spreads])
-        force = [
-            widen(f + d, length * radius) for f, d, length in zip(force, drift, self.lengths, strict=True)
-        ]
-        log_ratio = self.entropy.log_ratio(force)
-        for bound, h in zip(least, self.entropy.curvature(log_ratio) if least else [], strict=True):
-            require(bound == 0 or h > bound, "the curvature varies too much near the certificate")
         residuals = [-alpha * value for value in z[:rows]]
         return Spectrum(alpha, log_ratio, z, residuals, self.entropy.total(log_ratio))
 

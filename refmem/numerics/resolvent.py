@@ -34,7 +34,11 @@ class Lorentzian(Deferred):
         """L in limbs, as each row's largest entry and a matrix of ratios, which wastes no bits on small rows."""
         least = min(self.arithmetic.midpoints(self.squares))
         peaks, height = 1 / (self.rows + least), _BLOCK_ENTRIES // len(self.squares) + 1
-        rows, columns, one = from_balls(peaks)[:, None], from_balls(self.squares - least)[None], from_balls(arb(1))
+        rows, columns, one = (
+            from_balls(peaks)[:, None],
+            from_balls(self.squares - least)[None],
+            from_balls(arb(1)),
+        )
         blocks = [
             reciprocal(rows[start : start + height] @ columns + one, ctx.prec)
             for start in range(0, len(rows), height)

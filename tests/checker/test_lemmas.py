@@ -233,7 +233,7 @@ def test_under_a_constraint_they_are_within_the_ellipsoid():
     ("tables", "guess", "alpha", "message"),
     [
         ({}, ["0"], -1, "α is not positive"),
-        ({"constraint": SUM_RULE}, ["0.003", "0.003"], 2, "the curvature varies"),
+        ({"constraint": SUM_RULE}, ["0.003", "0.003"], 2, "not proved positive definite"),
         ({"entropy": {"type": "gk"}}, ["0.4"], 2, "the entropy's domain"),
         ({"entropy": {"type": "renyi", "order": "-0.5"}}, ["0"], 2, "order of the entropy is negative"),
         ({"omega": {"values": [0, 1], "weights": [1, -1]}}, ["0"], 2, "a weight is not positive"),

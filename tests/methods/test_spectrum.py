@@ -283,3 +283,8 @@ def test_a_solve_frees_its_arrays_without_the_garbage_collector():
         assert alive() == before
     finally:
         gc.enable()
+
+
+def test_the_checker_does_without_the_curvature_of_a_point_that_is_far_dead():
+    """The kernel is 1e99 there, so the certificate fixes the field only to ±1e20 of its −6e98."""
+    assert stress.outcome(stress.draw(12704)) == "proved"
