@@ -218,6 +218,18 @@ def test_the_multipliers_are_within_the_gradient_over_alpha():
     assert radii(*optimum.multipliers, *optimum.log_ratio) == [distance, 3 * distance, distance]
 
 
+def test_a_point_whose_curvature_varies_too_much_is_left_out_of_the_bound():
+    """The first point's field is three times as uncertain as the second's. Without it, B = 1/2 and T = 1/2."""
+    optimum = dual_of(constraint=SUM_RULE).optimum(arb(2), ["0.003", "0.003"])
+    gradient = [3 * math.expm1(0.012) + math.expm1(0.006) + 0.006, math.expm1(0.012) + math.expm1(0.006)]
+    least = math.exp(0.006) / 2
+    theta = 2 / (2 + 2 * least)
+    assert radii(optimum.multipliers[0]) == [
+        3 * math.sqrt(gradient[0] ** 2 + gradient[1] ** 2 / least / theta)
+    ]
+    assert all(ball.contains(0) for ball in optimum.multipliers)
+
+
 def test_under_a_constraint_they_are_within_the_ellipsoid():
     """With Σρ = 2 and h = 1/2, B = 1 and T = 5. The gradient is (16, 6) times the guess."""
     optimum, theta = dual_of(constraint=SUM_RULE).optimum(arb(2), ["1e-9", "1e-9"]), 2 / (2 + 2 * 5)
@@ -233,7 +245,7 @@ def test_under_a_constraint_they_are_within_the_ellipsoid():
     ("tables", "guess", "alpha", "message"),
     [
         ({}, ["0"], -1, "α is not positive"),
-        ({"constraint": SUM_RULE}, ["0.003", "0.003"], 2, "not proved positive definite"),
+        ({"constraint": SUM_RULE}, ["0.03", "0.03"], 2, "not proved positive definite"),
         ({"entropy": {"type": "gk"}}, ["0.4"], 2, "the entropy's domain"),
         ({"entropy": {"type": "renyi", "order": "-0.5"}}, ["0"], 2, "order of the entropy is negative"),
         ({"omega": {"values": [0, 1], "weights": [1, -1]}}, ["0"], 2, "a weight is not positive"),
