@@ -10,6 +10,7 @@ import numpy as np
 from flint import arb, ctx
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
+from refmem.arithmetic.ball import each
 from refmem.arithmetic.limbs.array import LimbArray, concatenate
 from refmem.arithmetic.limbs.convert import from_balls, from_floats, leading_part, power_above, to_balls
 from refmem.arithmetic.limbs.functions import gram_of
@@ -22,7 +23,7 @@ from refmem.solvers.column_space import column_space, resolution
 
 Blocks = Callable[[], Iterable[LimbArray]]
 
-_EVEN_COLUMNS = 1e-10
+_EVEN_COLUMNS, _COLUMN_LOSS_BITS = 1e-10, 32
 # Past these, the proof's series from a factor in doubles costs more than a better factor.
 _CONDITION_BITS = 36
 _SERIES_BITS = 700
@@ -82,7 +83,9 @@ def _levelled(dual: Dual) -> tuple[Blocks, Array, Array | None]:
     if sizes.min() >= sizes.max() * _EVEN_COLUMNS:
         return dual.limb_blocks if len(parts) > 1 else [block].copy, doubles, None
     entries = dual.entries[: dual.data_rows]
-    scales = dual.arithmetic.midpoints(abs(entries).sum(axis=0))
+    # A column that cancels to zero must not be blown up until its radius swamps all others.
+    lengths, resolved = abs(entries).sum(axis=0), arb(2) ** (dual.arithmetic.bits - _COLUMN_LOSS_BITS)
+    scales = dual.arithmetic.midpoints(np.maximum(each("mid")(lengths), each("rad")(lengths) * resolved))
     scales = np.where(scales > 0, scales, arb(1))
     kernel = from_balls(entries / scales)
     return [kernel].copy, leading_part(kernel)[0], scales

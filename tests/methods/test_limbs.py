@@ -141,3 +141,21 @@ def test_a_kernel_of_zeros_leaves_bryan_with_the_prior(rows):
         [[0, 0, 0]] * rows, [0, 1, 2], refmem.Data(range(rows), [9] * rows, 1), alpha=settings
     )
     assert float(refmem.solve(problem).alpha) == pytest.approx(3 / (1 / 2 + 1 / 2 + 1 / 3 + 1 / 8), rel=1e-15)
+
+
+def test_a_column_that_cancels_to_zero_leaves_the_classic_rule_as_without_it():
+    data = refmem.Data([1, 2, 3], ["0.9", "0.5", "0.4"], "0.01")
+    roots = []
+    for formula in (
+        "exp(-x*omega)*sin(pi*omega/3)",
+        "exp(-x*omega)*sin(pi*omega/3)*(3 - omega)/(3 - omega + 1e-90)",
+    ):
+        problem = refmem.Problem(
+            refmem.Kernel("formula", formula=formula),
+            refmem.Range("0.5", 3, 6),
+            data,
+            alpha="classic",
+            digits=10,
+        )
+        roots.append(refmem.solve(problem).values["alpha"])
+    assert roots[0] == roots[1]
