@@ -47,16 +47,17 @@ class Series:
         ]
 
     def rest(self, start: int) -> float:
-        """log₂ of a bound on the terms from `start` on, and on what `lefts` ignores of the radius of δ."""
+        """log₂ of a bound on the terms from `start` on, and on what the tables ignore of the radii of δ and t."""
         sizes = self.sizes
         if start < self.count and not sizes[start + 1] < sizes[start] - 1:
             return math.inf
-        slope = self._largest - self._bounds[0] + 2**self._largest / math.log(2)
-        return log_sum(sizes[start] + 1, self.u.radius + slope)
+        slope = self._largest + 2**self._largest / math.log(2)
+        shares = log_sum(self.u.radius - self._bounds[0], self.tau.radius - self._bounds[1])
+        return log_sum(sizes[start] + 1, shares + slope)
 
     def lefts(self, scale: LimbArray, slots: Array) -> Iterator[LimbArray]:
-        """scale u^k. A tiny δ has few bits, whose lack would spoil the first term too; so `rest` counts that."""
-        return self._in_blocks(scale[slots[None]], self.u.midpoints().blurred(-ctx.prec)[slots])
+        """scale u^k."""
+        return self._in_blocks(scale[slots[None]], self.u[slots])
 
     def rights(self) -> tuple[list[LimbArray], arb]:
         """(ρτ)^k/k! in some unit, and that unit."""
@@ -70,6 +71,8 @@ class Series:
         ], unit / FULL
 
     def _in_blocks(self, rows: LimbArray, ratio: LimbArray) -> Iterator[LimbArray]:
+        # A tiny δ or t has few bits, whose lack would spoil the first term too; so `rest` counts that.
+        ratio = ratio.midpoints().blurred(-ctx.prec)
         while len(rows) < self.length:
             rows = concatenate([rows, rows[: self.length - len(rows)] * ratio])
             ratio = ratio * ratio if len(rows) < self.count else ratio

@@ -165,6 +165,17 @@ def test_either_lattice_encloses_the_kernel(monkeypatch, is_even, wobble, bits):
                 )
 
 
+@pytest.mark.parametrize("x", [["6.41"], ["6.41", "6.41" + "0" * 50 + "1"]], ids=["one", "all but equal"])
+def test_a_narrow_range_of_x_keeps_the_entries_sharp(x):
+    problem = build("fermionic", [f"{5 * np.sinh(t):.9f}" for t in np.linspace(-2, 2.1, 40)], x, 8)
+    with mp.workdps(200), Balls(600) as fine:
+        truth = fine.array(textbook.kernel(problem))
+    with Balls(256) as balls:
+        found = kernel_operator(problem, balls).factored_in_limbs().dense()
+        assert found.radius < -220
+        assert all(map(arb.contains, to_balls(found).flat, truth.flat))
+
+
 @pytest.mark.parametrize("bits", [100, 3000])
 @pytest.mark.parametrize(("largest", "least"), [(1, 1e-5), (1e-200, 5e-324), (1.7e308, 1e-310), (0, 0)])
 def test_a_matrix_of_doubles_is_enclosed(largest, least, bits):
