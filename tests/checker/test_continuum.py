@@ -20,7 +20,7 @@ from refmem.checker.continuum import Continuum, OnNodes
 from refmem.checker.formulas import KERNELS, number
 from refmem.checker.observables import far_sizes, moments, on_grid, singles, value_at
 from refmem.checker.problem import Problem
-from refmem.checker.rules import good_of, information
+from refmem.checker.rules import good_of, information, volume_of
 from refmem.files.problem_writer import problem_text
 from refmem.files.results import render
 from refmem.methods import continuum
@@ -130,9 +130,9 @@ def test_the_error_is_checked_on_the_whole_enclosure(prove):
 
 def test_the_information_allows_for_the_rule():
     dual, found = in_checker("soft")
-    assert radii([information(dual, replace(found, hessian_error=arb(0.5)), arb(4), good_of)]) == close(
-        [0.125]
-    )
+    loose = replace(found, hessian_error=arb(0.5))
+    sums = [information(dual, loose, arb(4), total) for total in (good_of, volume_of)]
+    assert radii(sums) == close([0.125] * 2)
 
 
 @pytest.mark.parametrize("name", ["soft", "soft, constrained"])
