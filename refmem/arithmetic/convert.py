@@ -13,6 +13,7 @@ from mpmath import libmp
 from .base import Array
 
 _BEYOND_DOUBLES = 1100  # bits
+_WORD = 64
 
 
 def _mantissa_exponent(value: Any) -> tuple[int, int]:
@@ -98,3 +99,8 @@ def magnitude(value: Any) -> float:
 
 def bits_for(digits: float) -> int:
     return math.ceil(digits * math.log2(10))
+
+
+def whole_words(bits: float) -> int:
+    """Rounded up, as FLINT pays by the word."""
+    return math.ceil(bits / _WORD) * _WORD

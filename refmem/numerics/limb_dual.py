@@ -7,14 +7,13 @@ Only one point needs the entropy's own formula. Near it, with ε = η − 1 and 
 which is exp(t) for Shannon's entropy. While |εt| < 1, no point crosses a pole or the edge of the support.
 """
 
-import math
 from functools import cached_property, lru_cache
 
 import numpy as np
 from flint import arb, ctx
 
 from refmem.arithmetic import Balls, Vector
-from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.convert import magnitude, whole_words
 from refmem.arithmetic.limbs.array import LimbArray, log_sum
 from refmem.arithmetic.limbs.convert import from_balls, to_balls
 from refmem.arithmetic.limbs.functions import RoundedExp, reciprocal, series
@@ -65,7 +64,7 @@ class LimbDual(Gradient):
         if not self.entropy.shannon or len(field) == 1:
             return field.midpoints(), self._by_formula(field.midpoints())
         logarithms = self._dual.limb_log_measure
-        arguments, masses = _rounded_exp(_whole_words(ctx.prec)).near(field + logarithms)
+        arguments, masses = _rounded_exp(whole_words(ctx.prec)).near(field + logarithms)
         return arguments - logarithms, masses
 
     def _by_formula(self, field: LimbArray) -> LimbArray:
@@ -92,18 +91,14 @@ class LimbDual(Gradient):
 
     def _coefficient(self, order: int) -> LimbArray:
         if self.entropy.shannon:
-            return _inverse_factorial(order, _whole_words(ctx.prec))
+            return _inverse_factorial(order, whole_words(ctx.prec))
         while (k := len(self._coefficients)) <= order:
             value = self._coefficients[-1][0] * (1 - (k - 1) * self.entropy.excess) / k if k else arb(1)
             self._coefficients.append((value, from_balls(value)))
         return self._coefficients[order][1]
 
 
-def _whole_words(bits: int) -> int:
-    """Constants are kept from one problem to the next, at so few precisions."""
-    return 64 * math.ceil(bits / 64)
-
-
+# These constants are kept from one problem to the next; asking in whole words keeps them few.
 @lru_cache(maxsize=256)
 def _inverse_factorial(order: int, bits: int) -> LimbArray:
     with Balls(bits):

@@ -32,8 +32,11 @@ def column_space(
     """
     random = Random(0)  # numpy's takes longer to import than a small problem does to solve
     while True:
-        weights = np.frombuffer(random.randbytes(2 * width * count), "<i2").reshape(width, count) / 2**16
-        basis = _orthonormal(arithmetic, mixed(np.eye(count) if width >= count else weights))
+        if width >= count:
+            weights = np.eye(count)
+        else:
+            weights = np.frombuffer(random.randbytes(2 * width * count), "<i2").reshape(width, count) / 2**16
+        basis = _orthonormal(arithmetic, mixed(weights))
         if len(basis) + _OVERSAMPLING <= width or width >= count or len(basis) == basis.shape[1]:
             return basis
         width *= 2

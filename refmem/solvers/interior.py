@@ -20,7 +20,6 @@ from . import Stalled
 from .linear import condition_bits
 from .reduced import Reduced
 
-_KEEP, _CORRECTORS, _LONG_ENOUGH, _GROW, _HOPE, _SPREAD, _POW = 0.01, 2, 0.9, 1.5, 0.2, 3, 0
 _NEAR = 0.3
 _PATIENCE = 50  # steps in which τ must fall by half
 _SAFE_NOISE = 1e-3

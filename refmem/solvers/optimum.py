@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from refmem import limits
 from refmem.arithmetic import DOUBLE, Array, Scalar
-from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.convert import magnitude, whole_words
 from refmem.errors import GaveUp
 from refmem.numerics.dual import Dual
 from refmem.numerics.limb_dual import LimbDual
@@ -22,7 +22,6 @@ from . import Stalled
 from .reduced import RoughOptimum
 from .refinement import Refinement
 from .start import Starter
-from .trackers import WORD
 
 Answer = TypeVar("Answer")
 
@@ -166,9 +165,7 @@ class Optimiser:
 
     def _make_room(self, state: Refinement, ceiling: int) -> None:
         if (needed := ceiling + state.loss + self._spare_bits) > self._bits:
-            self._bits = (
-                math.ceil(needed + _LIMB_SPARE_BITS) if state.uses_limbs else math.ceil(needed / WORD) * WORD
-            )
+            self._bits = math.ceil(needed + _LIMB_SPARE_BITS) if state.uses_limbs else whole_words(needed)
 
     def _converge(
         self, state: Refinement, alphas: list[Scalar], accuracy: int, ceiling: int, chi2: Scalar | None

@@ -8,12 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Scalar, Vector
-from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.convert import magnitude, whole_words
 from refmem.arithmetic.limbs.convert import from_floats, leading_part, to_balls
 from refmem.numerics.dual import Dual, Point
 from refmem.numerics.limb_dual import LimbDual
-
-WORD = 64  # FLINT pays by the word
 
 
 class Scaled(NamedTuple):
@@ -101,7 +99,7 @@ class PlainTracker(Tracker):
         self._add(self._total - before)
 
     def _words(self, bits: float) -> int:
-        return min(math.ceil(max(bits, 1) / WORD) * WORD, self.dual.arithmetic.bits)
+        return min(whole_words(max(bits, 1)), self.dual.arithmetic.bits)
 
     def _evaluate(self, bits: float) -> Point:
         with self.dual.arithmetic.at(self._words(bits)):

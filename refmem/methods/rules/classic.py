@@ -48,10 +48,11 @@ class Classic(RootRule):
     """−2αS = Σ λ/(α + λ). Of several roots, the one of greatest evidence Q − ½ Σ ln(1 + λ/α) is taken."""
 
     name = "classic"
+    _latest: _Sample  # what `estimate` last saw
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.bayesian, self._samples = Bayesian(workspace.finder), list[_Sample]()
+        self.bayesian = Bayesian(workspace.finder)
         workspace.optimiser.prefer_limbs()
 
     def __call__(self, accuracy: int, certify: bool) -> Answer:
@@ -74,8 +75,8 @@ class Classic(RootRule):
         return (-2 * optimum.alpha * optimum.entropy / self.bayesian.sums(optimum)[0]).log()
 
     def estimate(self, rough: RoughOptimum) -> float:
-        self._samples.append(self._sample(rough))
-        return self._samples[-1].value
+        self._latest = self._sample(rough)
+        return self._latest.value
 
     def search(self) -> float:
         return self._ranked[0][0]
@@ -132,7 +133,7 @@ class Classic(RootRule):
 
     def _sample_at(self, log_alpha: float) -> _Sample:
         self.visit(log_alpha)
-        return self._samples[-1]
+        return self._latest
 
     def _is_top(self, here: _Sample, best: float) -> bool:
         """Q, which bounds the evidence, only falls as α rises. And once the data hardly move the spectrum, both sides
