@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Operator
+from refmem.arithmetic import Arithmetic, Array, Balls, Operator
 from refmem.arithmetic.limbs.convert import ThroughLimbs, in_limbs
 from refmem.problem.entropy import Entropy
 from refmem.problem.lists import evaluate
 from refmem.problem.problem import Problem
 
+from .correlated import Correlated
 from .dual import Dual
 from .entropy import Formulas
 from .operators import Diagonal, Difference, Mapped, Product, Stack
@@ -35,7 +36,10 @@ class Discretised:
         self.blur = blur_of(problem, arithmetic)
         self.kernel, self.constraints = self.blur.kernel(), self.blur.constraints()
         self.data = evaluate((problem.data and problem.data.value) or (), arithmetic)
-        whitened = whitener.apply(self.data)
+        self._correlated = (
+            whitener if isinstance(whitener, Correlated) and type(arithmetic) is Balls else None
+        )
+        whitened = self._correlated.of_data(self.data) if self._correlated else whitener.apply(self.data)
         operator: Operator = Product(whitener, self.kernel)
         if problem.constraints:
             operator = Stack(operator, arithmetic.matrix(self.constraints), len(whitened))
@@ -47,8 +51,10 @@ class Discretised:
     def hidden(self, unknowns: Array) -> Array:
         return hidden_of(self.problem.entropy, self.model, unknowns)
 
-    def fit(self, hidden: Array) -> Array:
-        """K w h in balls, for which a large kernel is not given a ball for each entry."""
+    def fit(self, hidden: Array, residuals: Array) -> Array:
+        """K w h in balls. Unless a covariance is cut, the whitened `residuals` give it without the kernel."""
+        if self._correlated:
+            return np.asarray(self.data + self._correlated.undone(residuals))
         masses = self.weights * hidden
         if len(self.data) * len(masses) > _MOST_BALLS and self.arithmetic.finite(masses).all():
             with suppress(OverflowError):
@@ -80,7 +86,8 @@ class Discretised:
     def unwhitened(self, multipliers: Array) -> Array:
         """y = Wᵀz for the data's rows, followed by the constraints' multipliers."""
         rows = self.dual.data_rows
-        return np.concatenate([self.whitener.adjoint(multipliers[:rows]), multipliers[rows:]])
+        adjoint = self._correlated.of_multipliers if self._correlated else self.whitener.adjoint
+        return np.concatenate([adjoint(multipliers[:rows]), multipliers[rows:]])
 
     def whitened(self, multipliers: Array) -> Array:
         """The way back: z = W C y."""

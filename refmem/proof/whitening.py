@@ -1,8 +1,13 @@
 """The inverse Cholesky factor of a matrix of balls, which proves it positive definite."""
 
+import math
+
 import numpy as np
 
 from refmem.arithmetic import Array, Balls
+from refmem.arithmetic.convert import magnitude
+from refmem.arithmetic.limbs.array import LimbArray, log_sum
+from refmem.arithmetic.limbs.convert import from_floats, leading_part, to_balls
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
 
 from . import Unproved, require
@@ -29,3 +34,23 @@ def enclose_near(balls: Balls, matrix: Array, guess: Array) -> Array:
     require(defect < 0.25, "a matrix is not proved positive definite")
     spread = np.cumsum(abs(guess), axis=0) * (4 * defect)
     return np.where(lower, balls.give_or_take(guess, spread), guess)
+
+
+def newton_step(matrix: LimbArray, guess: LimbArray) -> tuple[LimbArray, float]:
+    """A closer factor, and log₂ of how far L⁻¹ may lie outside its balls. Only the guess's lower triangle counts.
+
+    Lemma. With W̃CW̃ᵀ = 1 + E, let Φ be the part of E below the diagonal plus half its diagonal, so ‖Φ‖_F ≤ ε/√2.
+    Then (1 − Φ)(1 + E)(1 − Φ)ᵀ − 1 = ΦΦᵀ − ΦE − EΦᵀ + ΦEΦᵀ has a norm below 2.1ε², and the lemma above applies to
+    (1 − Φ)W̃.
+    """
+    size = len(matrix)
+    lower, unit = np.tri(size), np.eye(size)
+    guess = guess.midpoints().signed(lower)
+    require((to_balls(guess[np.diag_indices(size)]) > 0).all(), "the factor's diagonal is not positive")
+    defect = guess @ matrix @ guess.T - from_floats(unit, 0)
+    values, exponent = leading_part(defect)
+    norm = log_sum(magnitude(float(np.linalg.norm(values))) + exponent, defect.radius + math.log2(size))
+    require(norm < -2, "a matrix is not proved positive definite")
+    below = defect.signed(lower - unit) + defect.signed(unit) * from_floats(np.array(0.5), 0)
+    closer = guess - below @ guess
+    return closer, log_sum(2 * norm + math.log2(4 * 2.1 * math.sqrt(size)) + closer.bound)

@@ -186,6 +186,19 @@ def test_a_full_covariance(mild, link):
     assert_optimal(refmem.solve(with_covariance(mild, covariance).replace(digits=60)))
 
 
+@pytest.mark.parametrize("least", [0, 5e-324])
+def test_a_covariance_of_doubles_is_exact_whatever_its_scales(mild, least):
+    index = np.arange(11)
+    covariance = 10.0 ** (2 - (index[:, None] + index) / 2) * 0.5 ** abs(index[:, None] - index)
+    covariance[0, 1] = covariance[1, 0] = least
+    results = [
+        refmem.solve(with_covariance(mild, form).replace(digits=400))
+        for form in (covariance, [list(map(Fraction, row)) for row in covariance])
+    ]
+    assert_optimal(results[0])
+    assert results[0].arrays == results[1].arrays
+
+
 @pytest.mark.parametrize(
     ("covariance", "message"),
     [([[1, 1], [1, 1]], "singular"), ([[1, 2], [2, 1]], "indefinite"), ([[1, 0], [0, 0]], "datum 2")],
