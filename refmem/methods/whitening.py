@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any, NoReturn
 
@@ -48,7 +48,7 @@ class Whitening:
         self._ties = Ties(None if data is None else data.covariance, _DEPTH)
         self._operator: Callable[[Arithmetic], Operator] | None = None
         self._bits = 0
-        self._scaled = lru_cache(maxsize=1)(partial(_scaled_covariance, data))
+        self._scaled: dict[int, tuple[LimbArray, Array]] = {}  # at the latest precision
         self._guess: tuple[LimbArray, float] | None = None  # of the factor, with log₂ of its error
 
     def operator(self, arithmetic: Arithmetic) -> Operator:
@@ -82,7 +82,9 @@ class Whitening:
 
     def _whole(self, data: Data, bits: int) -> Callable[[Arithmetic], Operator]:
         with Balls(bits) as balls:
-            matrix, exponents = self._scaled(bits)
+            if bits not in self._scaled:
+                self._scaled = {bits: _scaled_covariance(data, bits)}
+            matrix, exponents = self._scaled[bits]
             for start in self._starts(matrix, bits):
                 with suppress(Unproved):
                     factor = self._sharpened(matrix, *start)

@@ -104,9 +104,7 @@ class _Factors:
         series = Series(rests - lattice.offsets[slot] if lattice.is_even else rests, times, for_entries)
         (rights, series_unit), top = series.rights(), scale.bound
         if lattice.is_even:
-            first, fine_unit = levelled(exp(times * lattice.offsets[0])[None], FULL)
-            ratio = exp(times * (lattice.stride / slots.shape[1]))
-            fine = continued(first, from_balls(ratio), slots.shape[1])
+            fine, fine_unit = _fine(times, lattice, series.reach)
             rights = [right[:, None] * fine for right in rights]
             unit, top = unit * fine_unit, top + fine.bound
         first, ratio = (exp(rates[:, None] * (origins[:, None] - x)) for rates in (firsts, strides))
@@ -177,6 +175,17 @@ class _Factors:
                 terms.append(moments @ block.left)
         image = sum(terms[1:], terms[0]).T.reshape(-1, rows.shape[1])[self._slot_of]
         return image.blurred(radius).reshape(-1, *vector.shape[1:])
+
+
+def _fine(times: Array, lattice: Lattice, reach: arb) -> tuple[LimbArray, arb]:
+    """exp(t d_b) in some unit, and that unit. It is built from the middle outwards, where it grows as its radius does."""
+    count, exp = len(lattice.offsets), each("exp")
+    middle, unit = count // 2, (reach * lattice.offsets[-1]).exp().mid() / FULL
+    first, ratio = (exp(times * rate) for rate in (lattice.offsets[middle], lattice.stride / count))
+    first, ratio = (np.array([part, ONE / part]) for part in (first, ratio))
+    both = continued(from_balls(first[None], 1 / unit), from_balls(ratio), count - middle)
+    rows = np.arange(count) - (count - 1) / 2
+    return both.reshape(-1, len(times))[2 * abs(rows).astype(int) + (rows < 0)], unit
 
 
 def _largest(panels: Panels, lattice: Lattice, centres: Array, sides: Array, extents: list[arb]) -> float:

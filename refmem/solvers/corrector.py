@@ -14,6 +14,7 @@ from .trackers import Scaled
 
 _GOOD_GAIN_BITS = 24
 _LEAST_GAIN_BITS = 3
+_SUM_BITS = 5  # what long sums add to a radius, beyond the root of their length
 
 
 class Corrector:
@@ -34,7 +35,9 @@ class Corrector:
         with reduced.arithmetic as arithmetic:
             self.start = reduced.join(point.multipliers, reduced.outside / alpha)
             curvature = dual.curvature(point.field, point.masses)
-            self.hessian: Hessian | None = reduced.hessian(curvature, alpha, rough=arithmetic is DOUBLE)
+            # The rows of a cut kernel fall in size, and then the normal equations lose no more than QR does.
+            is_graded = arithmetic is DOUBLE and reduced.basis is not None
+            self.hessian: Hessian | None = reduced.hessian(curvature, alpha, rough=is_graded)
             # A constraint counts as a datum whose error makes what is new in it as stiff as all the data together.
             constraints = reduced.matrix.entries[dual.data_rows :]
             stiffness = curvature @ levelled(reduced.squares) + alpha
@@ -61,7 +64,7 @@ class Corrector:
                 rounding = levelled(abs(reduced.matrix.entries).sum(axis=0)) * abs(self.start).max() + 1
             moved = levelled(curvature) * rounding + levelled(point.masses)
             noise = magnitude(alpha * size + moved @ lengths) + self.widest_row * level
-        self.loss = max(noise - self.tolerance, 0) + math.log2(len(curvature) * len(self.start))
+        self.loss = max(noise - self.tolerance, 0) + math.log2(len(curvature) * len(self.start)) / 2 + _SUM_BITS
         if not math.isfinite(self.tolerance + self.loss):
             raise Stalled("the problem is outside the range of this arithmetic")
         self.restart()

@@ -26,7 +26,7 @@ from .start import Starter
 Answer = TypeVar("Answer")
 
 _FIRST_MULTIPLE_BITS = 256
-_LIMB_SPARE_BITS = 26  # they cost less than making the kernel twice
+_LIMB_SPARE_BITS = 30  # they cost less than making the kernel twice
 _MOST_EXPECTED_BITS = 100
 _MOST_PAUSED = 48  # values of α
 _PRECISIONS = 3
@@ -63,7 +63,7 @@ class Optimiser:
         self._duals, self._limb_duals = duals, lru_cache(maxsize=1)(LimbDual)
         self._on_trouble = on_trouble
         self._working_bits = DOUBLE.bits
-        self._spare_bits = 8
+        self._spare_bits = 0
         self._bits = 0
         self._starter = Starter(on_trouble)
         # Refinements by their α, which go on if more bits are asked for.
@@ -137,7 +137,7 @@ class Optimiser:
                 if self._working_bits > limits.WORKING_BITS:
                     raise GaveUp(f"no optimum was found with {limits.WORKING_BITS} bits: {failure}") from None
                 if self._refinement is not None:
-                    self._spare_bits *= 4
+                    self._spare_bits = 4 * self._spare_bits or 32
                 self._starter, self._refinement = Starter(self._on_trouble, self._starter.handover), None
 
     def _find(self, alpha: Scalar) -> RoughOptimum:

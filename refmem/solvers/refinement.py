@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import count
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _ROOM_BITS = 8  # the last step often gains more than was asked, which spares a 
 _MOST_WASTE_BITS = 256
 _CURVATURE_BITS = 128  # beyond the working precision, for what cancels near a pole
 _LENIENCE_BITS = 32  # `loss` is a bound, and rounding really costs about so many bits less
+_EARLY_BITS = 14  # in limbs, which are cut at their radius
 _LARGEST_STEER = 1e-6
 _STEP_LOSS_BITS = 20  # a step gains about this much less than the working precision
 
@@ -42,7 +44,7 @@ class Refinement:
         self.loss = max(corrector.loss for corrector in self.correctors)
         self._tracker = PlainTracker(self.working) if limb_duals is None else LimbTracker(limb_duals)
         self._is_started = self._is_loss_measured = False
-        self._early_loss = max(self.loss - _LENIENCE_BITS, self.loss / 2)
+        self._early_loss = max(self.loss - (_EARLY_BITS if self.uses_limbs else _LENIENCE_BITS), self.loss / 2)
         self.for_chi2 = for_chi2
         self._floor = 0.0  # the accuracy from which the rounding of the last gradient may show
         self._reached = 0.0  # the accuracy so far
@@ -124,22 +126,25 @@ class Refinement:
         self._sharp = wanted == ceiling
         self._floor = math.inf if self._sharp else wanted - _LENIENCE_BITS
         strictest = min(corrector.tolerance - corrector.widest_row for corrector in self.correctors)
-        while True:
+        for repeats in count():
             bits = wanted + (self.loss if self._sharp else self._early_loss)
             gradients, radius = tracker.gradients(alphas, bits, reached)
-            # The radius shows the true loss. Each further step adds as much to it again.
-            loss = radius + math.log2(gradients.values.shape[1]) / 2 + bits - strictest
-            is_enough = loss <= self.loss
+            # The radius shows the true loss. If more bits do not narrow it, it is the kernel that lacks them.
+            used = tracker.dual.arithmetic.bits if repeats else bits
+            loss = radius + math.log2(gradients.values.shape[1]) / 2 + used - strictest
+            is_enough = loss - used + bits <= self.loss
             if not self.uses_limbs or (is_enough and self._is_loss_measured):
-                return gradients
+                break
             if loss > self.loss + _MOST_WASTE_BITS:
                 raise Stalled("limbs do not suit this spectrum")
-            self.loss = max(loss + math.log2(ceiling / gain + 2) + _ROOM_BITS, 0)
-            self._early_loss, self._is_loss_measured = max(self._early_loss, loss - _LENIENCE_BITS), True
-            if ceiling + self.loss > tracker.dual.arithmetic.bits + _ROOM_BITS:
+            # Each further step adds as much to the radius again.
+            self.loss = max(loss + math.log2(ceiling / gain + 2) + 1, 0)
+            self._early_loss, self._is_loss_measured = max(self._early_loss, loss - _EARLY_BITS), True
+            if ceiling + self.loss > tracker.dual.arithmetic.bits:
                 return None
             if is_enough or not self._sharp:
-                return gradients
+                break
+        return gradients
 
     def _steer(self, tracker: Tracker, alpha: Scalar, chi2: Scalar) -> tuple[list[Scalar], float]:
         """A Newton step for α²‖Jz‖² = χ² along the tangent dz/d ln α = −αH⁻¹Jz: α, and the step's length."""

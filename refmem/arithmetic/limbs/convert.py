@@ -19,6 +19,7 @@ _DOUBLE_RANGE_LIMBS = 54  # from 2²⁰ down to the least subnormal
 _WORD_LIMBS = 3
 _WORD = fmpz_poly([2 ** (_WORD_LIMBS * LIMB)])
 _PACKED = 6  # numbers in each integer that passes from FLINT to Python, as each passage is slow
+_SUMMING = arb_mat([[1]] * _PACKED)
 
 
 @lru_cache(maxsize=64)
@@ -69,9 +70,9 @@ def _enclosed(values: Array, factor: arb, size: float) -> LimbArray:
     with Balls(8 * width):
         whole = arb_mat(rows, _PACKED, padded) * (factor * arb((1, -last * LIMB))) + ones * biases
     with Balls(8 * width * _PACKED):
-        total = sum((ones.transpose() * whole).entries(), ZERO)
+        widest = max(map(arb.rad, (whole * _SUMMING).entries()))  # a sum's radius is at least that of each term
         packed = map(int, map(arb.unique_fmpz, (whole.mid() * packing).entries()))
-    if (radius := magnitude(total.rad()) + last * LIMB) > LARGEST_EXPONENT:  # the sum of all radii
+    if (radius := magnitude(widest) + last * LIMB) > LARGEST_EXPONENT:
         raise OverflowError("a number is not finite")
     raw = b"".join(map(int.to_bytes, packed, repeat(width * _PACKED)))
     words = np.ndarray((width - 3, values.size), ">u4", raw, 0, (1, width))
