@@ -65,6 +65,8 @@ class BallMatrix(Matrix):
     def apply(self, vector: Array) -> Array:
         return _entries(self._operand(vector) * _native(vector), (len(self.entries), *vector.shape[1:]))
 
+    apply_to_doubles = apply  # FLINT's matrices take doubles as they are
+
     def adjoint(self, vector: Array) -> Array:
         product = _native(vector.T if vector.ndim == 2 else vector[None]) * self._operand(vector)
         return _entries(product, (*vector.shape[1:], self.entries.shape[1])).T

@@ -53,6 +53,9 @@ class Matrix(Operator):
     def apply(self, vector: Array) -> Array:
         return self.arithmetic.matmul(self.entries, vector)
 
+    def apply_to_doubles(self, vector: Array) -> Array:
+        return self.apply(self.arithmetic.array(vector))
+
     def adjoint(self, vector: Array) -> Array:
         return self.arithmetic.matmul(self.entries.T, vector)
 

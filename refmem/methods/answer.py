@@ -118,7 +118,7 @@ def finish(answer: Answer) -> SpectrumResult:
             if problem.data.covariance is None:
                 fit = arrays.data + residuals / scales
             else:
-                fit = arrays.fit(hidden, residuals) if answer.fit is None else answer.fit
+                fit = arrays.fit(hidden) if answer.fit is None else answer.fit
                 residuals = (fit - arrays.data) * scales
             tables["fit"] = Enclosure(fit, "column")
             tables["residuals"] = Enclosure(residuals, "column")

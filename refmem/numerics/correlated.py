@@ -1,8 +1,7 @@
 """The whitener of a full covariance, kept in limbs."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import matmul
+from functools import cached_property
 
 import numpy as np
 from flint import arb
@@ -16,11 +15,9 @@ from .operators import Deferred, Diagonal, Product
 
 @dataclass
 class Correlated(Deferred):
-    """W = F D. The powers of two D = 2^`exponents` bring the diagonal of `matrix` = D C D near 1, and `factor` F is
-    the inverse Cholesky factor of that."""
+    """W = F D. The powers of two D = 2^`exponents` level the diagonal of C, and the `factor` F whitens D C D."""
 
     arithmetic: Arithmetic
-    matrix: LimbArray
     factor: LimbArray
     exponents: Array
 
@@ -41,7 +38,7 @@ class Correlated(Deferred):
     def for_limbs(self) -> Operator:
         return Product(LimbMatrix(self.factor), Diagonal(from_balls(self._scales)))
 
-    # For single vectors of balls, these three spare the ball for each entry.
+    # For one vector of balls, these two spare the ball for each entry.
 
     def of_data(self, data: Array) -> Array:
         """W d."""
@@ -51,14 +48,10 @@ class Correlated(Deferred):
         """Wᵀz."""
         return np.asarray(_times(multipliers, self.factor) * self._scales)
 
-    def undone(self, residuals: Array) -> Array:
-        """W⁻¹r = C Wᵀr."""
-        return np.asarray(_times(residuals, self.factor, self.matrix) / self._scales)
 
-
-def _times(row: Array, *matrices: LimbArray) -> Array:
+def _times(row: Array, matrix: LimbArray) -> Array:
     try:
-        return to_balls(reduce(matmul, matrices, from_balls(row)))
+        return to_balls(from_balls(row) @ matrix)
     except OverflowError:
         return np.full(len(row), arb.nan())
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Operator
-from refmem.arithmetic.limbs.convert import ThroughLimbs, in_limbs
+from refmem.arithmetic.limbs.convert import ThroughLimbs
 from refmem.problem.entropy import Entropy
 from refmem.problem.lists import evaluate
 from refmem.problem.problem import Problem
@@ -14,7 +14,7 @@ from refmem.problem.problem import Problem
 from .correlated import Correlated
 from .dual import Dual
 from .entropy import Formulas
-from .operators import Diagonal, Difference, Mapped, Product, Stack
+from .operators import Diagonal, Difference, Mapped, Product, Stack, Whitened
 from .preblur import blur_of
 
 _MOST_BALLS = 30_000
@@ -40,7 +40,8 @@ class Discretised:
             whitener if isinstance(whitener, Correlated) and type(arithmetic) is Balls else None
         )
         whitened = self._correlated.of_data(self.data) if self._correlated else whitener.apply(self.data)
-        operator: Operator = Product(whitener, self.kernel)
+        self._whitened = Whitened(whitener, self.kernel)
+        operator: Operator = self._whitened
         if problem.constraints:
             operator = Stack(operator, arithmetic.matrix(self.constraints), len(whitened))
         values = evaluate(tuple(constraint.value for constraint in problem.constraints), arithmetic)
@@ -51,14 +52,12 @@ class Discretised:
     def hidden(self, unknowns: Array) -> Array:
         return hidden_of(self.problem.entropy, self.model, unknowns)
 
-    def fit(self, hidden: Array, residuals: Array) -> Array:
-        """K w h in balls. Unless a covariance is cut, the whitened `residuals` give it without the kernel."""
-        if self._correlated:
-            return np.asarray(self.data + self._correlated.undone(residuals))
+    def fit(self, hidden: Array) -> Array:
+        """K w h in balls, for which a large kernel is not given a ball for each entry."""
         masses = self.weights * hidden
         if len(self.data) * len(masses) > _MOST_BALLS and self.arithmetic.finite(masses).all():
             with suppress(OverflowError):
-                return ThroughLimbs(in_limbs(self.kernel)).apply(masses)
+                return ThroughLimbs(self._whitened.limb_kernel).apply(masses)
         return np.asarray(self.kernel.apply(masses))
 
     def rho(self, unknowns: Array) -> Array:

@@ -57,8 +57,11 @@ class Gradient(ABC):
         """What x gains when the field changes."""
         return self.masses(near.field + change) - near.masses
 
+    def field(self, multipliers: Vector) -> Vector:
+        return self.operator.adjoint(multipliers.T).T
+
     def evaluate(self, multipliers: Vector) -> Point:
-        field = self.operator.adjoint(multipliers.T).T
+        field = self.field(multipliers)
         masses = self.masses(field)
         return Point(multipliers, field, masses, self.operator.apply(masses.T).T)
 

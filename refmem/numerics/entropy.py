@@ -18,7 +18,7 @@ class Formulas:
     """The functions of one entropy in one arithmetic, in forms that lose nothing as η → 0 or 1."""
 
     def __init__(self, eta: Exact, arithmetic: Arithmetic) -> None:
-        self.arithmetic = arithmetic
+        self.arithmetic, self.order = arithmetic, eta
         self.eta = value_of(eta, arithmetic)
         # η − 1 is formed exactly: in floating point it would vanish for η = 1 − 1e-30.
         excess = eta - 1 if isinstance(eta, Fraction) else exact(f"({spell(eta)}) - 1", "entropy.order")

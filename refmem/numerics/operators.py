@@ -94,6 +94,17 @@ class Product(Operator):
         return type(self)(in_limbs(self.left), in_limbs(self.right))
 
 
+class Whitened(Product):
+    """A whitener times a kernel, which is put into limbs only once."""
+
+    @cached_property
+    def limb_kernel(self) -> Operator:
+        return in_limbs(self.right)
+
+    def for_limbs(self) -> Operator:
+        return Product(in_limbs(self.left), self.limb_kernel)
+
+
 class Mapped(Product):
     """left · right, where `right` is large, and its adjoint maps 2-D arrays."""
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from refmem.arithmetic import DOUBLE, Array, Scalar
 from refmem.arithmetic.convert import magnitude
+from refmem.numerics.dual import Point
 
 from . import Stalled
 from .linear import Hessian, factorise
@@ -14,7 +15,17 @@ from .trackers import Scaled
 
 _GOOD_GAIN_BITS = 24
 _LEAST_GAIN_BITS = 3
+_MANY_STEPS = 6
 _SUM_BITS = 5  # what long sums add to a radius, beyond the root of their length
+
+
+def _polished(rough: RoughOptimum) -> Point:
+    """A start is no better than doubles, and each correction gains only the bits that its Hessian has."""
+    reduced, alpha, point = rough.reduced, rough.alpha, rough.point
+    with reduced.arithmetic as arithmetic:
+        hessian = reduced.hessian(reduced.dual.curvature(point.field, point.masses), alpha, rough=True)
+        step = hessian.solve(reduced.dual.gradient(point.image, point.multipliers, alpha))
+        return reduced.dual.evaluate(arithmetic.midpoints(point.multipliers - step))
 
 
 class Corrector:
@@ -27,7 +38,7 @@ class Corrector:
 
     def __init__(self, rough: RoughOptimum, level: bool, for_chi2: bool) -> None:
         self.reduced, self.alpha = reduced, alpha = rough.reduced, rough.alpha
-        dual, point = reduced.dual, rough.point
+        dual, point = reduced.dual, rough.point if reduced.arithmetic is DOUBLE else _polished(rough)
 
         def levelled(values: Array) -> Array:
             return np.full(len(values), values.max()) if level else values
@@ -96,11 +107,12 @@ class Corrector:
             step = self.reduced.join(self.hessian.solve(inside), outside / self.alpha)
             return -step, magnitude(gradient.values @ step) / 2 + gradient.exponent
 
-    def judge(self, decrement: float) -> None:
-        """Give up if the steps do not shrink, and drop the Hessian if they shrink slowly."""
+    def judge(self, decrement: float, lacking: float) -> None:
+        """Give up if the steps do not shrink, and drop the Hessian if they shrink slowly for the bits `lacking`."""
         gain, self._last = self._last - decrement, decrement
         self._setbacks += not gain > _LEAST_GAIN_BITS
         if self._setbacks > 2 or not gain > -_GOOD_GAIN_BITS:
             raise Stalled("the refinement does not converge")
-        if gain < _GOOD_GAIN_BITS and not self._is_settled:
+        is_far = self.reduced.arithmetic is not DOUBLE and lacking > _MANY_STEPS * gain
+        if (gain < _GOOD_GAIN_BITS or is_far) and not self._is_settled:
             self.hessian = None

@@ -79,19 +79,18 @@ class _Linearisation:
 
     def __init__(self, reduced: Reduced, alpha: Scalar, iterate: Iterate) -> None:
         self.dual, self.alpha, self.iterate = reduced.dual, alpha, iterate
-        dual, arithmetic = reduced.dual, reduced.arithmetic
+        dual, arithmetic = reduced.dual, reduced.dual.arithmetic
         log_ratio = arithmetic.log(iterate.masses / dual.measure)
         self.stiffness = dual.entropy.stiffness_at(log_ratio)
         self.scale = arithmetic.midpoints(self.stiffness + iterate.slack)
-        noise = reduced.noise * arithmetic.norm(iterate.multipliers[: dual.data_rows])
+        noise = arithmetic.number(reduced.noise * reduced.arithmetic.norm(iterate.multipliers[: dual.data_rows]))
         if to_floats(reduced.lengths / self.scale * noise).max() > _SAFE_NOISE:
             raise OutOfPrecision(iterate)
         self.curvature = arithmetic.midpoints(iterate.masses / self.scale)
-        if magnitude(self.curvature @ reduced.squares / alpha) > condition_bits(arithmetic):
+        if magnitude(self.curvature @ reduced.squares) - magnitude(alpha) > condition_bits(reduced.arithmetic):
             raise OutOfPrecision(iterate)
         self.hessian = reduced.hessian(self.curvature, alpha, rough=True)
-        field = dual.operator.adjoint(iterate.multipliers)
-        self.mismatch = arithmetic.midpoints(field - dual.entropy.field(log_ratio))
+        self.mismatch = arithmetic.midpoints(dual.field(iterate.multipliers) - dual.entropy.field(log_ratio))
 
     def direction(self, shrink: Array | None = None) -> tuple[Array, Array, Array]:
         """δz, Aᵀδz and δx/x, for products x s that are to be multiplied by `shrink` (by default, zero)."""
@@ -142,21 +141,21 @@ class _Linearisation:
 
 def candidates(reduced: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Array]:
     """Follow the path, and yield multipliers whenever Newton's method looks likely to take over."""
-    arithmetic = reduced.arithmetic
+    precise, arithmetic = reduced.arithmetic, reduced.dual.arithmetic
     history: list[float] = []
     while True:
         x, s, z = iterate.masses, iterate.slack, iterate.multipliers
         products = x * s
         tau = arithmetic.midpoints(products.sum()) / len(x)
         history.append(magnitude(tau))
-        report(f"interior point at {arithmetic.bits} bits: step {len(history)}")
+        report(f"interior point at {precise.bits} bits: step {len(history)}")
         stuck = len(history) > _PATIENCE and history[-1] > history[-_PATIENCE] - 1
         if stuck or not np.isfinite(history[-1]):
             raise Stalled("the interior-point method makes no progress")
         equations = _Linearisation(reduced, alpha, iterate)
         dz, change, dx = equations.direction()
         if abs(to_floats(change / equations.scale)).max() < _NEAR:
-            yield arithmetic.midpoints(z + dz)
+            yield precise.midpoints(z + dz)
         shares, rate = to_floats(products / tau), to_floats(dx)
         reach = min(1.0, _longest_step(rate, 0), _longest_step(-1 - rate, 0))
         centring = min(
@@ -166,7 +165,7 @@ def candidates(reduced: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Ar
         length, dz, dx, ds = equations.corrected_step(shrink, shares, centring)
         factor = arithmetic.number(length)
         x, s = (arithmetic.midpoints(old * (rate * factor + 1)) for old, rate in ((x, dx), (s, ds)))
-        iterate = Iterate(x, s, arithmetic.midpoints(z + dz * factor))
+        iterate = Iterate(x, s, precise.midpoints(z + dz * precise.number(length)))
 
 
 def _longest_step(rates: Array, least: Array | float) -> float:

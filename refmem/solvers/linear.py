@@ -12,8 +12,8 @@ from numpy.linalg import LinAlgError, cholesky, inv, qr, solve
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Matrix, Scalar
 from refmem.arithmetic.ball import ONE
-from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.limbs.convert import from_balls, to_balls
+from refmem.arithmetic.convert import magnitude, to_floats
+from refmem.arithmetic.limbs.convert import enclose_doubles, from_balls, to_balls
 from refmem.arithmetic.linalg import inverse_cholesky
 
 MILD_CONDITION = 2.0**32
@@ -83,8 +83,9 @@ def factorise(matrix: Matrix, curvature: Array, alpha: Scalar, rows: int, rough:
     """A `rough` one need only give a few digits of a step."""
     if isinstance(matrix.arithmetic, Double):
         return _InDoubles(matrix, curvature, alpha, rows, rough)
-    gram = matrix.apply((matrix.entries * matrix.arithmetic.midpoints(curvature)).T)
-    return _ByCholesky(matrix.arithmetic, gram, alpha, rows)
+    arithmetic = matrix.arithmetic
+    gram = matrix.apply((matrix.entries * arithmetic.midpoints(arithmetic.array(curvature))).T)
+    return _ByCholesky(arithmetic, gram, alpha, rows)
 
 
 class InLimbs:
@@ -95,17 +96,21 @@ class InLimbs:
 
     def __init__(self, matrix: Matrix, rows: int, lengths: Array) -> None:
         self._matrix, self._squares = matrix, lengths * lengths
+        self._rough_squares = to_floats(self._squares)
         self._columns = from_balls(matrix.entries[:rows] / np.where(lengths > 0, lengths, ONE)).midpoints()
 
     def factorise(self, curvature: Array, alpha: Scalar, rough: bool) -> Hessian:
         matrix, balls, rows = self._matrix, self._matrix.arithmetic, len(self._columns)
-        weights, bits = balls.midpoints(curvature * self._squares), balls.bits
+        # Rounded weights would not agree with the constraints' rows.
+        is_rounded, bits = curvature.dtype == float and rows == len(matrix.entries), balls.bits
+        weights = curvature * self._rough_squares if is_rounded else balls.midpoints(curvature * self._squares)
         if rough:
-            bits = math.ceil(min(max(magnitude(weights.sum() / alpha), 0) + _ROUGH_BITS, bits))
+            bits = math.ceil(min(max(magnitude(weights.sum()) - magnitude(alpha), 0) + _ROUGH_BITS, bits))
         gram = balls.full((len(matrix.entries),) * 2, 0)
         with Balls(bits):
             columns = self._columns.blurred(-bits)
-            gram[:rows, :rows] = to_balls(((columns * from_balls(weights)) @ columns.T).midpoints())
+            weighted = columns * (enclose_doubles if is_rounded else from_balls)(weights)
+            gram[:rows, :rows] = to_balls((weighted @ columns.T).midpoints())
         for row in range(rows, len(gram)):
             gram[row] = gram[:, row] = matrix.apply(matrix.entries[row] * curvature)
         return _ByCholesky(balls, gram, alpha, rows)

@@ -164,7 +164,7 @@ class Optimiser:
         return self._converge(state, [alpha], accuracy, ceiling, chi2)[0]
 
     def _make_room(self, state: Refinement, ceiling: int) -> None:
-        if (needed := ceiling + state.loss + self._spare_bits) > self._bits:
+        if (needed := ceiling + state.slack + state.loss + self._spare_bits) > self._bits:
             self._bits = math.ceil(needed + _LIMB_SPARE_BITS) if state.uses_limbs else whole_words(needed)
 
     def _converge(

@@ -30,7 +30,7 @@ class Refinement:
     """Starts from optima of one reduced problem, and can go on later at nearly equal α.
 
     Several at once need `limb_duals`, to work in limbs.
-    `loss` is the bits that rounding costs on top of the accuracy.
+    `loss` is the bits that rounding costs on top of the accuracy, and `slack` those that a proof in limbs adds to it.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Refinement:
         self._tracker = PlainTracker(self.working) if limb_duals is None else LimbTracker(limb_duals)
         self._is_started = self._is_loss_measured = False
         self._early_loss = max(self.loss - (_EARLY_BITS if self.uses_limbs else _LENIENCE_BITS), self.loss / 2)
-        self.for_chi2 = for_chi2
+        self.for_chi2, self.slack = for_chi2, 0.0
         self._floor = 0.0  # the accuracy from which the rounding of the last gradient may show
         self._reached = 0.0  # the accuracy so far
         self._sharp = False  # whether the last gradient was good enough for a proof
@@ -59,7 +59,8 @@ class Refinement:
         """
         with dual.arithmetic as arithmetic:
             tracker, alphas = self._tracker_on(dual), [arithmetic.number(alpha) for alpha in alphas]
-            slack, previous = self._slack(dual), math.inf
+            slack = self.slack = self._slack(dual)
+            previous = math.inf
             for corrector in self.correctors:
                 corrector.restart()
             while True:
@@ -97,7 +98,7 @@ class Refinement:
                 for corrector, (_, decrement), own in zip(self.correctors, steps, reached, strict=True):
                     # One that waits for the others has only rounding left to correct.
                     if own <= min(accuracy + slack, self._floor):
-                        corrector.judge(max(decrement, moved))
+                        corrector.judge(max(decrement, moved), accuracy - own)
 
     def _tracker_on(self, dual: Dual) -> Tracker:
         self._tracker.dual = dual

@@ -16,6 +16,7 @@ from .interior import Iterate, OutOfPrecision, candidates, cold_start, warm_star
 from .newton import newton
 from .quick_start import quick_start
 from .reduced import Reduced, RoughOptimum
+from .rounded import Rounded
 
 _WARM_STEPS = 16
 _HANDOVER_STEPS = 8
@@ -32,12 +33,15 @@ class Starter:
     def __init__(self, on_trouble: Callable[[], None], handover: Iterate | None = None) -> None:
         self._on_trouble, self.handover = on_trouble, handover
         self._reduced: Reduced | None = None
+        self._rounded: Rounded | None = None
         self._found: dict[float, Array] = {}  # the reduced multipliers at each log₂α so far
 
     def find(self, full: Dual, alpha: Scalar) -> RoughOptimum:
         with full.arithmetic as arithmetic:
-            reduced = self._reduced = self._reduced or Reduced(full)
-            alpha = arithmetic.midpoints(arithmetic.number(alpha))
+            if self._reduced is None:
+                self._reduced = Reduced(full)
+                self._rounded = None if arithmetic is DOUBLE else Rounded(self._reduced)
+            reduced, alpha = self._reduced, arithmetic.midpoints(arithmetic.number(alpha))
             point = self._warm(reduced, alpha) or self._cold(reduced, alpha)
             self._found[magnitude(alpha)] = point.multipliers
             return RoughOptimum(reduced, alpha, point)
@@ -45,6 +49,9 @@ class Starter:
     def _nearest(self, alpha: Scalar) -> Array:
         place = magnitude(alpha)
         return self._found[min(self._found, key=lambda other: abs(other - place))]
+
+    def _fastest(self, reduced: Reduced, alpha: Scalar) -> Reduced:
+        return self._rounded if self._rounded and self._rounded.suits(alpha) else reduced
 
     def _warm(self, reduced: Reduced, alpha: Scalar) -> Point | None:
         is_warm = bool(self._found)
@@ -58,28 +65,33 @@ class Starter:
             if is_final:
                 return reduced.dual.evaluate(start)
         try:
-            return newton(reduced, start, alpha, _WARM_STEPS) if is_warm else None
+            return self._newton(reduced, start, alpha, _WARM_STEPS) if is_warm else None
         except ArithmeticError:
             return None
+
+    def _newton(self, reduced: Reduced, start: Array, alpha: Scalar, steps: int) -> Point:
+        point = newton(fastest := self._fastest(reduced, alpha), start, alpha, steps)
+        return point if fastest is reduced else reduced.dual.evaluate(point.multipliers)
 
     def _starts(self, reduced: Reduced, alpha: Scalar) -> Iterator[Iterate]:
         handover, self.handover = self.handover, None
         if handover is not None:
-            x, s, z = (reduced.arithmetic.array(part) for part in vars(handover).values())
-            yield Iterate(x, s, reduced.split(z)[0])
+            yield replace(handover, multipliers=reduced.split(reduced.arithmetic.array(handover.multipliers))[0])
         if self._found:
             yield warm_start(reduced, self._nearest(alpha))
         for boost in (0, reduced.arithmetic.bits // 3):
             yield cold_start(reduced, alpha, boost)
 
     def _cold(self, reduced: Reduced, alpha: Scalar) -> Point:
+        fastest = self._fastest(reduced, alpha)
         for start in self._starts(reduced, alpha):
+            masses, slack = map(fastest.dual.arithmetic.array, (start.masses, start.slack))
             try:
                 # The two parts of a signed spectrum can shrink together for a long time while z stands still.
-                offers = candidates(reduced, alpha, start)
+                offers = candidates(fastest, alpha, Iterate(masses, slack, start.multipliers))
                 for multipliers in chain(islice(offers, _HANDOVERS), islice(offers, 0, *_LATE_HANDOVERS)):
                     with suppress(ArithmeticError):
-                        return newton(reduced, multipliers, alpha, _HANDOVER_STEPS)
+                        return self._newton(reduced, multipliers, alpha, _HANDOVER_STEPS)
             except OutOfPrecision as failure:
                 last = failure.iterate
                 self.handover = replace(
@@ -88,4 +100,7 @@ class Starter:
                 raise
             except Stalled:
                 self._on_trouble()
-        raise Stalled("the interior-point method never reached Newton's basin")
+        if fastest is reduced:
+            raise Stalled("the interior-point method never reached Newton's basin")
+        self._rounded = None  # the path may have left the range of doubles
+        return self._cold(reduced, alpha)
