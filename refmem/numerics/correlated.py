@@ -12,6 +12,8 @@ from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls, leading_part
 
 from .operators import Deferred, Diagonal, Product
 
+_FEW_ROWS = 24
+
 
 @dataclass
 class Correlated(Deferred):
@@ -38,7 +40,10 @@ class Correlated(Deferred):
     def for_limbs(self) -> Operator:
         return Product(LimbMatrix(self.factor), Diagonal(from_balls(self._scales)))
 
-    # For one vector of balls, these two spare the ball for each entry.
+    @property
+    def suits_limbs(self) -> bool:
+        """Whether the next two, which spare the ball for each entry, are worth their one radius for all."""
+        return type(self.arithmetic) is Balls and len(self.factor) > _FEW_ROWS
 
     def of_data(self, data: Array) -> Array:
         """W d."""

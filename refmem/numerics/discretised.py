@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Balls, Operator
+from refmem.arithmetic import Arithmetic, Array, Operator
 from refmem.arithmetic.limbs.convert import ThroughLimbs
 from refmem.problem.entropy import Entropy
 from refmem.problem.lists import evaluate
@@ -37,7 +37,7 @@ class Discretised:
         self.kernel, self.constraints = self.blur.kernel(), self.blur.constraints()
         self.data = evaluate((problem.data and problem.data.value) or (), arithmetic)
         self._correlated = (
-            whitener if isinstance(whitener, Correlated) and type(arithmetic) is Balls else None
+            whitener if isinstance(whitener, Correlated) and whitener.suits_limbs else None
         )
         whitened = self._correlated.of_data(self.data) if self._correlated else whitener.apply(self.data)
         self._whitened = Whitened(whitener, self.kernel)

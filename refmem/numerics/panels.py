@@ -178,7 +178,7 @@ class _Factors:
 
 
 def _fine(times: Array, lattice: Lattice, reach: arb) -> tuple[LimbArray, arb]:
-    """exp(t d_b) in some unit, and that unit. It is built from the middle outwards, where it grows as its radius does."""
+    """exp(t d_b) in some unit, and that unit. It grows from the middle outwards, as its radius does."""
     count, exp = len(lattice.offsets), each("exp")
     middle, unit = count // 2, (reach * lattice.offsets[-1]).exp().mid() / FULL
     first, ratio = (exp(times * rate) for rate in (lattice.offsets[middle], lattice.stride / count))

@@ -75,7 +75,9 @@ class Corrector:
                 rounding = levelled(abs(reduced.matrix.entries).sum(axis=0)) * abs(self.start).max() + 1
             moved = levelled(curvature) * rounding + levelled(point.masses)
             noise = magnitude(alpha * size + moved @ lengths) + self.widest_row * level
-        self.loss = max(noise - self.tolerance, 0) + math.log2(len(curvature) * len(self.start)) / 2 + _SUM_BITS
+        self.loss = (
+            max(noise - self.tolerance, 0) + math.log2(len(curvature) * len(self.start)) / 2 + _SUM_BITS
+        )
         if not math.isfinite(self.tolerance + self.loss):
             raise Stalled("the problem is outside the range of this arithmetic")
         self.restart()

@@ -27,6 +27,7 @@ _LEAST_CENTRING = 1e-21
 _CORRECTORS, _LONG_ENOUGH = 2, 0.9  # so many are tried for a step that is shorter than that
 _SPREAD = 3  # the factor by which they let a product x s differ from τ
 _WARM_BARRIER = 0.1
+_JAMMED, _LIFT = 0.03, 1000  # two steps that are shorter than the one raise τ by the other
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,15 @@ class _Linearisation:
         log_ratio = arithmetic.log(iterate.masses / dual.measure)
         self.stiffness = dual.entropy.stiffness_at(log_ratio)
         self.scale = arithmetic.midpoints(self.stiffness + iterate.slack)
-        noise = arithmetic.number(reduced.noise * reduced.arithmetic.norm(iterate.multipliers[: dual.data_rows]))
+        noise = arithmetic.number(
+            reduced.noise * reduced.arithmetic.norm(iterate.multipliers[: dual.data_rows])
+        )
         if to_floats(reduced.lengths / self.scale * noise).max() > _SAFE_NOISE:
             raise OutOfPrecision(iterate)
         self.curvature = arithmetic.midpoints(iterate.masses / self.scale)
-        if magnitude(self.curvature @ reduced.squares) - magnitude(alpha) > condition_bits(reduced.arithmetic):
+        if magnitude(self.curvature @ reduced.squares) - magnitude(alpha) > condition_bits(
+            reduced.arithmetic
+        ):
             raise OutOfPrecision(iterate)
         self.hessian = reduced.hessian(self.curvature, alpha, rough=True)
         self.mismatch = arithmetic.midpoints(dual.field(iterate.multipliers) - dual.entropy.field(log_ratio))
@@ -143,6 +148,7 @@ def candidates(reduced: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Ar
     """Follow the path, and yield multipliers whenever Newton's method looks likely to take over."""
     precise, arithmetic = reduced.arithmetic, reduced.dual.arithmetic
     history: list[float] = []
+    jams = 0
     while True:
         x, s, z = iterate.masses, iterate.slack, iterate.multipliers
         products = x * s
@@ -165,6 +171,10 @@ def candidates(reduced: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Ar
         length, dz, dx, ds = equations.corrected_step(shrink, shares, centring)
         factor = arithmetic.number(length)
         x, s = (arithmetic.midpoints(old * (rate * factor + 1)) for old, rate in ((x, dx), (s, ds)))
+        # For η > 1, short steps are the rule, and larger masses would be far too stiff.
+        if (jams := (jams + 1) * (length < _JAMMED)) > 1 and not reduced.dual.entropy.compact:
+            x = arithmetic.midpoints(x + tau * _LIFT / equations.scale)
+            s, jams = arithmetic.midpoints(np.maximum(s, tau * _LIFT / x)), 0
         iterate = Iterate(x, s, precise.midpoints(z + dz * precise.number(length)))
 
 

@@ -103,7 +103,9 @@ class InLimbs:
         matrix, balls, rows = self._matrix, self._matrix.arithmetic, len(self._columns)
         # Rounded weights would not agree with the constraints' rows.
         is_rounded, bits = curvature.dtype == float and rows == len(matrix.entries), balls.bits
-        weights = curvature * self._rough_squares if is_rounded else balls.midpoints(curvature * self._squares)
+        weights = (
+            curvature * self._rough_squares if is_rounded else balls.midpoints(curvature * self._squares)
+        )
         if rough:
             bits = math.ceil(min(max(magnitude(weights.sum()) - magnitude(alpha), 0) + _ROUGH_BITS, bits))
         gram = balls.full((len(matrix.entries),) * 2, 0)

@@ -22,11 +22,14 @@ class Reduced:
     def __init__(self, full: Dual) -> None:
         self.arithmetic = arithmetic = full.arithmetic
         self.full_rows = rows = full.data_rows
-        entries, target = arithmetic.midpoints(full.entries), arithmetic.midpoints(full.target)
-        kernel = entries[:rows]
-        squares = (kernel * kernel).sum(axis=0) if rows else arithmetic.full(entries.shape[1], 0)
-        self.squares = arithmetic.midpoints(squares)
-        self.lengths = arithmetic.midpoints(arithmetic.sqrt(squares))
+        kernel, target = full.entries[:rows], arithmetic.midpoints(full.target)
+        squares = (kernel * kernel).sum(axis=0) if rows else arithmetic.full(kernel.shape[1], 0)
+        entries = arithmetic.midpoints(full.entries)
+        # What rounding leaves of a column that cancels to zero would be taken for a way to fit the data.
+        if (is_lost := arithmetic.finite(squares) & ~(squares > 0) & ~(squares == 0)).any():
+            entries[:rows, is_lost] = squares[is_lost] = arithmetic.number(0)
+        kernel, self.squares = entries[:rows], arithmetic.midpoints(squares)
+        self.lengths = arithmetic.midpoints(arithmetic.sqrt(self.squares))
         if not all(
             arithmetic.finite(part).all() for part in (self.lengths, entries[rows:], target, full.measure)
         ):

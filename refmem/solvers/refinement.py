@@ -44,7 +44,9 @@ class Refinement:
         self.loss = max(corrector.loss for corrector in self.correctors)
         self._tracker = PlainTracker(self.working) if limb_duals is None else LimbTracker(limb_duals)
         self._is_started = self._is_loss_measured = False
-        self._early_loss = max(self.loss - (_EARLY_BITS if self.uses_limbs else _LENIENCE_BITS), self.loss / 2)
+        self._early_loss = max(
+            self.loss - (_EARLY_BITS if self.uses_limbs else _LENIENCE_BITS), self.loss / 2
+        )
         self.for_chi2, self.slack = for_chi2, 0.0
         self._floor = 0.0  # the accuracy from which the rounding of the last gradient may show
         self._reached = 0.0  # the accuracy so far

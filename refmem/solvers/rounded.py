@@ -73,7 +73,9 @@ class Rounded(Reduced):
     def suits(self, alpha: Scalar) -> bool:
         measure = self.dual.measure
         sizes = (alpha, float(measure.min()), float(measure.max()), float(self.lengths.max()) + 1)
-        return self.arithmetic.bits <= _MOST_BITS and all(abs(magnitude(size)) < _RANGE_BITS for size in sizes)
+        return self.arithmetic.bits <= _MOST_BITS and all(
+            abs(magnitude(size)) < _RANGE_BITS for size in sizes
+        )
 
     def hessian(self, curvature: Array, alpha: Scalar, rough: bool = False) -> Hessian:
         if not np.isfinite(curvature @ self.squares):

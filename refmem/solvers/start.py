@@ -76,7 +76,9 @@ class Starter:
     def _starts(self, reduced: Reduced, alpha: Scalar) -> Iterator[Iterate]:
         handover, self.handover = self.handover, None
         if handover is not None:
-            yield replace(handover, multipliers=reduced.split(reduced.arithmetic.array(handover.multipliers))[0])
+            yield replace(
+                handover, multipliers=reduced.split(reduced.arithmetic.array(handover.multipliers))[0]
+            )
         if self._found:
             yield warm_start(reduced, self._nearest(alpha))
         for boost in (0, reduced.arithmetic.bits // 3):

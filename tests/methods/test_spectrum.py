@@ -186,6 +186,14 @@ def test_a_full_covariance(mild, link):
     assert_optimal(refmem.solve(with_covariance(mild, covariance).replace(digits=60)))
 
 
+def test_a_covariance_that_is_applied_in_limbs():
+    index = np.arange(30)
+    covariance = 1e-6 * 0.9 ** abs(index[:, None] - index) * np.outer(1 + index, 1 + index)
+    problem = with_covariance(workloads.two_peaks(30, 40, digits=30), covariance)
+    assert_optimal(result := refmem.solve(problem))
+    assert refmem.solve(problem, arithmetic="mpmath") == result
+
+
 @pytest.mark.parametrize("least", [0, 5e-324])
 def test_a_covariance_of_doubles_is_exact_whatever_its_scales(mild, least):
     index = np.arange(11)
@@ -276,6 +284,10 @@ def test_a_certificate_places_each_point_at_every_alpha_of_the_kink():
         pytest.param(1402, "proved", id="the interior-point method loses its centre"),
         pytest.param(2219, "alpha.rule: no root of", id="both sides of the classic rule underflow"),
         pytest.param(10661, "proved", id="normal equations leave the multipliers wrong"),
+        pytest.param(14810, "proved", id="a column cancels to zero"),
+        pytest.param(15972, "no signed spectrum was found", id="signed spectra cannot fit either"),
+        pytest.param(10049, "proved", id="rounded weights must agree with the constraints"),
+        pytest.param(10314, "proved", id="the checker takes a covariance's residuals from the kernel"),
         pytest.param(2440, "χ² cannot reach its", id="a start in doubles is only noise"),
     ],
 )

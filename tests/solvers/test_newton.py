@@ -1,3 +1,6 @@
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import workloads
@@ -11,6 +14,7 @@ from refmem.solvers.linear import InLimbs, factorise
 from refmem.solvers.newton import newton
 from refmem.solvers.quick_start import quick_start
 from refmem.solvers.reduced import Reduced
+from refmem.solvers.rounded import Rounded
 
 
 @pytest.mark.parametrize("field", [5000, 10**18])
@@ -50,3 +54,21 @@ def test_a_hessian_from_limbs_solves_as_one_from_balls(rough):
         found = InLimbs(reduced.matrix, 10, reduced.lengths).factorise(curvature, alpha, rough).solve(vector)
         expected = factorise(reduced.matrix, curvature, alpha, 10).solve(vector)
         assert balls.norm(found - expected) < balls.norm(expected) * (1e-9 if rough else 1e-50)
+
+
+@pytest.mark.parametrize("constraints", [[], [("1", 1)]])
+@pytest.mark.parametrize("entropy", ["shannon", "gk", refmem.Entropy("renyi", 2)], ids=str)
+def test_doubles_along_the_grid_reach_an_optimum_that_doubles_alone_cannot(entropy, constraints):
+    """At this α, the terms of the field are 1e20 times their sum."""
+    problem = workloads.two_peaks(10, 120, entropy=entropy, constraints=constraints, alpha="1e-20", digits=17)
+    with DOUBLE, Balls(512) as balls:
+        whole, alpha = Reduced(Workspace(problem).dual(512)), balls.number(1e-20)
+        rounded, start = Rounded(whole), cold_start(whole, alpha)
+        start = replace(start, masses=start.masses.astype(float), slack=start.slack.astype(float))
+        for offer in candidates(rounded, alpha, start):
+            with suppress(Stalled):
+                masses = newton(rounded, offer, alpha, 8).masses
+                break
+        rho = masses / rounded.dual.measure * problem.model_values(DOUBLE)
+    expected = refmem.solve(problem).rho.float64
+    np.testing.assert_allclose(rho, expected, atol=1e-9 * expected.max(), rtol=0)

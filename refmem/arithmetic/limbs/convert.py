@@ -70,7 +70,9 @@ def _enclosed(values: Array, factor: arb, size: float) -> LimbArray:
     with Balls(8 * width):
         whole = arb_mat(rows, _PACKED, padded) * (factor * arb((1, -last * LIMB))) + ones * biases
     with Balls(8 * width * _PACKED):
-        widest = max(map(arb.rad, (whole * _SUMMING).entries()))  # a sum's radius is at least that of each term
+        widest = max(
+            map(arb.rad, (whole * _SUMMING).entries())
+        )  # a sum's radius is at least that of each term
         packed = map(int, map(arb.unique_fmpz, (whole.mid() * packing).entries()))
     if (radius := magnitude(widest) + last * LIMB) > LARGEST_EXPONENT:
         raise OverflowError("a number is not finite")

@@ -1,6 +1,7 @@
 """The historic rule."""
 
 import math
+from collections.abc import Iterator
 
 from flint import arb
 
@@ -12,12 +13,13 @@ from refmem.proof.optimum import Optimum
 from refmem.solvers.reduced import RoughOptimum
 from refmem.solvers.secant import Secant
 
-from ..feasibility import chi2_bounds
+from ..feasibility import chi2_bounds, least_signed_chi2
 from ..workspace import Workspace, as_ball
 from .root import DECADE, RootRule
 
 _WALK_STEPS = 120
 _RISING_BITS = (128, 512, 2048)
+_SIGNED_BITS = (256, 704)
 
 
 class Historic(RootRule):
@@ -84,12 +86,16 @@ class Historic(RootRule):
             f"{approximate(self.target):g}, so {outcome}; take the model as the spectrum, or give alpha.value"
         )
 
+    def _chi2_bounds(self) -> Iterator[tuple[arb, arb]]:
+        workspace = self.workspace
+        if self.problem.entropy.kind.is_signed:  # the proof of a lower bound is one about positive spectra
+            return ((arb(0), least_signed_chi2(workspace.dual(bits))) for bits in _SIGNED_BITS)
+        return chi2_bounds(lambda arithmetic: workspace.arrays(arithmetic).dual, workspace.finder)
+
     def _check_some_spectrum_fits(self) -> None:
         """Only a lower bound above the target ends the walk."""
-        workspace, target, least = self.workspace, as_ball(self.target, 128), arb(0)
-        for lower, upper in chi2_bounds(
-            lambda arithmetic: workspace.arrays(arithmetic).dual, workspace.finder
-        ):
+        target, least = as_ball(self.target, 128), arb(0)
+        for lower, upper in self._chi2_bounds():
             least = max(least, lower)
             with Balls(128):
                 is_close = least > upper * (1 - 1e-8)
