@@ -5,21 +5,22 @@ from typing import Any, Self
 
 import gmpy2
 import numpy as np
-from flint import fmpz_mat
 from gmpy2 import mpfr
 
 from .base import Arithmetic, Array, Scalar
 from .convert import to_mpf_tuple
+from .limbs.array import LimbArray
+from .limbs.convert import binary_midpoints, from_integers
 
-_GUARD_BITS = (
-    128  # a product of matrices ignores what lies this much deeper than the precision in a row or column
-)
+# A product of matrices ignores what lies this much deeper than the precision in a row or column.
+_GUARD_BITS = 128
 
 
-def _whole(rows: Array, bits: int) -> tuple[fmpz_mat, Array]:
+def _whole(rows: Array, bits: int) -> tuple[LimbArray, Array]:
     """Each row as whole numbers of up to so many bits, and its unit."""
-    units = np.array([mpfr(2) ** (gmpy2.get_exp(largest) - bits) for largest in abs(rows).max(axis=1)])
-    return fmpz_mat([list(map(int, row)) for row in (rows / units[:, None]).tolist()]), units
+    tops = [max(map(gmpy2.get_exp, filter(None, row)), default=0) for row in rows.tolist()]
+    units = np.array([mpfr(2) ** (top - bits) for top in tops])
+    return from_integers(list(map(int, (rows * (1 / units)[:, None]).flat))).reshape(*rows.shape), units
 
 
 class Mpfr(Arithmetic):
@@ -28,7 +29,7 @@ class Mpfr(Arithmetic):
     def __init__(self, bits: int) -> None:
         self.bits = bits
         self._saved: list[Any] = []
-        self._kept: tuple[Array, fmpz_mat, Array] | None = None  # a right factor that cannot change
+        self._kept: tuple[Array, LimbArray, Array] | None = None  # a right factor that cannot change
 
     def _context(self, bits: int) -> Any:
         return gmpy2.context(precision=bits, emin=gmpy2.get_emin_min(), emax=gmpy2.get_emax_max())
@@ -58,8 +59,9 @@ class Mpfr(Arithmetic):
             if self._kept is None or self._kept[0] is not right or right.flags.writeable:
                 self._kept = right, *_whole(right.T, self.bits + _GUARD_BITS)
             (first, down), (_, second, across) = _whole(left, self.bits + _GUARD_BITS), self._kept
-            product = np.array([mpfr(int(entry)) for entry in (first * second.transpose()).entries()])
-            return np.asarray(product.reshape(len(down), -1) * down[:, None] * across)
+            mantissas, exponent = binary_midpoints(first @ second.T)
+            product = np.array(list(map(mpfr, mantissas))).reshape(len(down), -1)
+            return np.asarray(product * (down * mpfr(2) ** exponent)[:, None] * across)
         with self._context(2 * self.bits):
             products = (left * right).tolist()
         return np.fromiter(map(gmpy2.fsum, products), dtype=object, count=len(left))

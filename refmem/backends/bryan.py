@@ -111,7 +111,7 @@ def _solve(matrix: Array, vector: Array) -> Array | None:
         if rows[pivot, k] == 0:
             return None
         rows[[k, pivot]] = rows[[pivot, k]]
-        rows[k + 1 :, k:] -= np.outer(rows[k + 1 :, k] / rows[k, k], rows[k, k:])
+        rows[k + 1 :, k + 1 :] -= np.outer(rows[k + 1 :, k] / rows[k, k], rows[k, k + 1 :])
     solution = rows[:, -1]
     for k in reversed(range(len(rows))):
         solution[k] /= rows[k, k]

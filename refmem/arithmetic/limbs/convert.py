@@ -1,6 +1,7 @@
 """Between arrays of limbs and balls or doubles."""
 
 import math
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import repeat
 
@@ -22,15 +23,26 @@ _PACKED = 6  # numbers in each integer that passes from FLINT to Python, as each
 _SUMMING = arb_mat([[1]] * _PACKED)
 
 
-@lru_cache(maxsize=64)
-def _layout(length: int) -> tuple[arb_mat, arb_mat, int, Array, Array]:
-    """Biases that make each limb positive and each number equally long, and the powers of two that pack the
-    numbers; the bytes of a number; where each limb ends."""
-    size = length * LIMB // 8 + 4
-    bias = sum(1 << (k * LIMB + LIMB - 1) for k in range(length)) + (1 << (8 * size - 1))
-    packing = arb_mat([[arb((1, 8 * size * k))] for k in reversed(range(_PACKED))])
-    places = np.arange(length)[::-1] * LIMB
-    return arb_mat([[arb(bias)] * _PACKED]), packing, size, size - 4 - places // 8, (places % 8)[:, None]
+class _Layout:
+    """How whole numbers of `length` limbs pass through bytes. The `bias` makes each limb positive, and each number
+    `width` bytes long."""
+
+    def __init__(self, length: int) -> None:
+        self.width = width = length * LIMB // 8 + 4
+        self.bias = sum(1 << (k * LIMB + LIMB - 1) for k in range(length)) + (1 << (8 * width - 1))
+        self.biases = arb_mat([[arb(self.bias)] * _PACKED])
+        self.packing = arb_mat([[arb((1, 8 * width * k))] for k in reversed(range(_PACKED))])
+        places = np.arange(length)[::-1] * LIMB
+        self._columns, self._shifts = width - 4 - places // 8, (places % 8)[:, None]
+
+    def limbs(self, biased: Iterable[int], count: int, packed: int = 1) -> Array:
+        """Of `count` numbers, of which each integer holds `packed`."""
+        raw = b"".join(map(int.to_bytes, biased, repeat(self.width * packed)))
+        words = np.ndarray((self.width - 3, count), ">u4", raw, 0, (1, self.width))
+        return np.asarray(((words[self._columns] >> self._shifts) & (2**LIMB - 1)) - BASE / 2)
+
+
+_layout = lru_cache(maxsize=64)(_Layout)
 
 
 def _size(values: Array) -> float:
@@ -63,22 +75,20 @@ def _enclosed(values: Array, factor: arb, size: float) -> LimbArray:
     if size < -LARGEST_EXPONENT:
         return LimbArray(np.zeros((1, *values.shape)), 0, size if size == -math.inf else -LARGEST_EXPONENT)
     top, last = int((size + 2) // LIMB), int((size - ctx.prec) // LIMB)
-    biases, packing, width, columns, shifts = _layout(top - last + 1)
+    layout = _layout(top - last + 1)
     rows = -(-values.size // _PACKED)
     padded, ones = values.ravel().tolist() + [ZERO] * (-values.size % _PACKED), arb_mat(rows, 1, [ONE] * rows)
     # At this precision, adding the bias rounds each midpoint to a whole number.
-    with Balls(8 * width):
-        whole = arb_mat(rows, _PACKED, padded) * (factor * arb((1, -last * LIMB))) + ones * biases
-    with Balls(8 * width * _PACKED):
+    with Balls(8 * layout.width):
+        whole = arb_mat(rows, _PACKED, padded) * (factor * arb((1, -last * LIMB))) + ones * layout.biases
+    with Balls(8 * layout.width * _PACKED):
         widest = max(
             map(arb.rad, (whole * _SUMMING).entries())
         )  # a sum's radius is at least that of each term
-        packed = map(int, map(arb.unique_fmpz, (whole.mid() * packing).entries()))
+        packed = map(int, map(arb.unique_fmpz, (whole.mid() * layout.packing).entries()))
     if (radius := magnitude(widest) + last * LIMB) > LARGEST_EXPONENT:
         raise OverflowError("a number is not finite")
-    raw = b"".join(map(int.to_bytes, packed, repeat(width * _PACKED)))
-    words = np.ndarray((width - 3, values.size), ">u4", raw, 0, (1, width))
-    limbs = ((words[columns] >> shifts) & (2**LIMB - 1)) - BASE / 2
+    limbs = layout.limbs(packed, values.size, _PACKED)
     return LimbArray(limbs.reshape(-1, *values.shape), top, log_sum(radius, last * LIMB))
 
 
@@ -140,12 +150,10 @@ def from_floats(values: Array, exponent: int) -> LimbArray:
 
 
 def from_integers(values: list[int]) -> LimbArray:
-    """Exactly, for a few that are not negative."""
-    length = max(values).bit_length() // LIMB + 1
-    limbs = [[value >> k * LIMB & 2**LIMB - 1 for value in values] for k in reversed(range(length))]
-    number = LimbArray(np.array(limbs, dtype=float), length - 1, -math.inf, BASE)
-    _ = number.size
-    return number
+    """Exactly."""
+    top = (max(max(values), -min(values)).bit_length() + 1) // LIMB
+    layout = _layout(top + 1)
+    return LimbArray(layout.limbs(map(layout.bias.__add__, values), len(values)), top, -math.inf)
 
 
 def enclose_doubles(values: Array) -> LimbArray:
