@@ -1,6 +1,7 @@
 """Conversions between number types, through integer mantissas and exponents, which lose nothing."""
 
 import math
+from contextlib import suppress
 from fractions import Fraction
 from operator import truediv
 from typing import Any
@@ -47,7 +48,8 @@ def to_ball(value: Any) -> arb:
     if isinstance(value, (float, int)):
         return arb(value)
     if isinstance(value, Fraction):
-        return arb(value.numerator) / value.denominator
+        top, bottom = value.as_integer_ratio()
+        return arb(top) / bottom
     if isinstance(value, np.integer | np.bool_):
         return arb(int(value))
     return arb(float(value)) if _is_special(value) else arb(_mantissa_exponent(value))
@@ -81,6 +83,8 @@ def to_floats(values: Any) -> Array:
     array = np.asarray(values)
     if array.dtype != object or (array.size and isinstance(array.flat[0], arb)):
         return array.astype(float)
+    with suppress(AttributeError, OverflowError):  # the quick way for rationals
+        return np.array([value.numerator / value.denominator for value in array.flat]).reshape(array.shape)
     return np.fromiter(map(to_float, array.flat), dtype=float, count=array.size).reshape(array.shape)
 
 

@@ -9,6 +9,7 @@ whatever its precision is by then.
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -51,7 +52,7 @@ class Enclosure:
 
     def floats(self) -> Array:
         """The nearest doubles; zero for what cannot be told from zero."""
-        return np.where(self.balls != 0, to_floats(self.balls), 0.0)
+        return np.where(self.balls != ZERO, to_floats(self.balls), 0.0)
 
     def missing_bits(self, digits: int) -> float:
         """By how many bits the balls are too wide; at most zero if they can be printed."""
@@ -69,8 +70,7 @@ class Enclosure:
 
     def _vanishing(self) -> arb:
         """The ball of the numbers that are printed as zero. It ends a little short of the power of ten."""
-        mantissa, exponent = power_of_ten(self.zero_exponent, 1)
-        return ZERO if self.style == "nonzero" else arb(0, arb((int(mantissa - (mantissa >> 24)), exponent)))
+        return ZERO if self.style == "nonzero" else _ball_below(self.zero_exponent)
 
     def _columns(self) -> Array:
         return np.atleast_2d(self.balls.T)
@@ -130,6 +130,12 @@ class LimbColumns:
 
 
 Printable: TypeAlias = Enclosure | LimbColumns
+
+
+@lru_cache(maxsize=16)
+def _ball_below(power: int) -> arb:
+    mantissa, exponent = power_of_ten(power, 1)
+    return arb(0, arb((int(mantissa - (mantissa >> 24)), exponent)))
 
 
 def _binary(centre: arb) -> Binary:

@@ -19,11 +19,13 @@ class Double(Arithmetic):
         self._thread = threading.local()
 
     def __enter__(self) -> Self:
-        vars(self._thread).setdefault("saved", []).append(np.seterr(all="ignore"))
+        saved = vars(self._thread).setdefault("saved", [])
+        saved.append(None if saved else np.seterr(all="ignore"))  # once, as it is slow
         return self
 
     def __exit__(self, *details: object) -> None:
-        np.seterr(**self._thread.saved.pop())
+        if settings := self._thread.saved.pop():
+            np.seterr(**settings)
 
     def number(self, value: Any) -> Scalar:
         return np.float64(to_float(value))

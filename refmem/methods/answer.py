@@ -9,6 +9,7 @@ from flint import arb
 
 from refmem.arithmetic import Array
 from refmem.arithmetic.decimals import Enclosure
+from refmem.numerics.correlated import Correlated
 from refmem.numerics.discretised import Discretised
 from refmem.problem.problem import Problem
 from refmem.proof import require
@@ -96,8 +97,8 @@ def at_optimum(workspace: Workspace, optimum: Optimum) -> Answer:
         )
 
 
-def finish(answer: Answer) -> SpectrumResult:
-    """Raise Unproved unless every number can be printed."""
+def finish(answer: Answer, certify: bool = False) -> SpectrumResult:
+    """Raise Unproved unless every number can be printed; to `certify` it, by the checker's way of computing them."""
     arrays, problem, digits = answer.arrays, answer.problem, answer.problem.digits
     rows = arrays.dual.data_rows
     with arrays.arithmetic as balls:
@@ -117,6 +118,9 @@ def finish(answer: Answer) -> SpectrumResult:
             scales, residuals = problem.data.inverse_deviations(balls), answer.residuals
             if problem.data.covariance is None:
                 fit = arrays.data + residuals / scales
+            elif isinstance(arrays.whitener, Correlated) and not certify:
+                misfit = arrays.whitener.undone(residuals)  # which, unlike K w h − D, does not cancel
+                fit, residuals = arrays.data + misfit, misfit * scales
             else:
                 fit = arrays.fit(hidden) if answer.fit is None else answer.fit
                 residuals = (fit - arrays.data) * scales

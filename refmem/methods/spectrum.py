@@ -39,7 +39,10 @@ def solve(problem: Problem, *, arithmetic: str = "flint", certify: bool = False)
 
         def certificate(accuracy: int) -> Certificate:
             answer = method(accuracy, True)
-            require(finish(tabulated(answer)).status == result.status, "the certificate is too short")
+            require(
+                finish(tabulated(answer), certify=True).status == result.status,
+                "the certificate is too short",
+            )
             return workspace.completed(answer.certificate)
 
         now = (lambda: until_proved(certificate, start)) if certify else None

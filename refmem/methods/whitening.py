@@ -93,7 +93,7 @@ class Whitening:
                 _diagnose(data, balls, data.covariance_matrix(balls))
         if not factor.radius < -self._bits:
             raise Unproved("the covariance is too ill-conditioned", factor.radius + self._bits)
-        return partial(Correlated, factor=factor, exponents=exponents)
+        return partial(Correlated, matrix=matrix, factor=factor, exponents=exponents)
 
     def _starts(self, matrix: LimbArray, bits: int) -> Iterator[tuple[LimbArray, float]]:
         """Factors, each with log₂ of the error that it may well have."""

@@ -35,7 +35,7 @@ _ALPHA_SPARE_BITS = 2048
 _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
 _USUAL_LOSS_BITS = 182  # so that a covariance is seldom factorised twice
-_LIMB_ENTRIES = 30_000  # of the kernel
+_LIMB_ENTRIES, _LIMB_DOUBLES = 30_000, 10_000  # of a kernel, and of one that is given as doubles
 _LARGE = 0.25  # values of α; limbs that pay from so few on pay for a single product too
 _CERTIFICATE_SPARE_DIGITS = 18  # what rounding the multipliers usually costs
 _CLEAR, _LEAST_DOUBLE = 1e-8, 1e-150
@@ -230,7 +230,8 @@ def _limbs_from(problem: Problem, finder: Callable[[int], Arithmetic]) -> float:
     effort = math.sqrt((problem.digits + 20) / 70)
     if problem.kernel.kind.given_as and not isinstance(problem.kernel.matrix, DoubleRows):
         return 3 / effort
-    return min(3, _LIMB_ENTRIES / (problem.rows * len(problem.omega))) / effort
+    entries = _LIMB_DOUBLES if problem.kernel.kind.given_as else _LIMB_ENTRIES
+    return min(3, entries / (problem.rows * len(problem.omega))) / effort
 
 
 def sharp_bits(accuracy: int) -> int:

@@ -1,7 +1,8 @@
 """The whitener of a full covariance, kept in limbs."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import matmul
 
 import numpy as np
 from flint import arb
@@ -17,9 +18,11 @@ _FEW_ROWS = 24
 
 @dataclass
 class Correlated(Deferred):
-    """W = F D. The powers of two D = 2^`exponents` level the diagonal of C, and the `factor` F whitens D C D."""
+    """W = F D. The powers of two D = 2^`exponents` level the diagonal of `matrix` = D C D, and the `factor` F whitens
+    that."""
 
     arithmetic: Arithmetic
+    matrix: LimbArray
     factor: LimbArray
     exponents: Array
 
@@ -42,7 +45,7 @@ class Correlated(Deferred):
 
     @property
     def suits_limbs(self) -> bool:
-        """Whether the next two, which spare the ball for each entry, are worth their one radius for all."""
+        """Whether the next three, which spare the ball for each entry, are worth their one radius for all."""
         return type(self.arithmetic) is Balls and len(self.factor) > _FEW_ROWS
 
     def of_data(self, data: Array) -> Array:
@@ -53,10 +56,14 @@ class Correlated(Deferred):
         """Wᵀz."""
         return np.asarray(_times(multipliers, self.factor) * self._scales)
 
+    def undone(self, residuals: Array) -> Array:
+        """W⁻¹r = C Wᵀr."""
+        return np.asarray(_times(residuals, self.factor, self.matrix) / self._scales)
 
-def _times(row: Array, matrix: LimbArray) -> Array:
+
+def _times(row: Array, *matrices: LimbArray) -> Array:
     try:
-        return to_balls(from_balls(row) @ matrix)
+        return to_balls(reduce(matmul, matrices, from_balls(row)))
     except OverflowError:
         return np.full(len(row), arb.nan())
 

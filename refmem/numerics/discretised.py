@@ -36,9 +36,7 @@ class Discretised:
         self.blur = blur_of(problem, arithmetic)
         self.kernel, self.constraints = self.blur.kernel(), self.blur.constraints()
         self.data = evaluate((problem.data and problem.data.value) or (), arithmetic)
-        self._correlated = (
-            whitener if isinstance(whitener, Correlated) and whitener.suits_limbs else None
-        )
+        self._correlated = whitener if isinstance(whitener, Correlated) and whitener.suits_limbs else None
         whitened = self._correlated.of_data(self.data) if self._correlated else whitener.apply(self.data)
         self._whitened = Whitened(whitener, self.kernel)
         operator: Operator = self._whitened

@@ -49,7 +49,7 @@ def parse_decimal(text: str, where: str) -> Fraction | None:
     digits = (whole + decimals).lstrip("0")
     if not digits:
         return Fraction(0)
-    shift = int(mpz(power or 0)) - len(decimals)
+    shift = (int(mpz(power)) if power else 0) - len(decimals)
     if abs(shift + len(digits) - 1) > limits.EXPONENT:
         raise InputError(f"{where}: the exponent of {text[:40]} is past ±{limits.EXPONENT}; change the units")
     mantissa = int(mpz(sign + digits))

@@ -248,7 +248,7 @@ def evaluate(values: Numbers, arithmetic: Arithmetic) -> Array:
         return values.evaluate(arithmetic)
     if isinstance(values, Doubles):
         return arithmetic.array(values.array)
-    return arithmetic.array([v if isinstance(v, Fraction) else v.evaluate(arithmetic) for v in values])
+    return arithmetic.array([v if type(v) is Fraction else value_of(v, arithmetic) for v in values])
 
 
 def is_even(values: Numbers) -> bool:
@@ -256,6 +256,9 @@ def is_even(values: Numbers) -> bool:
     if len(values) < 2 or isinstance(values, Range):
         return len(values) > 1 and isinstance(values, Range) and values.spacing == "uniform"
     rationals: Any = values
+    # Steps that are equal are so when they are rounded, too.
+    if isinstance(values, Doubles) and np.ptp(np.diff(values.array / 4)) > 5e-308:
+        return False
     if not (isinstance(values, Doubles) or all(type(value) is Fraction for value in values)):
         return False
     step = rationals[1] - rationals[0]

@@ -6,11 +6,14 @@ import numpy as np
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.limbs.array import LimbArray, log_sum
+from refmem.arithmetic.limbs.array import LimbArray, concatenate, log_sum
 from refmem.arithmetic.limbs.convert import from_floats, leading_part, to_balls
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
 
 from . import Unproved, require
+
+_BLOCK = 64  # rows
+_HALF = from_floats(np.array(0.5), 0)
 
 
 def enclose_inverse_cholesky(balls: Balls, matrix: Array) -> Array:
@@ -44,13 +47,26 @@ def newton_step(matrix: LimbArray, guess: LimbArray) -> tuple[LimbArray, float]:
     (1 − Φ)W̃.
     """
     size = len(matrix)
-    lower, unit = np.tri(size), np.eye(size)
-    guess = guess.midpoints().signed(lower)
+    guess = guess.midpoints().signed(np.tri(size))
     require((to_balls(guess[np.diag_indices(size)]) > 0).all(), "the factor's diagonal is not positive")
-    defect = guess @ matrix @ guess.T - from_floats(unit, 0)
-    values, exponent = leading_part(defect)
-    norm = log_sum(magnitude(float(np.linalg.norm(values))) + exponent, defect.radius + math.log2(size))
+    blocks, halves = [], []
+    for rows in np.array_split(np.arange(size), math.ceil(size / _BLOCK)):
+        # Nothing to the right of a block's last row counts.
+        own, known = slice(rows[0], rows[-1] + 1), slice(rows[-1] + 1)
+        left, above, unit = guess[own, known], guess[known, known], np.eye(size)[own, known]
+        defect = left @ matrix[known, known] @ above.T - from_floats(unit, 0)
+        below = defect.signed(np.tri(size, k=-1)[own, known]) + defect.signed(unit) * _HALF
+        halves.append(below)
+        blocks.append(concatenate([left - below @ above, guess[own, known.stop :]], axis=1))
+    # As E = Φ + Φᵀ, ε is at most twice the norm of Φ.
+    norm = 1 + log_sum(*(2 * _log_norm(half) for half in halves)) / 2
     require(norm < -2, "a matrix is not proved positive definite")
-    below = defect.signed(lower - unit) + defect.signed(unit) * from_floats(np.array(0.5), 0)
-    closer = guess - below @ guess
+    closer = concatenate(blocks)
     return closer, log_sum(2 * norm + math.log2(4 * 2.1 * math.sqrt(size)) + closer.bound)
+
+
+def _log_norm(matrix: LimbArray) -> float:
+    values, exponent = leading_part(matrix)
+    return log_sum(
+        magnitude(float(np.linalg.norm(values))) + exponent, matrix.radius + math.log2(values.size) / 2
+    )

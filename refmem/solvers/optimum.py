@@ -26,7 +26,7 @@ from .start import Starter
 Answer = TypeVar("Answer")
 
 _FIRST_MULTIPLE_BITS = 256
-_LIMB_SPARE_BITS = 30  # they cost less than making the kernel twice
+_LIMB_SPARE_BITS = 38  # they cost less than making the kernel twice
 _MOST_EXPECTED_BITS = 100
 _MOST_PAUSED = 48  # values of α
 _PRECISIONS = 3

@@ -142,7 +142,7 @@ class Refinement:
                 raise Stalled("limbs do not suit this spectrum")
             # Each further step adds as much to the radius again.
             self.loss = max(loss + math.log2(ceiling / gain + 2) + 1, 0)
-            self._early_loss, self._is_loss_measured = max(self._early_loss, loss - _EARLY_BITS), True
+            self._early_loss, self._is_loss_measured = max(self._early_loss, loss - 2 * _EARLY_BITS), True
             if ceiling + self.loss > tracker.dual.arithmetic.bits:
                 return None
             if is_enough or not self._sharp:

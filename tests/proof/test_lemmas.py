@@ -209,9 +209,11 @@ def test_a_newton_step_leaves_the_square_of_the_defect():
     e = (1 + 2**-10) ** 2 - 1
     assert to_balls(closer).astype(float) == pytest.approx(np.eye(4) * (4 + 2**-8) * (1 - e / 2), rel=1e-15)
     assert 2**miss == pytest.approx(8.4 * (2 * e) ** 2 * 2 * 4, rel=1e-3)
-    # The same defect may hide in the radius, where any entry may have it.
+    # A defect may hide in the radius, which any entry of Φ may have one and a half times.
     exact = from_floats(np.eye(4) * 4, 0)
-    assert 2 ** newton_step(matrix.blurred(-30), exact)[1] == pytest.approx(8.4 * 2**-40 * 2 * 4, rel=1e-3)
+    assert 2 ** newton_step(matrix.blurred(-30), exact)[1] == pytest.approx(
+        8.4 * (3 * 2**-20) ** 2 * 2 * 4, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(("diagonal", "reason"), [(1.12, "positive definite"), (-1, "diagonal")])

@@ -162,7 +162,8 @@ def test_a_wrong_alpha_is_not_bracketed(mild, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_newton_step_holds_the_true_factor_whatever_the_guess(balls, seed):
+def test_a_newton_step_holds_the_true_factor_whatever_the_guess(balls, seed, monkeypatch):
+    monkeypatch.setattr("refmem.proof.whitening._BLOCK", 1 + seed)
     random = np.random.default_rng(seed)
     lower = np.tril(random.integers(-2, 3, (5, 5)), -1) + np.eye(5)
     inverse = np.rint(np.linalg.inv(lower))
