@@ -30,6 +30,7 @@ from .base import Rule
 DECADE = math.log(10)
 _SECANT_STEPS = 60
 _GAIN_BITS = 64
+_USUAL_MARGIN_BITS = 8
 
 
 class RootRule(Rule):
@@ -38,7 +39,7 @@ class RootRule(Rule):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._estimates: dict[float, float] = {}
-        self._margin = 0
+        self._margin = _USUAL_MARGIN_BITS
 
     @abstractmethod
     def estimate(self, rough: RoughOptimum) -> float:
