@@ -1,30 +1,40 @@
 """The rules that choose α. Each takes the [alpha] table and the certificate, and encloses the spectrum."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 
-from flint import arb, arb_mat
+from flint import arb, arb_mat, ctx
 
 from . import mesh
-from .balls import Vector, adjoint, apply, diagonal, dot, require, scaled, times, widen
+from .balls import Undecided, Vector, adjoint, apply, diagonal, dot, require, scaled, times, widen
 from .formulas import number, numbers
 from .minimum import local_minimum
 from .optimum import Dual, Spectrum
 from .problem import Table, trapezoid
 
+_ROUGH_BITS = 256
+_NO_FLOOR = arb.neg_inf()
+
 
 def information(dual: Dual, optimum: Spectrum, alpha: arb, total: Callable[[arb_mat], arb]) -> arb:
     """Σ λ/(α + λ) or Σ ln(1 + λ/α) over the eigenvalues λ of A diag(h) Aᵀ, for the data's rows of A.
 
-    Both rise with each h_l/α, so they lie between their values at its lower and at its upper bounds. No term
-    moves further than its λ/α, and all λ together no further than the trace norm of a change to the matrix.
+    Both rise with each h_l/α, and are taken at its lower bound. If some h_l rise by a fraction ε, no λ rises by
+    more, and no term by more than ε. No term moves further than its λ/α either, and all λ together no further than
+    the trace norm of a change to the matrix. Each l takes the smaller of the two bounds.
     """
-    ratios, ends = [h / alpha for h in dual.entropy.curvature(optimum.log_ratio)], []
-    for end in (arb.abs_lower, arb.abs_upper):
-        root = scaled(dual.kernel, [end(ratio).sqrt() for ratio in ratios])
-        gram = root * root.transpose() if dual.rows < len(ratios) else root.transpose() * root
-        ends.append(total(gram + diagonal([1] * gram.nrows())))
-    return widen(ends[0].union(ends[1]), optimum.hessian_error / alpha)
+    ratios = [h / alpha for h in dual.entropy.curvature(optimum.log_ratio)]
+    lows, fraction, trace = [ratio.abs_lower() for ratio in ratios], arb(0), arb(0)
+    for ratio, low, length in zip(ratios, lows, dual.lengths, strict=True):
+        if low * length * length > 1:
+            fraction = fraction.max(ratio.abs_upper() / low - 1)
+        else:
+            trace += (ratio.abs_upper() - low) * length * length
+    root = scaled(dual.kernel, [low.sqrt() for low in lows])
+    gram = root * root.transpose() if dual.rows < len(ratios) else root.transpose() * root
+    least = total(gram + diagonal([1] * gram.nrows()))
+    return widen(least.union(least + gram.nrows() * fraction + trace), optimum.hessian_error / alpha)
 
 
 def good_of(matrix: arb_mat) -> arb:
@@ -37,11 +47,32 @@ def volume_of(matrix: arb_mat) -> arb:
     return matrix.det().log()
 
 
-def evidence(dual: Dual, settings: Table, optimum: Spectrum) -> arb:
-    """L = αS − χ²/2 − ½ Σ ln(1 + λ/α). ALPS puts 2α/N for α here, where the spectrum is still that of α."""
+def evidence(dual: Dual, settings: Table, optimum: Spectrum, floor: arb = _NO_FLOOR) -> arb:
+    """L = αS − χ²/2 − ½ Σ ln(1 + λ/α). ALPS puts 2α/N for α here, where the spectrum is still that of α.
+
+    The sum is costly and not negative, so it is left out if L is below `floor` even without it.
+    """
     alpha = 2 * optimum.alpha / dual.rows if settings["rule"].startswith("alps") else optimum.alpha
-    volume = information(dual, optimum, alpha, volume_of)
-    return alpha * optimum.entropy - optimum.chi2 / 2 - volume / 2
+    ceiling = alpha * optimum.entropy - optimum.chi2 / 2
+    if ceiling < floor:
+        return ceiling
+    return ceiling - information(dual, optimum, alpha, volume_of) / 2
+
+
+def likeliest(dual: Dual, settings: Table, falling: list[Spectrum]) -> int:
+    """The greatest prior(α) exp(L). Few bits usually show it, however many digits the spectrum has."""
+
+    def winner() -> int:
+        scores: dict[int, arb] = {}
+        for index, optimum in reversed(list(enumerate(falling))):
+            prior = arb(number(settings["prior"], alpha=optimum.alpha)).log()
+            best = max(scores.values(), key=arb.mid, default=_NO_FLOOR)
+            scores[index] = prior + evidence(dual, settings, optimum, best - prior)
+        return mesh.greatest(scores.items())
+
+    with suppress(Undecided), ctx.workprec(min(ctx.prec, _ROUGH_BITS)):
+        return winner()
+    return winner()
 
 
 def along_grid(dual: Dual, settings: Table, multipliers: list[list[str]]) -> list[Spectrum]:
@@ -151,16 +182,13 @@ def on_mesh(dual: Dual, settings: Table, certificate: Table) -> Spectrum:
     require(all(high > low for high, low in steps), "the grid of α is not sorted")
     x, y = ([value.log_base(10) for value in values] for values in curve(falling).values())
 
-    def posterior(optimum: Spectrum) -> arb:
-        return arb(number(settings["prior"], alpha=optimum.alpha)).log() + evidence(dual, settings, optimum)
-
     winners: dict[str, Callable[[], int]] = {
         "linefit": lambda: mesh.line_fit(x, y),
         "curvature": lambda: mesh.most_curved(x, y),
         "entropy": lambda: mesh.flattest(x, [optimum.entropy for optimum in falling]),
         "omegamaxent": lambda: mesh.tightest_circle(x, y),
-        "likeliest": lambda: mesh.greatest(enumerate(map(posterior, falling))),
-        "alps_likeliest": lambda: mesh.greatest(enumerate(map(posterior, falling))),
+        "likeliest": lambda: likeliest(dual, settings, falling),
+        "alps_likeliest": lambda: likeliest(dual, settings, falling),
         "alps_chi2": lambda: mesh.nearest(
             [o.chi2 for o in falling], arb(number(settings.get("target", dual.rows)))
         ),

@@ -24,7 +24,7 @@ from refmem.checker.mesh import greatest
 from refmem.checker.minimum import local_minimum
 from refmem.checker.optimum import Covariance, Dual
 from refmem.checker.problem import Problem
-from refmem.checker.rules import RULES, good_of, information, volume_of
+from refmem.checker.rules import RULES, evidence, good_of, information, volume_of
 from refmem.checker.spaces import Span, fourier
 
 
@@ -295,13 +295,30 @@ def test_a_cut_covariance_keeps_no_more_and_no_fewer_eigenvalues_than_it_should(
 
 
 def test_the_sums_over_eigenvalues_hold_for_every_alpha_in_the_ball():
-    """The one eigenvalue is 10."""
+    """The one eigenvalue is 10, of which the first point has 9."""
     dual = dual_of()
     good, volume = (
         information(dual, dual.optimum(arb(2), ["0"]), arb(2, 0.25), f) for f in (good_of, volume_of)
     )
     for alpha in (arb(1.751), arb(2.249)):
         assert good.contains(10 / (alpha + 10)) and volume.contains((1 + 10 / alpha).log())
+
+
+def test_the_sums_take_the_smaller_bound_for_each_point():
+    """Of the two eigenvalues of 1 + A diag(h) Aᵀ/α, the first is large and the second near 1."""
+    matrix = {"type": "matrix", "matrix": [[6, 0], [0, 0.5]]}
+    dual = dual_of(kernel=matrix, data={"value": [6, 0.5], "error": 1})
+    found = information(dual, dual.optimum(arb(4), ["0", "0"]), arb(4, 4e-7), volume_of)
+    assert radii(found) == [(2 * 2e-7 + 2e-7 / 16) / 2]
+    assert abs(found.lower() - (arb(10) * 17 / 16).log() + 0.9e-7 + 1e-7 / 17) < 1e-10
+
+
+def test_the_evidence_is_spared_its_sum_only_below_the_floor():
+    dual, settings = dual_of(), {"rule": "likeliest"}
+    optimum = dual.optimum(arb(2), ["0"])
+    for floor in (arb(-5), arb(0), arb(1, 2)):
+        assert abs(evidence(dual, settings, optimum, floor) + arb(6).log() / 2) < 1e-50
+    assert evidence(dual, settings, optimum, arb(0.001)) == 0
 
 
 @pytest.mark.parametrize("name", ["rule historic", "rule classic"])
