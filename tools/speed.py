@@ -19,7 +19,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import peers
 import workloads
 
 import refmem
@@ -86,6 +85,8 @@ def ana_cont_rule(arrays, rule):
 
 
 def spectra(folder):
+    import peers  # which would add to the memory that other rows measure
+
     for work, (form, uneven, alpha) in SPECTRA.items():
         for size in SIZES:
             arrays = workloads.Arrays(*size, uneven)
@@ -103,15 +104,15 @@ def spectra(folder):
 
 
 def other_problems(folder):
-    size, index = (100, 500), np.arange(100)
-    arrays = workloads.Arrays(*size)
-    correlated = refmem.Data(arrays.tau, arrays.data, covariance=1e-6 * 0.7 ** abs(index[:, None] - index))
+    import peers
+
+    size = (100, 500)
     for work, problem in {
         "β = 100": workloads.two_peaks(*size, beta=100),
         "`bosonic`": workloads.two_peaks(*size, "bosonic"),
         "`laplace`": workloads.two_peaks(*size, "laplace"),
         "`fermionic-matsubara`": workloads.two_peaks(50, 500, "fermionic-matsubara"),
-        "a full covariance": arrays.problem().replace(data=correlated),
+        "a full covariance": workloads.Arrays(*size).problem("correlated"),
     }.items():
         inputs = float_inputs(problem)
         own = partial(workloads.from_doubles, problem, inputs)
@@ -179,7 +180,7 @@ def memory(folder):
             seconds, megabytes = pool.submit(_time_and_memory, call).result()
         row(f"{work}, in {megabytes:.0f} MB", size, seconds)
 
-    for work, choices in SPECTRA.items():
+    for work, choices in (SPECTRA | {"a full covariance": ("correlated", False, 10)}).items():
         measure(work, LARGEST, partial(_solve_largest, *choices))
     path = workloads.samples_file(folder, 90_000, 50)
     measure("reading samples from text", (90_000, 50), partial(refmem.load, path))

@@ -63,14 +63,20 @@ class Arrays:
         self.texts = [[f"{x:.12g}" for x in array] for array in (self.tau, self.omega, self.data, self.error)]
 
     def problem(self, form="arrays", **fields):
-        """A new problem, whose grids are "arrays", "ranges" or "decimals", or whose kernel is a "matrix"."""
+        """A new problem, whose grids are "arrays", "ranges" or "decimals", whose kernel is a "matrix", or
+        whose errors are "correlated"."""
         tau, omega, *data = (
             self.texts if form == "decimals" else (self.tau, self.omega, self.data, self.error)
         )
         if form == "ranges":
             tau, omega = refmem.Range(0, self.BETA, len(tau)), refmem.Range(-5, 5, len(omega))
         kernel = self.kernel if form == "matrix" else refmem.Kernel("fermionic", self.BETA)
-        return refmem.Problem(kernel, omega, refmem.Data(tau, *data), **{"alpha": self.ALPHA} | fields)
+        if form == "correlated":
+            index = np.arange(len(tau))
+            stated = refmem.Data(tau, self.data, covariance=1e-6 * 0.7 ** abs(index[:, None] - index))
+        else:
+            stated = refmem.Data(tau, *data)
+        return refmem.Problem(kernel, omega, stated, **{"alpha": self.ALPHA} | fields)
 
 
 def from_doubles(problem, inputs):

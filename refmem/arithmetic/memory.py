@@ -19,12 +19,12 @@ def limb_bytes(bits: int) -> int:
     return 16 * (bits // LIMB + 2)
 
 
-def require_room(rows: int, columns: int, each: int) -> None:
+def require_room(rows: int, columns: int, each: int, name: str = "kernel") -> None:
     """The system is asked for that many bytes, which costs nothing while they are not touched."""
     try:
         np.empty(rows * columns * each, np.uint8)
     except MemoryError:
         raise InputError(
-            f"data: a kernel of {rows} × {columns} needs about {rows * columns * each / 1e9:.2g} GB here, which is "
+            f"data: a {name} of {rows} × {columns} needs about {rows * columns * each / 1e9:.2g} GB here, which is "
             "more memory than there is; use fewer grid points, fewer digits or data.stride"
         ) from None

@@ -49,17 +49,18 @@ def newton_step(matrix: LimbArray, guess: LimbArray) -> tuple[LimbArray, float]:
     size = len(matrix)
     guess = guess.midpoints().signed(np.tri(size))
     require((to_balls(guess[np.diag_indices(size)]) > 0).all(), "the factor's diagonal is not positive")
-    blocks, halves = [], []
+    blocks, squares = [], []
     for rows in np.array_split(np.arange(size), math.ceil(size / _BLOCK)):
         # Nothing to the right of a block's last row counts.
         own, known = slice(rows[0], rows[-1] + 1), slice(rows[-1] + 1)
-        left, above, unit = guess[own, known], guess[known, known], np.eye(size)[own, known]
+        left, above = guess[own, known], guess[known, known]
+        unit, strictly = np.eye(len(rows), own.stop, own.start), np.tri(len(rows), own.stop, own.start - 1)
         defect = left @ matrix[known, known] @ above.T - from_floats(unit, 0)
-        below = defect.signed(np.tri(size, k=-1)[own, known]) + defect.signed(unit) * _HALF
-        halves.append(below)
+        below = defect.signed(strictly) + defect.signed(unit) * _HALF
+        squares.append(2 * _log_norm(below))
         blocks.append(concatenate([left - below @ above, guess[own, known.stop :]], axis=1))
     # As E = Φ + Φᵀ, ε is at most twice the norm of Φ.
-    norm = 1 + log_sum(*(2 * _log_norm(half) for half in halves)) / 2
+    norm = 1 + log_sum(*squares) / 2
     require(norm < -2, "a matrix is not proved positive definite")
     closer = concatenate(blocks)
     return closer, log_sum(2 * norm + math.log2(4 * 2.1 * math.sqrt(size)) + closer.bound)

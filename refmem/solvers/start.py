@@ -54,6 +54,8 @@ class Starter:
         return self._rounded if self._rounded and self._rounded.suits(alpha) else reduced
 
     def _warm(self, reduced: Reduced, alpha: Scalar) -> Point | None:
+        if (known := self._found.get(magnitude(alpha))) is not None:
+            return reduced.dual.evaluate(known)
         is_warm = bool(self._found)
         start = self._nearest(alpha) if is_warm else np.zeros(len(reduced.dual.target))
         if (

@@ -6,11 +6,14 @@ import pytest
 import refmem
 from refmem.arithmetic.memory import require_room
 
-SCRIPT = """
-import resource, refmem
-resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+LIMITED = "import numpy, resource, refmem\nresource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))"
+KERNEL = """
 kernel, data = refmem.Kernel("formula", formula="x*omega"), refmem.Data(range(1000), [1] * 1000, 1)
 refmem.solve(refmem.Problem(kernel, refmem.Range(0, 1, 20_000), data, alpha=1))
+"""
+COVARIANCE = """
+data = refmem.Data(range(500), [1] * 500, covariance=numpy.eye(500))
+refmem.solve(refmem.Problem("laplace", [0, 1], data, alpha=1, digits=2000))
 """
 
 
@@ -21,6 +24,11 @@ def test_room_is_refused_with_a_remedy():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
-def test_a_kernel_that_cannot_fit_is_refused_before_flint_aborts():
-    done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, encoding="utf-8")
-    assert "InputError: data: a kernel of 1000 × 20000 needs about 4.5 GB" in done.stderr
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [(KERNEL, "kernel of 1000 × 20000 needs about 4.5 GB"), (COVARIANCE, "covariance of 500 × 500 needs")],
+    ids=["kernel", "covariance"],
+)
+def test_what_cannot_fit_is_refused_before_flint_aborts(script, message):
+    done = subprocess.run([sys.executable, "-c", LIMITED + script], capture_output=True, encoding="utf-8")
+    assert f"InputError: data: a {message}" in done.stderr

@@ -112,7 +112,7 @@ def test_commands(benchmark, command, size, tmp_path):
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("form", ["ranges", "arrays", "decimals", "matrix"])
+@pytest.mark.parametrize("form", ["ranges", "arrays", "decimals", "matrix", "correlated"])
 def test_from_arrays_to_digits(benchmark, form, size):
     benchmark.group = f"from arrays {size}"
     arrays = workloads.Arrays(*size)

@@ -209,7 +209,13 @@ def test_a_covariance_of_doubles_is_exact_whatever_its_scales(mild, least):
 
 @pytest.mark.parametrize(
     ("covariance", "message"),
-    [([[1, 1], [1, 1]], "singular"), ([[1, 2], [2, 1]], "indefinite"), ([[1, 0], [0, 0]], "datum 2")],
+    [
+        ([[1, 1], [1, 1]], "singular"),
+        (np.ones((2, 2)), "singular"),
+        ([[1, 2], [2, 1]], "indefinite"),
+        (np.array([[1e-300, 1e300], [1e300, 1e-300]]), "indefinite"),
+        ([[1, 0], [0, 0]], "datum 2"),
+    ],
 )
 def test_a_faulty_covariance_is_refused(covariance, message):
     with pytest.raises(refmem.InputError, match=message):

@@ -1,0 +1,143 @@
+"""The inverse Cholesky factor of a covariance that is not cut, or the reason why it has none."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
+from typing import Any, NoReturn
+
+import numpy as np
+from flint import arb, fmpq, fmpq_mat
+
+from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Operator
+from refmem.arithmetic.convert import bits_for, magnitude
+from refmem.arithmetic.limbs.array import LimbArray
+from refmem.arithmetic.limbs.convert import enclose_doubles, from_balls, from_floats, leading_part, to_balls
+from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
+from refmem.arithmetic.memory import limb_bytes, require_room
+from refmem.errors import InputError
+from refmem.numerics.correlated import Correlated, powers_of_two
+from refmem.problem.data import Data
+from refmem.problem.doubles import Doubles
+from refmem.problem.lists import evaluate
+from refmem.proof import Unproved
+from refmem.proof.whitening import newton_step
+
+DEPTH = 500  # digits to which a formula in a covariance is followed, before it is refused as undecided
+_FRACTION_BITS = 60
+_COPIES = 3  # of the factor, that a step holds at once
+_SPARE_BITS = 4
+_REMEDY = (
+    "if that is known exactly, like a sum rule, keep it as a [[constraint]] (a symmetry of the kernel needs none) "
+    "and set data.eigenvalue_cut = 1e-30; if it comes of too few samples, take more, or thin with data.stride"
+)
+
+
+class Cholesky:
+    """Each enclosure goes on from the last."""
+
+    def __init__(self, data: Data, finder: Callable[[int], Arithmetic]) -> None:
+        self.data, self.finder = data, finder
+        self._scaled: dict[int, tuple[LimbArray, Array]] = {}  # at the latest precision
+        self._guess: tuple[LimbArray, float] | None = None  # of the factor, with log₂ of its error
+
+    def enclose(self, accuracy: int, bits: int) -> Callable[[Arithmetic], Operator]:
+        """W to `accuracy` bits, from the covariance to `bits` bits."""
+        data, size = self.data, len(self.data.covariance or ())
+        require_room(size, size, _COPIES * limb_bytes(accuracy), "covariance")
+        with Balls(bits) as balls:
+            if bits not in self._scaled:
+                self._scaled = {bits: _scaled_covariance(data, bits)}
+            matrix, exponents = self._scaled[bits]
+            for start in self._starts(matrix, bits):
+                with suppress(Unproved):
+                    factor = self._sharpened(matrix, *start, accuracy)
+                    break
+            else:
+                _diagnose(data, balls, data.covariance_matrix(balls))
+        if not factor.radius < -accuracy:
+            raise Unproved("the covariance is too ill-conditioned", factor.radius + accuracy)
+        return partial(Correlated, matrix=matrix, factor=factor, exponents=exponents)
+
+    def _starts(self, matrix: LimbArray, bits: int) -> Iterator[tuple[LimbArray, float]]:
+        """Factors, each with log₂ of the error that it may well have."""
+        if self._guess is not None:
+            yield self._guess
+        with suppress(np.linalg.LinAlgError, OverflowError):
+            with DOUBLE:
+                rough = np.linalg.inv(np.linalg.cholesky(np.ldexp(*leading_part(matrix))))
+            # Entries that are all but zero would take a limb for each of their leading zeros.
+            yield from_floats(np.rint(np.ldexp(rough, _FRACTION_BITS)), -_FRACTION_BITS), -DOUBLE.bits
+        with suppress(NotPositive):
+            with self.finder(bits) as own:
+                guess = inverse_cholesky(own, own.midpoints(own.array(to_balls(matrix))))
+            yield from_balls(Balls(bits).array(guess)), -bits
+
+    def _sharpened(self, matrix: LimbArray, guess: LimbArray, error: float, accuracy: int) -> LimbArray:
+        """By Newton's steps, each with no more limbs than it can use, until it is narrow enough or gains no more."""
+        spare, radius = math.log2(len(matrix)) + max(guess.size, 0) + _SPARE_BITS, math.inf
+        wanted = -max(accuracy, 2 * DOUBLE.bits)
+        while True:
+            aim = max(2 * error, wanted)
+            short = guess.blurred(aim / 2 - spare).midpoints()
+            guess, miss = newton_step(matrix.blurred(aim - 3 * spare), short)
+            factor = guess.blurred(miss)
+            self._guess = guess, (error := factor.radius - spare / 2)
+            if factor.radius < -accuracy or not factor.radius < radius - 1:
+                return factor
+            radius = factor.radius
+
+
+def _scaled_covariance(data: Data, bits: int) -> tuple[LimbArray, Array]:
+    """D C D, and the exponents of the powers of two in D that bring its diagonal just below 1/2."""
+    rows: Any = data.covariance
+    variances = evaluate(tuple(row[index] for index, row in enumerate(rows)), Balls(bits))
+    if not (variances > 0).all():
+        _diagnose(data, Balls(bits), data.covariance_matrix(Balls(bits)))
+    exponents = np.array([-math.ceil((magnitude(variance) + 1.1) / 2) for variance in variances])
+    if all(isinstance(row, Doubles) for row in rows):
+        with DOUBLE:
+            given, both = data.covariance_matrix(DOUBLE), exponents + exponents[:, None]
+            if np.array_equal(np.ldexp(scaled := np.ldexp(given, both), -both), given):
+                return enclose_doubles(scaled), exponents
+    scales = powers_of_two(exponents)
+    return from_balls(data.covariance_matrix(Balls(bits)) * scales * scales[:, None]), exponents
+
+
+def _diagnose(data: Data, balls: Balls, covariance: Array) -> NoReturn:
+    """Tell a covariance that is singular or indefinite from one that only needs more bits."""
+    for row, variance in enumerate(covariance.diagonal(), 1):
+        if variance <= 0:
+            raise InputError(
+                f"data.covariance: the variance of datum {row} is not positive; leave that point out with "
+                "data.range, and state it as a [[constraint]] if it is known exactly"
+            )
+    rational = [entry for row in data.covariance or () for entry in row if isinstance(entry, Fraction)]
+    size, rank = len(covariance), None
+    if len(rational) == size * size:
+        rank = fmpq_mat(size, size, [fmpq(entry.numerator, entry.denominator) for entry in rational]).rank()
+    if rank is not None and rank < size:
+        raise InputError(
+            f"data.covariance: is singular, of rank {rank} for {size} data: "
+            f"{data.fixed_combination()} does not vary; {_REMEDY}"
+        )
+    if rank is None and balls.bits > bits_for(DEPTH):
+        raise InputError(
+            f"data.covariance: could not be told from a singular one at {DEPTH} digits; {_REMEDY}"
+        )
+    try:
+        inverse_cholesky(balls, balls.midpoints(covariance))
+    except NotPositive as failure:
+        # x = (−C₁₁⁻¹c, 1) has xᵀCx equal to the pivot that failed.
+        rows = failure.row
+        top = inverse_cholesky(balls, balls.midpoints(covariance[:rows, :rows]))
+        shift = balls.midpoints(balls.matmul(top.T, balls.matmul(top, covariance[:rows, rows])))
+        witness = np.concatenate([-shift, [arb(1)]])
+        if witness @ balls.matmul(covariance[: rows + 1, : rows + 1], witness) < 0:
+            raise InputError(
+                f"data.covariance: is indefinite: its first {rows + 1} rows have a negative eigenvalue, as "
+                "when a matrix is saved with too few digits; give the samples or all digits, or set "
+                "data.eigenvalue_cut"
+            ) from None
+    raise Unproved("the covariance is not proved positive definite")
