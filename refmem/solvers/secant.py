@@ -35,7 +35,9 @@ class Secant:
                     (value - last_value) / last_step,
                     min(distance, min(bits, last_bits) - distance),
                 )
-                if slope * self.slope > 0 and (slope_bits > self._slope_bits or distance < _ROUGH_SLOPE_BITS):
+                # The first slope is only an estimate, and even its sign may be wrong.
+                is_sharper = slope_bits > self._slope_bits and slope != 0
+                if is_sharper or (slope * self.slope > 0 and distance < _ROUGH_SLOPE_BITS):
                     self.slope, self._slope_bits = slope.mid(), max(slope_bits - 2, 0)
             step = min(max((-value / self.slope).mid(), arb(-1)), arb(1))
             self.alpha = (self.alpha * step.exp()).mid()

@@ -4,11 +4,14 @@ from functools import partial
 
 import numpy as np
 import pytest
+import stress
+import workloads
 from flint import arb, ctx
 from folders import parsed
 from scipy.optimize import least_squares
 from slopes import is_consistent
 
+import refmem
 from refmem.checker import mesh
 from refmem.checker.balls import Undecided
 from refmem.checker.optimum import Dual
@@ -116,3 +119,13 @@ def test_a_mesh_may_rise_or_fall_but_must_be_sorted(monkeypatch):
     assert alpha(1, 0) == 1
     with pytest.raises(Undecided, match="not sorted"):
         alpha(0, 2, 1, 3)
+
+
+def test_a_constant_factor_of_the_prior_does_not_move_the_likeliest_point():
+    problem, grid = workloads.two_peaks(7, 15, digits=8), refmem.Range("1e-4", 1000, 8, "log")
+    results = [
+        refmem.solve(problem.replace(alpha=refmem.Alpha(rule="likeliest", grid=grid, prior=prior)))
+        for prior in ("1e-300", "1e300")
+    ]
+    assert results[0].alpha == results[1].alpha > 0.01
+    assert all(map(stress.check, results))
