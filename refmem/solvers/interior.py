@@ -21,7 +21,8 @@ from .linear import condition_bits
 from .reduced import Reduced
 
 _NEAR = 0.3
-_PATIENCE = 50  # steps in which τ must fall by half
+_PATIENCE, _CRAWL_PATIENCE = 50, 400  # steps in which τ must fall by half
+_CRAWL = (0.02, 0.5)  # of the mean step
 _SAFE_NOISE = 1e-3
 _LEAST_CENTRING = 1e-21
 _CORRECTORS, _LONG_ENOUGH = 2, 0.9  # so many are tried for a step that is shorter than that
@@ -148,6 +149,7 @@ def candidates(reduced: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Ar
     """Follow the path, and yield multipliers whenever Newton's method looks likely to take over."""
     precise, arithmetic = reduced.arithmetic, reduced.dual.arithmetic
     history: list[float] = []
+    lengths: list[float] = []
     jams = 0
     while True:
         x, s, z = iterate.masses, iterate.slack, iterate.multipliers
@@ -155,7 +157,10 @@ def candidates(reduced: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Ar
         tau = arithmetic.midpoints(products.sum()) / len(x)
         history.append(magnitude(tau))
         report(f"interior point at {precise.bits} bits: step {len(history)}")
-        stuck = len(history) > _PATIENCE and history[-1] > history[-_PATIENCE] - 1
+        # While peaks cross the grid, short steps wear the residuals down and τ stands still.
+        is_crawling = _CRAWL[0] < sum(lengths[-_PATIENCE:]) / _PATIENCE < _CRAWL[1]
+        patience = _CRAWL_PATIENCE if is_crawling else _PATIENCE
+        stuck = len(history) > patience and history[-1] > history[-patience] - 1
         if stuck or not np.isfinite(history[-1]):
             raise Stalled("the interior-point method makes no progress")
         equations = _Linearisation(reduced, alpha, iterate)
@@ -169,6 +174,7 @@ def candidates(reduced: Reduced, alpha: Scalar, iterate: Iterate) -> Iterator[Ar
         )
         shrink = centring / shares + reach * reach * rate * (1 + rate)
         length, dz, dx, ds = equations.corrected_step(shrink, shares, centring)
+        lengths.append(length)
         factor = arithmetic.number(length)
         x, s = (arithmetic.midpoints(old * (rate * factor + 1)) for old, rate in ((x, dx), (s, ds)))
         # For η > 1, short steps are the rule, and larger masses would be far too stiff.

@@ -294,6 +294,8 @@ def test_a_certificate_places_each_point_at_every_alpha_of_the_kink():
         pytest.param(15972, "no signed spectrum was found", id="signed spectra cannot fit either"),
         pytest.param(10049, "proved", id="rounded weights must agree with the constraints"),
         pytest.param(10314, "proved", id="the checker takes a covariance's residuals from the kernel"),
+        pytest.param(21983, "proved", id="the interior point crawls while τ stands still"),
+        pytest.param(20055, "proved", id="it crawls under the BR entropy"),
         pytest.param(2440, "χ² cannot reach its", id="a start in doubles is only noise"),
     ],
 )
