@@ -296,6 +296,7 @@ def test_a_certificate_places_each_point_at_every_alpha_of_the_kink():
         pytest.param(10314, "proved", id="the checker takes a covariance's residuals from the kernel"),
         pytest.param(21983, "proved", id="the interior point crawls while τ stands still"),
         pytest.param(20055, "proved", id="it crawls under the BR entropy"),
+        pytest.param(25509, "alpha.rule: no knee of", id="the constraints fix the spectrum"),
         pytest.param(2440, "χ² cannot reach its", id="a start in doubles is only noise"),
     ],
 )

@@ -52,8 +52,10 @@ class RoughCurve:
     def knee(self) -> float | None:
         """The place at which χ² has left its plateau: by a factor of 2, or by less if it has not far to rise.
 
-        There is none if the model fits about as well as the true spectrum would.
+        There is none if the model fits about as well as the true spectrum would, or the constraints leave no choice.
         """
+        if len(self.workspace.problem.constraints) >= len(self.workspace.problem.omega):
+            return None
         least, free = least_chi2(self.optimum(self._start))
         knee = self._knee(least, free)
         if knee is None or not least:
