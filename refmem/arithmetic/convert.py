@@ -1,7 +1,6 @@
 """Conversions between number types, through integer mantissas and exponents, which lose nothing."""
 
 import math
-from contextlib import suppress
 from fractions import Fraction
 from operator import truediv
 from typing import Any
@@ -83,8 +82,6 @@ def to_floats(values: Any) -> Array:
     array = np.asarray(values)
     if array.dtype != object or (array.size and isinstance(array.flat[0], arb)):
         return array.astype(float)
-    with suppress(AttributeError, OverflowError):  # the quick way for rationals
-        return np.array([value.numerator / value.denominator for value in array.flat]).reshape(array.shape)
     return np.fromiter(map(to_float, array.flat), dtype=float, count=array.size).reshape(array.shape)
 
 

@@ -32,7 +32,7 @@ class Whitening:
         self._ties = Ties(None if data is None else data.covariance, DEPTH)
         self._operator: Callable[[Arithmetic], Operator] | None = None
         self._bits = 0
-        self._cholesky = data and Cholesky(data, finder)
+        self._cholesky = Cholesky(data, finder) if data and data.eigenvalue_cut is None else None
 
     def operator(self, arithmetic: Arithmetic) -> Operator:
         data = self.data
@@ -41,7 +41,7 @@ class Whitening:
         if self._operator is None or self._bits < arithmetic.bits:
             self._bits = bits = max(arithmetic.bits, self._least_bits)
             attempt = partial(self._cut, data)
-            if data.eigenvalue_cut is None and self._cholesky:
+            if self._cholesky:
                 # Sharpening a factor later costs nothing more, but finding eigenvectors again does.
                 self._bits, attempt = arithmetic.bits, partial(self._cholesky.enclose, arithmetic.bits)
             self._operator = until_proved(attempt, bits + 96)

@@ -132,10 +132,11 @@ class Refinement:
         for repeats in count():
             bits = wanted + (self.loss if self._sharp else self._early_loss)
             gradients, radius = tracker.gradients(alphas, bits, reached)
-            # The radius shows the true loss. If more bits do not narrow it, it is the kernel that lacks them.
-            used = tracker.dual.arithmetic.bits if repeats else bits
-            loss = radius + math.log2(gradients.values.shape[1]) / 2 + used - strictest
-            is_enough = loss - used + bits <= self.loss
+            # The radius shows the true loss.
+            loss = radius + math.log2(gradients.values.shape[1]) / 2 + bits - strictest
+            is_enough = loss <= self.loss
+            if repeats:  # more bits did not narrow it, so it is the kernel that lacks them
+                loss += tracker.dual.arithmetic.bits - bits
             if not self.uses_limbs or (is_enough and self._is_loss_measured):
                 break
             if loss > self.loss + _MOST_WASTE_BITS:

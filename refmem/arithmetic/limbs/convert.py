@@ -82,9 +82,8 @@ def _enclosed(values: Array, factor: arb, size: float) -> LimbArray:
     with Balls(8 * layout.width):
         whole = arb_mat(rows, _PACKED, padded) * (factor * arb((1, -last * LIMB))) + ones * layout.biases
     with Balls(8 * layout.width * _PACKED):
-        widest = max(
-            map(arb.rad, (whole * _SUMMING).entries())
-        )  # a sum's radius is at least that of each term
+        # A sum's radius is at least that of each term.
+        widest = max(map(arb.rad, (whole * _SUMMING).entries()))
         packed = map(int, map(arb.unique_fmpz, (whole.mid() * layout.packing).entries()))
     if (radius := magnitude(widest) + last * LIMB) > LARGEST_EXPONENT:
         raise OverflowError("a number is not finite")
