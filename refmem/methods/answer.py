@@ -9,7 +9,6 @@ from flint import arb
 
 from refmem.arithmetic import Array
 from refmem.arithmetic.decimals import Enclosure
-from refmem.numerics.correlated import Correlated
 from refmem.numerics.discretised import Discretised
 from refmem.problem.problem import Problem
 from refmem.proof import require
@@ -118,8 +117,8 @@ def finish(answer: Answer, certify: bool = False) -> SpectrumResult:
             scales, residuals = problem.data.inverse_deviations(balls), answer.residuals
             if problem.data.covariance is None:
                 fit = arrays.data + residuals / scales
-            elif isinstance(arrays.whitener, Correlated) and not certify:
-                misfit = arrays.whitener.undone(residuals)  # which, unlike K w h − D, does not cancel
+            elif problem.data.eigenvalue_cut is None and not certify:
+                misfit = arrays.misfit(residuals)
                 fit, residuals = arrays.data + misfit, misfit * scales
             else:
                 fit = arrays.fit(hidden) if answer.fit is None else answer.fit

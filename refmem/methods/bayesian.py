@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 
@@ -13,7 +12,7 @@ from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
 from refmem.arithmetic.ball import each
 from refmem.arithmetic.limbs.array import LimbArray, concatenate
 from refmem.arithmetic.limbs.convert import from_balls, from_floats, leading_part, power_above, to_balls
-from refmem.arithmetic.limbs.functions import gram_of
+from refmem.arithmetic.limbs.functions import gram_of, rough_inverse_cholesky
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
 from refmem.numerics.dual import Dual
 from refmem.proof import Unproved
@@ -109,7 +108,7 @@ def _shortened(balls: Balls, own: Arithmetic, blocks: Blocks, doubles: Array) ->
         terms: list[LimbArray] = []
         for block in blocks():
             own_mix, mix = np.hsplit(mix, [block.shape[1]])
-            terms = [sum(terms, from_floats(np.rint(own_mix * 2**20), 0) @ block.T)]
+            terms = [sum(terms, from_floats(np.rint(own_mix * 2**20), 0, are_whole=True) @ block.T)]
         return terms[0]
 
     basis = column_space(own, mixed, count, width)
@@ -120,10 +119,9 @@ def _shortened(balls: Balls, own: Arithmetic, blocks: Blocks, doubles: Array) ->
 def whiten(matrix: LimbArray, finder: Callable[[int], Arithmetic] = Balls) -> LimbArray:
     """A guess at the inverse Cholesky factor of a matrix that is at least 1."""
     bits = min(matrix.size - matrix.radius, ctx.prec)
-    if matrix.size < _CONDITION_BITS and bits < _SERIES_BITS:
-        with suppress(np.linalg.LinAlgError):
-            upper = np.linalg.cholesky(np.ldexp(*leading_part(matrix))).T
-            return from_floats(np.rint(np.ldexp(np.linalg.inv(upper).T, 62)), -62)
+    is_mild = matrix.size < _CONDITION_BITS and bits < _SERIES_BITS
+    if is_mild and (guess := rough_inverse_cholesky(matrix)) is not None:
+        return guess
     # The series makes up for the other half of the bits.
     with Balls(math.ceil((max(bits, 0) + 3 * matrix.size) / 2) + 32) as balls, finder(balls.bits) as own:
         return from_balls(balls.array(inverse_cholesky(own, own.midpoints(own.array(to_balls(matrix))))))

@@ -1,4 +1,4 @@
-"""The inverse Cholesky factor of a covariance that is not cut, or the reason why it has none."""
+"""The whitener of a covariance that is not cut, from a Cholesky factor; or the reason why it has none."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -13,21 +13,20 @@ from flint import arb, fmpq, fmpq_mat
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Operator
 from refmem.arithmetic.convert import bits_for, magnitude
 from refmem.arithmetic.limbs.array import LimbArray
-from refmem.arithmetic.limbs.convert import enclose_doubles, from_balls, from_floats, leading_part, to_balls
+from refmem.arithmetic.limbs.convert import LimbMatrix, enclose_doubles, from_balls, to_balls
+from refmem.arithmetic.limbs.functions import rough_inverse_cholesky
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
 from refmem.arithmetic.memory import limb_bytes, require_room
 from refmem.errors import InputError
-from refmem.numerics.correlated import Correlated, powers_of_two
+from refmem.numerics.noise import Noise, correlated, powers_of_two
 from refmem.problem.data import Data
 from refmem.problem.doubles import Doubles
 from refmem.problem.lists import evaluate
 from refmem.proof import Unproved
-from refmem.proof.whitening import newton_step
+from refmem.proof.covariance import SeriesWhitener, enclose_whitener
 
 DEPTH = 500  # digits to which a formula in a covariance is followed, before it is refused as undecided
-_FRACTION_BITS = 60
-_COPIES = 3  # of the factor, that a step holds at once
-_SPARE_BITS = 4
+_MOST_STORED_ROWS, _MOST_TERMS = 90, 16  # past the one, and up to the other, a series is the faster
 _REMEDY = (
     "if that is known exactly, like a sum rule, keep it as a [[constraint]] (a symmetry of the kernel needs none) "
     "and set data.eigenvalue_cut = 1e-30; if it comes of too few samples, take more, or thin with data.stride"
@@ -35,58 +34,51 @@ _REMEDY = (
 
 
 class Cholesky:
-    """Each enclosure goes on from the last."""
+    """The first factor that proves the covariance positive definite defines W from then on."""
 
     def __init__(self, data: Data, finder: Callable[[int], Arithmetic]) -> None:
         self.data, self.finder = data, finder
         self._scaled: dict[int, tuple[LimbArray, Array]] = {}  # at the latest precision
-        self._guess: tuple[LimbArray, float] | None = None  # of the factor, with log₂ of its error
+        self._guess: LimbArray | None = None
+        self._norm = 0.0  # log₂ of the guess's defect
+        self._margin = 0.0  # bits that an enclosure has fallen short by
 
-    def enclose(self, accuracy: int, bits: int) -> Callable[[Arithmetic], Operator]:
+    def enclose(self, accuracy: int, bits: int) -> Callable[[Arithmetic], Noise]:
         """W to `accuracy` bits, from the covariance to `bits` bits."""
-        data, size = self.data, len(self.data.covariance or ())
-        require_room(size, size, _COPIES * limb_bytes(accuracy), "covariance")
-        with Balls(bits) as balls:
+        size = len(self.data.covariance or ())
+        require_room(size, size, limb_bytes(bits), "covariance")
+        with Balls(bits):
             if bits not in self._scaled:
-                self._scaled = {bits: _scaled_covariance(data, bits)}
+                self._scaled = {bits: _scaled_covariance(self.data, bits)}
             matrix, exponents = self._scaled[bits]
-            for start in self._starts(matrix, bits):
-                with suppress(Unproved):
-                    factor = self._sharpened(matrix, *start, accuracy)
-                    break
-            else:
-                _diagnose(data, balls, data.covariance_matrix(balls))
-        if not factor.radius < -accuracy:
-            raise Unproved("the covariance is too ill-conditioned", factor.radius + accuracy)
-        return partial(Correlated, matrix=matrix, factor=factor, exponents=exponents)
+            factor = self._whitener(matrix, accuracy, bits)
+        return partial(correlated, factor=factor, matrix=LimbMatrix(matrix), exponents=exponents)
 
-    def _starts(self, matrix: LimbArray, bits: int) -> Iterator[tuple[LimbArray, float]]:
-        """Factors, each with log₂ of the error that it may well have."""
+    def _whitener(self, matrix: LimbArray, accuracy: int, bits: int) -> Operator:
+        wanted = accuracy + self._margin
+        if self._guess is not None and len(matrix) > _MOST_STORED_ROWS and wanted < -self._norm * _MOST_TERMS:
+            return SeriesWhitener(matrix, self._guess, self._norm, wanted)
+        for guess in self._guesses(matrix, bits):
+            with suppress(Unproved):
+                (factor, self._norm), self._guess = enclose_whitener(matrix, guess, wanted), guess
+                break
+        else:
+            _diagnose(self.data, Balls(bits), self.data.covariance_matrix(Balls(bits)))
+        if not (missing := factor.radius + accuracy) < 0:
+            self._margin += missing + 1
+            raise Unproved("the covariance is too ill-conditioned", missing)
+        return LimbMatrix(factor)
+
+    def _guesses(self, matrix: LimbArray, bits: int) -> Iterator[LimbArray]:
         if self._guess is not None:
             yield self._guess
-        with suppress(np.linalg.LinAlgError, OverflowError):
-            with DOUBLE:
-                rough = np.linalg.inv(np.linalg.cholesky(np.ldexp(*leading_part(matrix))))
-            # Entries that are all but zero would take a limb for each of their leading zeros.
-            yield from_floats(np.rint(np.ldexp(rough, _FRACTION_BITS)), -_FRACTION_BITS), -DOUBLE.bits
+            return
+        if (guess := rough_inverse_cholesky(matrix)) is not None:
+            yield guess
         with suppress(NotPositive):
             with self.finder(bits) as own:
-                guess = inverse_cholesky(own, own.midpoints(own.array(to_balls(matrix))))
-            yield from_balls(Balls(bits).array(guess)), -bits
-
-    def _sharpened(self, matrix: LimbArray, guess: LimbArray, error: float, accuracy: int) -> LimbArray:
-        """By Newton's steps, each with no more limbs than it can use, until it is narrow enough or gains no more."""
-        spare, radius = math.log2(len(matrix)) + max(guess.size, 0) + _SPARE_BITS, math.inf
-        wanted = -max(accuracy, 2 * DOUBLE.bits)
-        while True:
-            aim = max(2 * error, wanted)
-            short = guess.blurred(aim / 2 - spare).midpoints()
-            guess, miss = newton_step(matrix.blurred(aim - 3 * spare), short)
-            factor = guess.blurred(miss)
-            self._guess = guess, (error := factor.radius - spare / 2)
-            if factor.radius < -accuracy or not factor.radius < radius - 1:
-                return factor
-            radius = factor.radius
+                factor = inverse_cholesky(own, own.midpoints(own.array(to_balls(matrix))))
+            yield from_balls(Balls(bits).array(factor)).midpoints()
 
 
 def _scaled_covariance(data: Data, bits: int) -> tuple[LimbArray, Array]:

@@ -161,7 +161,7 @@ class OnNodes(Workspace):
         weights, optima = (np.array(part) for part in zip(*answer.optima, strict=True))
         stated = self.stated.replace(alpha=answer.problem.alpha)
         with nodes.arithmetic as balls:
-            arrays = Discretised(stated.replace(model=self.problem.model), balls, nodes.whitener)
+            arrays = Discretised(stated.replace(model=self.problem.model), balls, nodes.noise)
             fields = [arrays.dual.operator.adjoint(optimum.multipliers) for optimum in optima]
             ratio = weights @ np.array([arrays.dual.entropy.ratio(field) for field in fields])
             log_ratio = arrays.dual.entropy.log_ratio(fields[0]) if len(optima) == 1 else balls.log(ratio)

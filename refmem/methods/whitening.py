@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 from flint import arb
 
-from refmem.arithmetic import Arithmetic, Array, Balls, Operator
+from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.arithmetic.convert import bits_for, magnitude
 from refmem.errors import InputError
-from refmem.numerics.operators import Diagonal
+from refmem.numerics.noise import Noise, cut, independent
 from refmem.problem.data import Data
 from refmem.problem.numbers import value_of
 from refmem.proof import Unproved, require
@@ -23,6 +23,8 @@ from .certificate import Certificate, by_cluster, digits_for, spelled
 from .cholesky import DEPTH, Cholesky
 from .precision import until_proved
 
+_SPARE_BITS = 48  # what whitening usually costs
+
 
 class Whitening:
     """Gives W in any arithmetic; the enclosure for a full covariance is kept while it is narrow enough."""
@@ -30,22 +32,23 @@ class Whitening:
     def __init__(self, data: Data | None, finder: Callable[[int], Arithmetic], least_bits: int) -> None:
         self.data, self.finder, self._least_bits = data, finder, least_bits
         self._ties = Ties(None if data is None else data.covariance, DEPTH)
-        self._operator: Callable[[Arithmetic], Operator] | None = None
+        self._noise: Callable[[Arithmetic], Noise] | None = None
         self._bits = 0
         self._cholesky = Cholesky(data, finder) if data and data.eigenvalue_cut is None else None
 
-    def operator(self, arithmetic: Arithmetic) -> Operator:
+    def noise(self, arithmetic: Arithmetic) -> Noise:
         data = self.data
         if data is None or data.covariance is None:
-            return Diagonal(arithmetic.full(0, 0) if data is None else data.inverse_deviations(arithmetic))
-        if self._operator is None or self._bits < arithmetic.bits:
-            self._bits = bits = max(arithmetic.bits, self._least_bits)
-            attempt = partial(self._cut, data)
+            return independent(arithmetic.full(0, 0) if data is None else data.inverse_deviations(arithmetic))
+        if self._noise is None or self._bits < arithmetic.bits:
             if self._cholesky:
-                # Sharpening a factor later costs nothing more, but finding eigenvectors again does.
-                self._bits, attempt = arithmetic.bits, partial(self._cholesky.enclose, arithmetic.bits)
-            self._operator = until_proved(attempt, bits + 96)
-        return self._operator(arithmetic)
+                self._bits, bits = arithmetic.bits, max(arithmetic.bits, self._least_bits) + _SPARE_BITS
+                self._noise = until_proved(partial(self._cholesky.enclose, self._bits), bits)
+            else:
+                # A rough factor costs little, but rough eigenvectors would have to be found again.
+                self._bits = max(arithmetic.bits, self._least_bits)
+                self._noise = until_proved(partial(self._cut, data), self._bits + 2 * _SPARE_BITS)
+        return self._noise(arithmetic)
 
     def certificate(self, digits: int) -> Certificate:
         """For a cut covariance its eigenvectors, long enough for multipliers of that many digits."""
@@ -65,7 +68,7 @@ class Whitening:
 
         return until_proved(attempt, bits_for(2 * digits) + 256)
 
-    def _cut(self, data: Data, bits: int) -> Callable[[Arithmetic], Operator]:
+    def _cut(self, data: Data, bits: int) -> Callable[[Arithmetic], Noise]:
         with Balls(bits) as balls:
             covariance = data.covariance_matrix(balls)
             # This basis of the kept space is the same at every precision, and so are the multipliers.
@@ -76,7 +79,7 @@ class Whitening:
             error = max(magnitude(size.rad()) - magnitude(size) for size in abs(factor).sum(axis=1))
         if not error < -self._bits:
             raise Unproved("the covariance is too ill-conditioned", error + self._bits)
-        return lambda arithmetic: arithmetic.matrix(arithmetic.array(factor))
+        return partial(cut, factor=factor, covariance=covariance)
 
     def _eigenpairs(self, data: Data, balls: Balls, covariance: Array) -> tuple[Eigenpairs, Array, int]:
         """Those of C + shift, which is positive definite even if C is not; C's values; how many the cut keeps."""

@@ -87,7 +87,7 @@ class Workspace:
             if len(self._arrays) >= _KEPT_PRECISIONS:
                 del self._arrays[next(iter(self._arrays))]
             with arithmetic:
-                self._arrays[key] = Discretised(self.problem, arithmetic, self.whitening.operator(arithmetic))
+                self._arrays[key] = Discretised(self.problem, arithmetic, self.whitening.noise(arithmetic))
         return self._arrays[key]
 
     def dual(self, bits: int) -> Dual:
@@ -231,7 +231,8 @@ def _limbs_from(problem: Problem, finder: Callable[[int], Arithmetic]) -> float:
     if problem.kernel.kind.given_as and not isinstance(problem.kernel.matrix, DoubleRows):
         return 3 / effort
     entries = _LIMB_DOUBLES if problem.kernel.kind.given_as else _LIMB_ENTRIES
-    return min(3, entries / (problem.rows * len(problem.omega))) / effort
+    columns = len(problem.omega) + 2 * len(problem.data.covariance or ())  # the whitener's balls cost double
+    return min(3, entries / (problem.rows * columns)) / effort
 
 
 def sharp_bits(accuracy: int) -> int:

@@ -1,7 +1,6 @@
 """A problem's arrays in one arithmetic."""
 
 from contextlib import suppress
-from functools import cached_property
 
 import numpy as np
 
@@ -11,9 +10,9 @@ from refmem.problem.entropy import Entropy
 from refmem.problem.lists import evaluate
 from refmem.problem.problem import Problem
 
-from .correlated import Correlated
 from .dual import Dual
 from .entropy import Formulas
+from .noise import Noise
 from .operators import Diagonal, Difference, Mapped, Product, Stack, Whitened
 from .preblur import blur_of
 
@@ -21,24 +20,21 @@ _MOST_BALLS = 30_000
 
 
 class Discretised:
-    """`whitener` is a W with WᵀW = C⁻¹.
+    """`kernel` and `constraints` act on w h, where h is the hidden spectrum; without preblur that is ρ.
 
-    `kernel` and `constraints` act on w h, where h is the hidden spectrum; without preblur that is ρ. The dual's
-    unknowns are u = h/m, or for a signed spectrum u₊ followed by u₋.
+    The dual's unknowns are u = h/m, or for a signed spectrum u₊ followed by u₋.
     """
 
-    def __init__(self, problem: Problem, arithmetic: Arithmetic, whitener: Operator) -> None:
+    def __init__(self, problem: Problem, arithmetic: Arithmetic, noise: Noise) -> None:
         self.arithmetic = arithmetic
-        self.problem, self.whitener = problem, whitener
+        self.problem, self.noise, self.whitener = problem, noise, noise.whitener
         self.omega = problem.omega.points(arithmetic)
         self.weights = problem.omega.quadrature(arithmetic, self.omega)
         self.model = problem.model_values(arithmetic, self.weights)
         self.blur = blur_of(problem, arithmetic)
         self.kernel, self.constraints = self.blur.kernel(), self.blur.constraints()
         self.data = evaluate((problem.data and problem.data.value) or (), arithmetic)
-        self._correlated = whitener if isinstance(whitener, Correlated) and whitener.suits_limbs else None
-        whitened = self._correlated.of_data(self.data) if self._correlated else whitener.apply(self.data)
-        self._whitened = Whitened(whitener, self.kernel)
+        whitened, self._whitened = self.whitener.apply(self.data), Whitened(noise.for_kernel, self.kernel)
         operator: Operator = self._whitened
         if problem.constraints:
             operator = Stack(operator, arithmetic.matrix(self.constraints), len(whitened))
@@ -83,22 +79,16 @@ class Discretised:
     def unwhitened(self, multipliers: Array) -> Array:
         """y = Wᵀz for the data's rows, followed by the constraints' multipliers."""
         rows = self.dual.data_rows
-        adjoint = self._correlated.of_multipliers if self._correlated else self.whitener.adjoint
-        return np.concatenate([adjoint(multipliers[:rows]), multipliers[rows:]])
+        return np.concatenate([self.whitener.adjoint(multipliers[:rows]), multipliers[rows:]])
 
     def whitened(self, multipliers: Array) -> Array:
         """The way back: z = W C y."""
-        rows = len(self.data)
-        if isinstance(self.whitener, Diagonal):
-            return np.concatenate([multipliers[:rows] / self.whitener.factors, multipliers[rows:]])
-        return np.concatenate(
-            [self.whitener.apply(self._covariance.apply(multipliers[:rows])), multipliers[rows:]]
-        )
+        data, constraints = np.split(multipliers, [len(self.data)])
+        return np.concatenate([self.whitener.apply(self.noise.covariance.apply(data)), constraints])
 
-    @cached_property
-    def _covariance(self) -> Operator:
-        assert self.problem.data is not None
-        return self.arithmetic.matrix(self.problem.data.covariance_matrix(self.arithmetic))
+    def misfit(self, residuals: Array) -> Array:
+        """W⁻¹r = C Wᵀr, if C is not cut. Unlike K w h − D, this does not cancel."""
+        return np.asarray(self.noise.covariance.apply(self.whitener.adjoint(residuals)))
 
 
 def dual_of(

@@ -26,7 +26,7 @@ from refmem.proof.minimum import enclose_minimum
 from refmem.proof.optimum import Prover
 from refmem.proof.quadrature import gauss_error, legendre_series, near_panels, surroundings
 from refmem.proof.ties import Ties
-from refmem.proof.whitening import enclose_near, newton_step
+from refmem.proof.whitening import enclose_near
 
 
 @pytest.fixture(autouse=True)
@@ -200,28 +200,6 @@ def test_the_radius_of_a_whitener_adds_up_along_each_column(balls):
     factor = balls.array([[1, 0], [-10, 1]])
     found = enclose_near(balls, np.array([[arb(1), arb(10)], [arb(10), arb(101, 1e-9)]]), factor)
     assert radii(*found.flat) == [4e-9, 0, 44e-9, 4e-9]
-
-
-def test_a_newton_step_leaves_the_square_of_the_defect():
-    """The guess is 2⁻¹⁰ too large, so W̃CW̃ᵀ is (1 + e) times the identity."""
-    matrix, guess = (from_floats(np.eye(4) * factor, 0) for factor in (1 / 16, 4 + 2**-8))
-    closer, miss = newton_step(matrix, guess)
-    e = (1 + 2**-10) ** 2 - 1
-    assert to_balls(closer).astype(float) == pytest.approx(np.eye(4) * (4 + 2**-8) * (1 - e / 2), rel=1e-15)
-    assert 2**miss == pytest.approx(8.4 * (2 * e) ** 2 * 2 * 4, rel=1e-3)
-    # A defect may hide in the radius, which any entry of Φ may have one and a half times.
-    exact = from_floats(np.eye(4) * 4, 0)
-    assert 2 ** newton_step(matrix.blurred(-30), exact)[1] == pytest.approx(
-        8.4 * (3 * 2**-20) ** 2 * 2 * 4, rel=1e-3
-    )
-
-
-@pytest.mark.parametrize(("diagonal", "reason"), [(1.12, "positive definite"), (-1, "diagonal")])
-def test_a_newton_step_needs_a_small_defect_and_a_positive_diagonal(diagonal, reason):
-    unit = from_floats(np.eye(2), 0)
-    assert newton_step(unit, from_floats(np.diag([1, 1.11]), 0))[1] < 0
-    with pytest.raises(Unproved, match=reason):
-        newton_step(unit, from_floats(np.diag([1.0, diagonal]), 0))
 
 
 def test_the_box_around_a_minimum_is_three_newton_steps_wide(balls):

@@ -22,7 +22,7 @@ from refmem.proof.eigen import enclose_eigenpairs
 from refmem.proof.infeasible import chi2_lower_bound
 from refmem.proof.information import Information, by_factor, by_projection, inverse_trace_and_log_determinant
 from refmem.proof.minimum import enclose_minimum
-from refmem.proof.whitening import enclose_inverse_cholesky, enclose_near, newton_step
+from refmem.proof.whitening import enclose_inverse_cholesky, enclose_near
 
 ROTATION = np.array([[1, 2, 2], [2, 1, -2], [2, -2, 1]]) * Fraction(1, 3)
 VALUES = np.array([9, 4, 1])
@@ -159,18 +159,6 @@ def test_a_wrong_alpha_is_not_bracketed(mild, monkeypatch):
     )
     with pytest.raises(Unproved, match="not bracketed"):
         rule(150, False)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_newton_step_holds_the_true_factor_whatever_the_guess(balls, seed, monkeypatch):
-    monkeypatch.setattr("refmem.proof.whitening._BLOCK", 1 + seed)
-    random = np.random.default_rng(seed)
-    lower = np.tril(random.integers(-2, 3, (5, 5)), -1) + np.eye(5)
-    inverse = np.rint(np.linalg.inv(lower))
-    guess = inverse + random.normal(0, 10.0 ** -(3 + seed), (5, 5))  # also above the diagonal
-    closer, miss = newton_step(from_floats(lower @ lower.T, 0), from_floats(guess, 0))
-    assert holds(to_balls(closer.blurred(miss)), balls.array(inverse))
-    assert not holds(to_balls(closer.blurred(miss - 20)), balls.array(inverse))
 
 
 def test_whitening_holds_the_truth_or_refuses(balls):

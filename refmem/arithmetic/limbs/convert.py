@@ -133,14 +133,18 @@ def leading_part(number: LimbArray) -> tuple[Array, int]:
     return np.einsum("k,k...->...", POWERS[: len(limbs)], limbs), number.top * LIMB
 
 
-def from_floats(values: Array, exponent: int) -> LimbArray:
-    """Exact numbers that are `values` times 2^exponent, but for entries 1e250 times below the largest."""
+def from_floats(values: Array, exponent: int, are_whole: bool = False) -> LimbArray:
+    """Exact numbers that are `values` times 2^exponent, but for entries 1e250 times below the largest.
+
+    If they `are_whole`, no limbs are spent on what follows the point.
+    """
     sizes = abs(values[values != 0])
     largest, least = (sizes.max(), sizes.min()) if len(sizes) else (1, 1)
     if not largest < math.inf:
         raise OverflowError("a number is past the range of doubles")
     top = (math.frexp(largest)[1] + exponent + 1) // LIMB
-    length = min(top - (math.frexp(least)[1] + exponent - 53) // LIMB + 1, _DOUBLE_LIMBS)
+    last = max(math.frexp(least)[1] - 53, 0 if are_whole else -math.inf)
+    length = min(top - int(last + exponent) // LIMB + 1, _DOUBLE_LIMBS)
     limbs = np.rint(
         np.ldexp(values, exponent - top * LIMB) / POWERS[:length].reshape(-1, *(1,) * values.ndim)
     )

@@ -1,4 +1,4 @@
-"""Gram matrices, reciprocals, powers, series and exponentials of arrays of limbs."""
+"""Gram matrices, factors, reciprocals, powers, series and exponentials of arrays of limbs."""
 
 import math
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from .products import BASE, CARRIED, LIMB, WHOLE
 _GRAM_BLOCK = 48  # rows
 _FEW_ENTRIES, _CACHED_ENTRIES = 64, 3000
 _MOST_BLOCKS = 16  # each adds its rounding
+_FRACTION_BITS = 63
 _TABLES, _TABLE_BITS = 4, 10
 _LARGEST_ARGUMENT = 1e7
 _LEAST_ARGUMENT = -1e200  # `from_floats` must be exact
@@ -31,6 +32,17 @@ def gram_of(rows: LimbArray) -> LimbArray:
     _ = rows.size
     blocks = [rows[start : start + _GRAM_BLOCK] for start in range(0, len(rows), _GRAM_BLOCK)]
     return symmetric(len(blocks), lambda j, k: blocks[j] @ blocks[k].T)
+
+
+def rough_inverse_cholesky(matrix: LimbArray) -> LimbArray | None:
+    """An exact lower triangular guess, if doubles find one. Its entries are rounded to a fixed place."""
+    try:
+        upper = np.linalg.cholesky(np.ldexp(*leading_part(matrix))).T
+        # Entries that are all but zero would take a limb for each of their leading zeros.
+        whole = np.rint(np.ldexp(np.linalg.inv(upper).T, _FRACTION_BITS))
+        return from_floats(whole, -_FRACTION_BITS, are_whole=True)
+    except (np.linalg.LinAlgError, OverflowError):
+        return None
 
 
 def reciprocal(divisor: LimbArray, bits: float) -> LimbArray:
