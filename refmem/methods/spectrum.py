@@ -1,10 +1,10 @@
 """solve(): the maximum-entropy spectrum, proved."""
 
 from collections.abc import Callable
+from functools import partial
 
 from refmem.arithmetic.decimals import target_bits
 from refmem.problem.problem import Problem
-from refmem.proof import require
 from refmem.results.spectrum import SpectrumResult
 
 from .answer import Answer, finish
@@ -31,21 +31,19 @@ def solve(problem: Problem, *, arithmetic: str = "flint", certify: bool = False)
     """
     check_methods(problem)
     check_error_bars(problem)
-    start = target_bits(problem.digits) + 4
+    start, certify = target_bits(problem.digits) + 4, certify and not problem.is_estimated
 
     def proved(workspace: Workspace, tabulated: Callable[[Answer], Answer]) -> SpectrumResult:
         method = space_of(problem.search)(rule_of(problem)(workspace))
-        result = until_proved(lambda accuracy: finish(tabulated(method(accuracy, False))), start)
 
-        def certificate(accuracy: int) -> Certificate:
-            answer = method(accuracy, True)
-            require(
-                finish(tabulated(answer), certify=True).status == result.status,
-                "the certificate is too short",
-            )
-            return workspace.completed(answer.certificate)
+        def attempt(certify: bool, accuracy: int) -> tuple[SpectrumResult, Certificate]:
+            answer = method(accuracy, certify)
+            return finish(tabulated(answer), certify), answer.certificate
 
-        now = (lambda: until_proved(certificate, start)) if certify else None
+        if certify and problem.search.is_restricted:
+            until_proved(partial(attempt, False), start)  # its search must not depend on `certify`
+        result, certificate = until_proved(partial(attempt, certify), start)
+        now = partial(workspace.completed, certificate) if certify else None
         return with_certificate(result, solve, now, arithmetic=arithmetic)
 
     if problem.omega.continuous:

@@ -114,7 +114,7 @@ class Chi2Kink(Rule):
                 texts = spelled(guess, digits)
                 fit = enclose_minimum(LogisticFit(balls, x, y), around(texts) if certify else guess)
             except (ArithmeticError, ValueError) as failure:
-                if isinstance(failure, Unproved) and (certify or accuracy < _MOST_BITS):
+                if isinstance(failure, Unproved) and accuracy < _MOST_BITS:
                     raise
                 raise self._no_kink() from None
             log_alpha = fit[2] - value_of(self.settings.offset, balls) / abs(fit[3])

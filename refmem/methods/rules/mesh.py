@@ -107,16 +107,13 @@ class MeshRule(Rule):
 
     def __call__(self, accuracy: int, certify: bool) -> Answer:
         if self._settled is None:
-            choice = self._settled = self._settle(accuracy)
+            choice = self._settled = self._settle(accuracy, certify)
             self.record(grid=self.grid)
-        else:
-            # Unless a certificate is wanted, only the winner needs more digits.
-            choice = self._settled
-            if not certify:
-                closer = self.workspace.optimum(self.grid[choice.index], accuracy)
-                choice = dataclasses.replace(choice, optimum=closer)
-        if certify:
-            choice = dataclasses.replace(self._compare(True, accuracy), notes=choice.notes)
+        elif certify:
+            choice = dataclasses.replace(self._compare(True, accuracy), notes=self._settled.notes)
+        else:  # only the winner needs more digits
+            closer = self.workspace.optimum(self.grid[self._settled.index], accuracy)
+            choice = dataclasses.replace(self._settled, optimum=closer)
         return dataclasses.replace(
             at_optimum(self.workspace, choice.optimum),
             problem=self.problem,
@@ -126,9 +123,9 @@ class MeshRule(Rule):
             certificate={"multipliers": choice.multipliers},
         )
 
-    def _settle(self, accuracy: int) -> _Choice:
+    def _settle(self, accuracy: int, certify: bool) -> _Choice:
         """The choice on the given grid, or on a default one that does not spoil it."""
-        compared = partial(until_proved, partial(self._compare, False), accuracy)
+        compared = partial(until_proved, partial(self._compare, certify), accuracy)
         if self.given_grid:
             choice = compared()
             note = f"The rule's best point is at or near the {choice.end} end of alpha.grid, and may lie beyond it."
@@ -167,7 +164,7 @@ class MeshRule(Rule):
             try:
                 winner = self._winner(Mesh(balls, [found[index] for index in falling], is_rough=True))
             except Unproved as failure:
-                if certify or accuracy < target_bits(digits) + _TIE_BITS:
+                if accuracy < target_bits(digits) + _TIE_BITS:
                     raise Unproved(failure.reason) from None
                 raise NoAnswer(
                     f"alpha.rule: no strict winner was found on alpha.grid, as {failure.reason} (the model's χ² is "
