@@ -12,7 +12,7 @@ from flint import arb, fmpq, fmpq_mat
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
 from refmem.arithmetic.ball import UNIT_BALL, each
-from refmem.arithmetic.convert import magnitude, to_ball
+from refmem.arithmetic.convert import magnitude
 from refmem.errors import InputError, NoAnswer
 from refmem.numerics.discretised import Discretised
 from refmem.numerics.dual import Dual
@@ -28,7 +28,6 @@ from refmem.proof import Unproved
 from refmem.proof.infeasible import chi2_lower_bound
 from refmem.proof.whitening import enclose_inverse_cholesky
 from refmem.solvers.optimum import Optimiser
-from refmem.solvers.reduced import Reduced
 
 _RISING_BITS = (256, 1024, 4096, 16384)
 _ROUNDS = 12
@@ -168,14 +167,6 @@ def chi2_bounds(
                 dual.chi2(arithmetic.array(guess.multipliers), alpha),
             )
         yield bounds
-
-
-def least_signed_chi2(dual: Dual) -> arb:
-    """An estimate: that of a least-squares fit, damped only where the kernel is too weak for the dual's bits."""
-    with dual.arithmetic as arithmetic:
-        reduced, one = Reduced(dual), arithmetic.number(1)
-        freedom = (one * 2) ** (arithmetic.bits // 2) / np.where(reduced.squares > 0, reduced.squares, one)
-        return to_ball(reduced.chi2(reduced.hessian(freedom, one).solve(reduced.dual.target), one)).mid()
 
 
 def check_feasible(problem: Problem, finder: Callable[[int], Arithmetic]) -> None:

@@ -20,7 +20,7 @@ from refmem.problem.numbers import exact
 from refmem.proof import Unproved
 from refmem.proof.basis import extension, known_signs, long_side, oscillation, sharpen_tails
 from refmem.proof.eigen import canonical_basis, enclose_eigenpairs
-from refmem.proof.infeasible import chi2_lower_bound
+from refmem.proof.infeasible import chi2_lower_bound, chi2_of_equal_rows, chi2_of_least_squares
 from refmem.proof.information import Information, by_factor, by_projection, inverse_trace_and_log_determinant
 from refmem.proof.minimum import enclose_minimum
 from refmem.proof.optimum import Prover
@@ -303,6 +303,21 @@ def test_farkas_bound_holds_for_every_guess_in_the_balls(balls):
     data = refmem.Data([0], ["-0.5"], 1, opposite_sign=True)
     dual = Workspace(refmem.Problem([[3, 1]], [0, 1], data)).arrays(balls).dual
     assert 0.2 < chi2_lower_bound(dual, [arb(-1, 0.01)]) < 0.25
+
+
+@pytest.mark.parametrize(("cut", "bound"), [(None, 4), ("0.5", 0)])
+def test_equal_rows_bound_chi2_unless_the_covariance_is_cut(balls, cut, bound):
+    """The difference of the two data is 2, and its variance is 1."""
+    data = refmem.Data([1, 1], [3, 1], covariance=[[1, "0.5"], ["0.5", 1]], eigenvalue_cut=cut)
+    arrays = Workspace(refmem.Problem("laplace", [0, 1], data)).arrays(balls)
+    assert bound - 1e-9 < chi2_of_equal_rows(arrays, [[0, 1]]) <= bound
+    assert chi2_of_equal_rows(arrays, [[0], [1]]) == 0
+
+
+def test_least_squares_need_independent_columns_and_hold_for_all_data_in_the_balls(balls):
+    data = np.array([arb(3, 0.01), arb(1)])
+    assert 1.8 < chi2_of_least_squares(balls, balls.array([[1], [1]]), data) < 1.99**2 / 2
+    assert chi2_of_least_squares(balls, balls.array([[1, 2], [1, 2]]), data) == 0
 
 
 def test_what_a_factor_misses_grows_with_the_root_of_its_size(balls):

@@ -13,7 +13,8 @@ from refmem.proof.optimum import Optimum
 from refmem.solvers.reduced import RoughOptimum
 from refmem.solvers.secant import Secant
 
-from ..feasibility import chi2_bounds, least_signed_chi2
+from ..feasibility import chi2_bounds
+from ..unfittable import chi2_of_repeats, signed_chi2_bounds
 from ..workspace import Workspace, as_ball
 from .root import DECADE, RootRule
 
@@ -88,13 +89,13 @@ class Historic(RootRule):
 
     def _chi2_bounds(self) -> Iterator[tuple[arb, arb]]:
         workspace = self.workspace
-        if self.problem.entropy.kind.is_signed:  # the proof of a lower bound is one about positive spectra
-            return ((arb(0), least_signed_chi2(workspace.dual(bits))) for bits in _SIGNED_BITS)
+        if self.problem.entropy.kind.is_signed:
+            return (signed_chi2_bounds(workspace, bits) for bits in _SIGNED_BITS)
         return chi2_bounds(lambda arithmetic: workspace.arrays(arithmetic).dual, workspace.finder)
 
     def _check_some_spectrum_fits(self) -> None:
         """Only a lower bound above the target ends the walk."""
-        target, least = as_ball(self.target, 128), arb(0)
+        target, least = as_ball(self.target, 128), chi2_of_repeats(self.workspace)
         for lower, upper in self._chi2_bounds():
             least = max(least, lower)
             with Balls(128):
@@ -111,7 +112,8 @@ class Historic(RootRule):
                 f"found is {float(upper):.7g}; {remedy}"
             )
         certainty = "is" if is_close else f"is proved to exceed {float(least):.7g} and is about"
+        sign = "" if self.problem.entropy.kind.is_signed else "non-negative "
         raise NoAnswer(
-            f"χ² cannot reach its target {approximate(self.target):g}: the least χ² of any non-negative spectrum "
+            f"χ² cannot reach its target {approximate(self.target):g}: the least χ² of any {sign}spectrum "
             f"on this grid {certainty} {float(upper):.7g}; {remedy}"
         )

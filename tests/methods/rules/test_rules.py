@@ -41,6 +41,27 @@ def test_an_unreachable_target_gives_the_least_chi2(mild):
     )
 
 
+@pytest.mark.parametrize(
+    ("kernel", "omega", "entropy", "data"),
+    [
+        ("cosh", [0, 1, 2, 3], "plus-minus", refmem.Data([0, 1, 2], [9, 4, 3], [1, 1, 2])),
+        ("thermal-omega2", [-2, -1, 1, 2], "shannon", refmem.Data([0, 1, 2], [9, 4, 3], [1, 1, 2])),
+        ("laplace", [0, 1, 2, 3], "plus-minus", refmem.Data([1, 0, 1], [9, 4, 3], [1, 1, 2])),
+        ("laplace", [0, 1], "br-plus-minus", refmem.Data([0, 1, 2], [9, -4, 3], [1, 1, 2])),
+        ("bosonic-matsubara-plus", [1, 2], "plus-minus", refmem.Data(n=[0], re=[1], im=[3], error=1)),
+    ],
+    ids=["mirrored", "columns of both signs", "repeated", "few points", "a row of zeros"],
+)
+def test_what_no_sign_can_fit_is_proved_too(kernel, omega, entropy, data):
+    problem = refmem.Problem(refmem.Kernel(kernel, 2), omega, data, entropy=entropy, alpha="historic")
+    inputs = float_inputs(problem.replace(alpha=1))
+    matrix, values = inputs.kernel / inputs.error[:, None], inputs.data / inputs.error
+    least = np.sum((matrix @ np.linalg.lstsq(matrix, values, rcond=1e-10)[0] - values) ** 2)
+    with pytest.raises(refmem.NoAnswer, match="cannot reach") as refusal:
+        refmem.solve(problem)
+    assert float(re.search(r"grid is ([0-9.e+-]+);", str(refusal.value))[1]) == pytest.approx(least, rel=1e-6)
+
+
 @pytest.mark.parametrize("rule", ["historic", "classic"])
 def test_a_model_that_already_fits(mild, rule):
     vague = mild.replace(data=refmem.Data(mild.data.x, mild.data.value, 10), alpha=rule)

@@ -1,0 +1,63 @@
+"""What no spectrum can fit, whatever its sign."""
+
+from collections import defaultdict
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from refmem.arithmetic import Balls
+from refmem.arithmetic.convert import to_ball
+from refmem.numerics.dual import Dual
+from refmem.numerics.kernel import arguments
+from refmem.problem.kernels.base import Decays
+from refmem.problem.problem import Problem
+from refmem.proof.infeasible import chi2_of_equal_rows, chi2_of_least_squares
+from refmem.solvers.reduced import Reduced
+
+from .workspace import Workspace
+
+_BITS = 256
+
+
+def chi2_of_repeats(workspace: Workspace) -> arb:
+    """A lower bound, from data that differ although the kernel makes them equal."""
+    with Balls(_BITS) as balls:
+        return chi2_of_equal_rows(workspace.arrays(balls), _equal_rows(workspace.problem, balls))
+
+
+def _equal_rows(problem: Problem, balls: Balls) -> list[list[int]]:
+    """Those of the same x, and under a mirrored kernel those of x and β − x."""
+    kernel, points = problem.kernel, problem.x
+    assert kernel is not None
+    if kernel.matrix is not None:
+        return []
+    form = kernel.kind.form(arguments(kernel, balls, (points[0],), (problem.omega.values[0],)))
+    beta = kernel.beta if isinstance(form, Decays) and form.is_mirrored else None
+    groups: dict[Any, list[int]] = defaultdict(list)
+    for row in range(problem.rows):
+        part, index = divmod(row, len(points))
+        x = points[index]
+        if isinstance(x, Fraction) and isinstance(beta, Fraction):
+            x = min(x, beta - x)
+        groups[part, x].append(row)
+    return list(groups.values())
+
+
+def signed_chi2_bounds(workspace: Workspace, bits: int) -> tuple[arb, arb]:
+    """A proved lower bound for a signed spectrum, and an estimate of its least χ²."""
+    count, lower = len(workspace.problem.omega), arb(0)
+    with Balls(bits) as balls:
+        dual = workspace.arrays(balls).dual
+        if (rows := dual.data_rows) > count:
+            lower = chi2_of_least_squares(balls, dual.entries[:rows, :count], dual.target[:rows])
+    return lower, _least_squares(workspace.dual(bits))
+
+
+def _least_squares(dual: Dual) -> arb:
+    """The fit is damped only where the kernel is too weak for the dual's bits."""
+    with dual.arithmetic as arithmetic:
+        reduced, one = Reduced(dual), arithmetic.number(1)
+        freedom = (one * 2) ** (arithmetic.bits // 2) / np.where(reduced.squares > 0, reduced.squares, one)
+        return to_ball(reduced.chi2(reduced.hessian(freedom, one).solve(reduced.dual.target), one)).mid()
