@@ -1,20 +1,28 @@
-"""ana_cont and TRIQS maxent as refmem backends: fixed α, Shannon entropy, refmem's conventions.
+"""ana_cont, TRIQS maxent and DualPerspective as refmem backends: fixed α, Shannon entropy, refmem's conventions.
 
     pip install h5py Cython wheel setuptools triqs-maxent
     pip install --no-build-isolation ana-cont
+    export DUAL_PERSPECTIVE=...   # a checkout of DualPerspective.jl 0.1.6; `julia` must be on the path
 
-Each keeps its own SVD and minimiser. Both take the trapezoid weights of their grid, so they get a grid of
+Each keeps its own SVD and minimiser. The first two take the trapezoid weights of their grid, so they get a grid of
 whole numbers, and the true weights go into the unknown and the model: the same problem.
 """
 
 import importlib.util
+import os
+import subprocess
 import sys
+import tempfile
+from pathlib import Path
 from unittest.mock import MagicMock, patch
 
 import numpy as np
 
 from refmem.backends.bryan import cooling
 from refmem.backends.spectrum import whitener
+
+DUAL_PERSPECTIVE = os.environ.get("DUAL_PERSPECTIVE")
+TOLERANCES = (1e-6, 1e-9, 1e-12, 1e-14)  # for it
 
 
 def load_ana_cont():
@@ -101,6 +109,29 @@ def triqs(inputs, *, anneal=True, cost="bryan", tight=False):
     loop.K, loop.G, loop.err = maxent.DataKernel(data * 0, mesh, kernel), data, error
     loop.D = maxent.DataDefaultModel(inputs.model * factor, mesh)
     return loop.run().A[-1] / factor
+
+
+def time_dual_perspective(inputs, total, tolerance, runs):
+    """The spectrum, which must be told its `total` weight, and the least time of so many further runs."""
+    whiten, masses = whitener(inputs), inputs.weights * inputs.model
+    tables = {
+        "kernel": whiten.apply(inputs.kernel).T,
+        "data": whiten.apply(inputs.data),
+        "model": masses / masses.sum(),
+        "settings": np.array([inputs.alpha, total]),
+    }
+    script, source = Path(__file__).with_name("dual_perspective.jl"), Path(DUAL_PERSPECTIVE).resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        for name, table in tables.items():
+            table.tofile(Path(folder, name))
+        words = ["julia", script.resolve(), source, str(tolerance), str(runs)]
+        subprocess.run(words, cwd=folder, check=True, capture_output=True)
+        found, seconds = (np.fromfile(Path(folder, name)) for name in ("masses", "seconds"))
+    return found / inputs.weights, seconds[0]
+
+
+def dual_perspective(inputs, *, total, tolerance):
+    return time_dual_perspective(inputs, total, tolerance, 0)[0]
 
 
 def run_ana_cont(inputs, mode, omega, **settings):

@@ -1,4 +1,4 @@
-"""Correct digits of refmem's backends and of two other codes on the graded cases, as a Markdown table.
+"""Correct digits of refmem's backends and of other codes on the graded cases, as a Markdown table.
 
 python tools/scoreboard.py [--jobs N] [CASE]...
 python tools/scoreboard.py --runs FOLDER [CODE]...   # each installed code as its users run it; the runs stay there
@@ -31,6 +31,7 @@ CODES = {name: [code] for name, code in named("spectrum", BUILT_IN["spectrum"]).
     peer.__name__: [partial(peer, **setting) for setting in settings]
     for peer, settings in peers.SETTINGS.items()
 }
+IN_JULIA = ["DualPerspective"] if peers.DUAL_PERSPECTIVE else []
 
 
 def score(case):
@@ -38,7 +39,9 @@ def score(case):
     nearby = NearbySolutions(case.result())
     cells = [(correct_digits(nearby.rounding_error), "")]
     read = partial(rho_and_errors, omega=nearby.inputs.omega)
-    for name, variants in CODES.items():
+    told = partial(peers.dual_perspective, total=nearby.inputs.weights @ nearby.target.rho)
+    tolerances = [partial(told, tolerance=tolerance) for tolerance in peers.TOLERANCES]
+    for name, variants in (CODES | dict.fromkeys(IN_JULIA, tolerances)).items():
         spectra, is_peer = [], name not in BUILT_IN["spectrum"]
         for code in variants:
             with suppress(Unusable):
@@ -129,8 +132,8 @@ def main():
     names = arguments.cases or [*graded.problems(), "two-peaks", "two-peaks-precise", "four-peaks"]
     cases = sorted(refmem.select_cases(name=names), key=lambda case: GRADES.index(case.difficulty))
 
-    line("case", "grade", "floor", *CODES)
-    line("---", "---", *["--:"] * (len(CODES) + 1))
+    line("case", "grade", "floor", *CODES, *IN_JULIA)
+    line("---", "---", *["--:"] * (len(CODES) + len(IN_JULIA) + 1))
     table = []
     with pool(arguments.jobs) as executor:
         for case, cells in zip(cases, (executor.map if executor else map)(score, cases), strict=True):

@@ -26,6 +26,7 @@ from refmem.methods.inputs import float_inputs
 
 SIZES = ((45, 220), (180, 900))
 LARGEST = (1000, 2001)
+DRAWN = 40
 # The form of `workloads.Arrays.problem`, whether its grids are uneven, and its α.
 SPECTRA = {
     "`Range` grids": ("ranges", False, 10),
@@ -101,11 +102,25 @@ def spectra(folder):
         peer = partial(peers.triqs, float_inputs(arrays.problem()), anneal=False)
         ours, theirs = least(partial(spelled, arrays), peer)
         row("`np.linspace`", size, ours, "TRIQS maxent", theirs)
+    for size in SIZES if peers.DUAL_PERSPECTIVE else ():
+        arrays = workloads.Arrays(*size)
+        inputs, rho = float_inputs(arrays.problem()), refmem.solve(arrays.problem()).rho.float64
+        theirs = peers.time_dual_perspective(inputs, inputs.weights @ rho, peers.TOLERANCES[0], 10)[1]
+        row("`np.linspace`", size, *least(partial(spelled, arrays)), "DualPerspective", theirs)
+
+
+def beside_ana_cont(problem, seconds):
+    import peers
+
+    inputs = float_inputs(problem)
+    return least(
+        lambda: refmem.solve(workloads.from_doubles(problem, inputs)).rho.text,
+        partial(peers.ana_cont, inputs, anneal=False),
+        seconds=seconds,
+    )
 
 
 def other_problems(folder):
-    import peers
-
     size = (100, 500)
     for work, problem in {
         "β = 100": workloads.two_peaks(*size, beta=100),
@@ -114,12 +129,12 @@ def other_problems(folder):
         "`fermionic-matsubara`": workloads.two_peaks(50, 500, "fermionic-matsubara"),
         "a full covariance": workloads.Arrays(*size).problem("correlated"),
     }.items():
-        inputs = float_inputs(problem)
-        own = partial(workloads.from_doubles, problem, inputs)
-        ours, theirs = least(
-            lambda own=own: refmem.solve(own()).rho.text, partial(peers.ana_cont, inputs, anneal=False)
-        )
+        ours, theirs = beside_ana_cont(problem, 2.5)
         row(f"`np.linspace`, {work}", size, ours, "ana_cont", theirs)
+    times = np.array([beside_ana_cont(workloads.drawn(seed), 0.5) for seed in range(DRAWN)])
+    ratios, (ours, theirs) = times[:, 1] / times[:, 0], np.exp(np.log(times).mean(axis=0))
+    work = f"the geometric mean of {DRAWN} drawn problems, with ratios from {ratios.min():.2g} to {ratios.max():.2g}"
+    row(work, None, ours, "ana_cont", theirs)
 
 
 def svd(folder):

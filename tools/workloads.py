@@ -1,5 +1,7 @@
 """Problems of any size for the speed table and the benchmarks, and the multiple-precision peers."""
 
+import random
+
 import mpmath as mp
 import numpy as np
 
@@ -17,6 +19,10 @@ def laplace(rows, count, digits=50):
     )
 
 
+def _peaks(on_both_sides):
+    return [refmem.Gaussian(-1 if on_both_sides else 3, "0.5", "0.45"), refmem.Gaussian("1.5", "0.4", "0.55")]
+
+
 def two_peaks(rows, count, kernel="fermionic", beta=10, **fields):
     """A mild problem that double precision gets right to about nine digits."""
     kind = KERNELS[kernel]
@@ -25,11 +31,38 @@ def two_peaks(rows, count, kernel="fermionic", beta=10, **fields):
     signed = not (kind.is_one_sided or kind.given_as)
     omega = refmem.Range(-5 if signed else "0.01", 5, count)
     given = refmem.Kernel(kernel, beta, formula="exp(-(x - 2*omega)^2)" if kernel == "formula" else None)
-    peaks = [refmem.Gaussian(-1 if signed else 3, "0.5", "0.45"), refmem.Gaussian("1.5", "0.4", "0.55")]
     problem = refmem.mock_data(
-        refmem.Problem(given, omega, points, alpha=10), peaks, absolute="1e-3", digits=16
+        refmem.Problem(given, omega, points, alpha=10), _peaks(signed), absolute="1e-3", digits=16
     )
     return problem.replace(**fields)
+
+
+def drawn(seed):
+    """Two peaks under one of the usual kernels, at a drawn size, temperature, noise and α."""
+    rng = random.Random(seed)
+    usual = [
+        "bosonic",
+        "laplace",
+        *["fermionic-matsubara"] * 2,
+        "cosh",
+        "bosonic-matsubara",
+        "fermionic-symmetric",
+    ]
+    kind = KERNELS[rng.choice(["fermionic"] * 4 + usual)]
+    rows, count = rng.choice([20, 32, 45, 64, 100, 180, 300]), rng.choice([101, 200, 301, 500, 801, 1200])
+    beta, end = rng.choice([2, 5, 10, 20, 40, 100]), rng.choice([4, 5, 8, 10])
+    noise, alpha = rng.choice([1e-2, 1e-3, 1e-3, 1e-4, 1e-5]), rng.choice([1, 10, 10, 100])
+    omega = np.linspace(0.01 if kind.is_one_sided else -end, end, count)
+    if rng.random() < 0.25:
+        omega = end * np.sinh(2 * omega / end) / np.sinh(2)
+    points = {"n": range(rows // 2)} if kind.axis == "matsubara" else {"x": np.linspace(0, beta, rows)}
+    problem = refmem.Problem(refmem.Kernel(kind.name, beta), omega, refmem.Data(**points), alpha=alpha)
+    problem = refmem.mock_data(problem, _peaks(not kind.is_one_sided), absolute=noise, digits=16)
+    if rng.random() < 0.2 and rows <= 100:
+        index = np.arange(problem.rows)
+        covariance = noise**2 * 0.5 ** abs(index[:, None] - index)
+        return problem.replace(data=refmem.Data(value=problem.data.value, covariance=covariance, **points))
+    return problem
 
 
 def uneven(problem, x=False, omega=False):
