@@ -26,7 +26,10 @@ ROOT = Path(__file__).resolve().parents[1]
 TESTS = {
     "checker": ["tests/checker", "tests/proof/test_exact_questions.py", "tests/problem/test_grid.py"],
     "proof": [
-        *(f"tests/proof/test_{name}.py" for name in ("lemmas", "refusals", "exact_questions", "quadrature")),
+        *(
+            f"tests/proof/test_{name}.py"
+            for name in ("lemmas", "refusals", "exact_questions", "quadrature", "covariance")
+        ),
         "tests/checker/test_continuum.py",
     ],
 } | {

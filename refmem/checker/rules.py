@@ -70,8 +70,9 @@ def likeliest(dual: Dual, settings: Table, falling: list[Spectrum]) -> int:
             scores[index] = prior + evidence(dual, settings, optimum, best - prior)
         return mesh.greatest(scores.items())
 
-    with suppress(Undecided), ctx.workprec(min(ctx.prec, _ROUGH_BITS)):
-        return winner()
+    if ctx.prec > _ROUGH_BITS:
+        with suppress(Undecided), ctx.workprec(_ROUGH_BITS):
+            return winner()
     return winner()
 
 

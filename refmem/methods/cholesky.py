@@ -27,6 +27,7 @@ from refmem.proof.covariance import SeriesWhitener, enclose_whitener
 
 DEPTH = 500  # digits to which a formula in a covariance is followed, before it is refused as undecided
 _MOST_STORED_ROWS, _MOST_TERMS = 90, 16  # past the one, and up to the other, a series is the faster
+_COARSE, _SHARP = 12, 6  # factors that have this part of the bits
 _REMEDY = (
     "if that is known exactly, like a sum rule, keep it as a [[constraint]] (a symmetry of the kernel needs none) "
     "and set data.eigenvalue_cut = 1e-30; if it comes of too few samples, take more, or thin with data.stride"
@@ -58,21 +59,27 @@ class Cholesky:
         wanted = accuracy + self._margin
         if self._guess is not None and len(matrix) > _MOST_STORED_ROWS and wanted < -self._norm * _MOST_TERMS:
             return SeriesWhitener(matrix, self._guess, self._norm, wanted)
-        for guess in self._guesses(matrix, bits):
-            with suppress(Unproved):
-                (factor, self._norm), self._guess = enclose_whitener(matrix, guess, wanted), guess
-                break
+        if self._guess is None:
+            self._guess, factor = self._first(matrix, wanted, bits)
         else:
-            _diagnose(self.data, Balls(bits), self.data.covariance_matrix(Balls(bits)))
+            factor = enclose_whitener(matrix, self._guess, wanted)[0]
         if not (missing := factor.radius + accuracy) < 0:
             self._margin += missing + 1
             raise Unproved("the covariance is too ill-conditioned", missing)
         return LimbMatrix(factor)
 
+    def _first(self, matrix: LimbArray, wanted: float, bits: int) -> tuple[LimbArray, LimbArray]:
+        """The factor that defines W, and W. A coarse factor is sharpened, as it would slow each later enclosure."""
+        for guess in self._guesses(matrix, bits):
+            with suppress(Unproved):
+                factor, self._norm = enclose_whitener(matrix, guess, wanted)
+                if self._norm > -bits / _COARSE:
+                    guess = enclose_whitener(matrix, guess, bits / _SHARP)[0].midpoints()
+                    factor, self._norm = enclose_whitener(matrix, guess, max(wanted, bits / _SHARP))
+                return guess, factor
+        _diagnose(self.data, Balls(bits), self.data.covariance_matrix(Balls(bits)))
+
     def _guesses(self, matrix: LimbArray, bits: int) -> Iterator[LimbArray]:
-        if self._guess is not None:
-            yield self._guess
-            return
         if (guess := rough_inverse_cholesky(matrix)) is not None:
             yield guess
         with suppress(NotPositive):

@@ -22,7 +22,6 @@ from . import require
 _BLOCK = 128  # rows
 _COPIES = 4  # of W, that a step holds at once
 _SPARE_BITS = 4
-_COLUMNS = 16  # more are multiplied faster by W's entries
 _HALF, _QUARTER, _THREE = (from_floats(np.array(value), 0) for value in (0.5, 0.25, 3.0))
 
 
@@ -75,6 +74,7 @@ class SeriesWhitener(Operator):
 
     def __init__(self, matrix: LimbArray, guess: LimbArray, norm: float, bits: float) -> None:
         self._matrix, self._guess, self._bits = matrix, guess, bits
+        self._credit = len(matrix) / 4  # so many products cost about as much as the entries
         self._shrink = norm + math.log2(len(matrix)) / 2  # what E does to a vector's largest entry
         require(self._shrink < -1, "the whitener's series may not converge")
 
@@ -85,13 +85,17 @@ class SeriesWhitener(Operator):
     def dense(self) -> Vector:
         return self._stored.dense()
 
+    def _is_overdue(self, vector: LimbArray) -> bool:
+        self._credit -= (math.prod(vector.shape[1:]) + 1) / 2
+        return self._credit < 0
+
     def apply(self, vector: LimbArray) -> Vector:
-        if math.prod(vector.shape[1:]) > _COLUMNS:
+        if self._is_overdue(vector):
             return self._stored.apply(vector)
         return self._rooted(vector.T @ self._guess.T).T
 
     def adjoint(self, vector: LimbArray) -> Vector:
-        if math.prod(vector.shape[1:]) > _COLUMNS:
+        if self._is_overdue(vector):
             return self._stored.adjoint(vector)
         return (self._rooted(vector.T) @ self._guess).T
 

@@ -5,7 +5,10 @@ import math
 import mpmath as mp
 import numpy as np
 import pytest
+import stress
+import workloads
 
+import refmem
 from refmem.arithmetic import Balls
 from refmem.arithmetic.limbs.convert import from_floats, to_balls
 from refmem.proof import Unproved
@@ -61,16 +64,18 @@ def test_a_large_defect_proves_nothing(matrix):
         enclose_whitener(from_floats(np.array(matrix, float), 0), from_floats(np.eye(2), 0), 50)
 
 
-@pytest.mark.parametrize("columns", [(), (3,), (20,)])
+@pytest.mark.parametrize("columns", [(), (1,), (20,)])
 @pytest.mark.parametrize("radius", [-math.inf, -60])
 @pytest.mark.parametrize("seed", range(4))
 def test_the_series_encloses_both_products(balls, seed, radius, columns):
     matrix, guess, exact = case(seed, 10.0 ** -(3 + 3 * seed))
-    series = SeriesWhitener(matrix, guess, enclose_whitener(matrix, guess, 20)[1], 200)
+    norm = enclose_whitener(matrix, guess, 20)[1]
     values = np.random.default_rng(seed).normal(size=(5, *columns))
     corner = balls.array(values) + balls.array(np.sign(values) * 2.0**radius)
-    for product, factor in ((series.apply, exact), (series.adjoint, exact.T)):
-        found = product(from_floats(values, 0).blurred(radius))
+    for product, factor in ((SeriesWhitener.apply, exact), (SeriesWhitener.adjoint, exact.T)):
+        found = product(
+            series := SeriesWhitener(matrix, guess, norm, 200), from_floats(values, 0).blurred(radius)
+        )
         assert holds(found, factor @ corner) and found.radius < max(radius, -200) + 10
     assert holds(series.dense(), exact)
 
@@ -82,3 +87,10 @@ def test_the_series_ends_with_twice_its_next_term():
     assert 2**found.radius == pytest.approx(2 * 2**-10 * 2 * 3, rel=1e-3)
     with pytest.raises(Unproved, match="converge"):
         SeriesWhitener(unit, unit, -1.9, 0)
+
+
+@pytest.mark.parametrize("link", [0.5, 1 - 1e-9])
+def test_a_large_covariance_gives_a_spectrum_that_the_checker_accepts(link):
+    arrays, index = workloads.Arrays(100, 30), np.arange(100)
+    data = refmem.Data(arrays.tau, arrays.data, covariance=link ** abs(index[:, None] - index))
+    assert stress.check(refmem.solve(arrays.problem(digits=20).replace(data=data), certify=True))
