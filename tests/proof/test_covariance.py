@@ -80,6 +80,13 @@ def test_the_series_encloses_both_products(balls, seed, radius, columns):
     assert holds(series.dense(), exact)
 
 
+def test_the_series_carries_the_radius_through_each_term():
+    """W = 1/√(13/16) = 1.109, all of which acts on a radius here."""
+    matrix, unit = from_floats(np.array([[13 / 16]]), 0), from_floats(np.eye(1), 0)
+    found = SeriesWhitener(matrix, unit, -2.4, 50)._rooted(from_floats(np.zeros(1), 0).blurred(0))
+    assert 1.109 < 2**found.radius < 1.15
+
+
 def test_the_series_ends_with_twice_its_next_term():
     """With no bits asked for, it ends at once."""
     unit = from_floats(np.eye(4), 0)

@@ -314,6 +314,12 @@ def test_equal_rows_bound_chi2_unless_the_covariance_is_cut(balls, cut, bound):
     assert chi2_of_equal_rows(arrays, [[0], [1]]) == 0
 
 
+def test_equal_rows_count_by_their_errors_and_rows_of_zeros_by_themselves(balls):
+    data = refmem.Data(range(4), [4, -1, 3, 7], [1, 2, 1, 1], opposite_sign=True)
+    arrays = Workspace(refmem.Problem([[1, 2], [1, 2], [0, 0], [1, 0]], [0, 1], data)).arrays(balls)
+    assert float(chi2_of_equal_rows(arrays, [[0, 1], [2], [3]])) == pytest.approx(5**2 / 5 + 3**2, rel=1e-9)
+
+
 def test_least_squares_need_independent_columns_and_hold_for_all_data_in_the_balls(balls):
     data = np.array([arb(3, 0.01), arb(1)])
     assert 1.8 < chi2_of_least_squares(balls, balls.array([[1], [1]]), data) < 1.99**2 / 2
