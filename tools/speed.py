@@ -171,6 +171,9 @@ def features(folder):
         "both bounds of an observable": lambda: refmem.bounds(
             arrays.problem(observables=window), 2 * SIZES[0][0]
         ),
+        "with its certificate, as a command solves": lambda: (
+            refmem.solve(arrays.problem(), certify=True).rho.text
+        ),
         "a continuous spectrum": lambda: refmem.solve(arrays.problem().replace(omega=whole)).rho.text,
     }.items():
         ours, plain = least(call, partial(spelled, arrays), seconds=1.5)

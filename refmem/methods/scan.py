@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from fractions import Fraction
 from functools import partial
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -61,16 +62,19 @@ def along_grid(
     alphas = list(grid)[::order]
     found: list[Found] = []
 
-    def attempt(alpha: Exact, ball: arb, first: Guess, bits: int) -> Found:
+    def attempt(alpha: Exact, ball: arb, first: Guess | None, bits: int) -> Found:
         if certify:
             return use(workspace.certified(alpha, bits, first if bits == accuracy else None))
-        return use(workspace.prove(first, ball) if bits == accuracy else workspace.optimum(alpha, bits))
+        return use(
+            workspace.prove(first, ball) if first and bits == accuracy else workspace.optimum(alpha, bits)
+        )
 
     wanted = sharp_bits(accuracy) if certify else accuracy
     balls = [as_ball(alpha, wanted) for alpha in alphas]
-    for alpha, ball, guess in zip(
-        alphas, balls, workspace.guesses(balls, wanted, for_chi2 and not certify), strict=True
-    ):
+    is_due = [not (certify and workspace.is_sharp(alpha, accuracy)) for alpha in alphas]
+    guesses = workspace.guesses(list(compress(balls, is_due)), wanted, for_chi2 and not certify)
+    for alpha, ball, due in zip(alphas, balls, is_due, strict=True):
+        guess = next(guesses) if due else None
         report(f"α {len(found) + 1} of {len(grid)}")
         found.append(until_proved(partial(attempt, alpha, ball, guess), accuracy))
     return found[::order]

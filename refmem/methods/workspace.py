@@ -64,6 +64,7 @@ class Workspace:
         self.whitening = Whitening(data, self.finder, target_bits(problem.digits) + _USUAL_LOSS_BITS)
         self._arrays: dict[tuple[type, int], Discretised] = {}
         self._prover: Prover | None = None
+        self._sharpest: dict[Exact, tuple[Array, int]] = {}  # unwhitened multipliers, and their precision
         # It depends on the problem alone, and so a certificate does too.
         self._is_large = _limbs_from(problem, Balls) < _LARGE
         is_signed = (
@@ -179,7 +180,7 @@ class Workspace:
         """Find, then prove."""
         return self.prove(self.guess(alpha, accuracy, ceiling), alpha)
 
-    def certified(self, alpha: Exact | arb, accuracy: int, first: Guess | None = None) -> Optimum:
+    def certified(self, alpha: Exact, accuracy: int, first: Guess | None = None) -> Optimum:
         """The optimum, enclosed from its own multipliers as a certificate would hold them.
 
         `first` may be a guess for `sharp_bits(accuracy)`.
@@ -189,10 +190,23 @@ class Workspace:
             guess = first if first and bits == sharp_bits(accuracy) else self.guess(alpha, bits)
             optimum = self.prove(guess, alpha)
             with Balls(guess.bits) as balls:
-                multipliers = self.arrays(balls).unwhitened(optimum.multipliers)
-            return spelled(multipliers, digits_for(accuracy, _CERTIFICATE_SPARE_DIGITS)), guess.bits
+                self._sharpest[alpha] = self.arrays(balls).unwhitened(optimum.multipliers), guess.bits
+            return self._spelled(alpha, accuracy)
 
+        if self.is_sharp(alpha, accuracy):
+            return self.prove_certificate(*self._spelled(alpha, accuracy), alpha)
         return self.prove_certificate(*until_proved(attempt, sharp_bits(accuracy)), alpha)
+
+    def _spelled(self, alpha: Exact, accuracy: int) -> tuple[Array, int]:
+        multipliers, bits = self._sharpest[alpha]
+        return spelled(multipliers, digits_for(accuracy, _CERTIFICATE_SPARE_DIGITS)), bits
+
+    def is_sharp(self, alpha: Exact, accuracy: int) -> bool:
+        """Whether the multipliers of a shorter certificate have the digits for this one, as they often do."""
+        with suppress(KeyError, Unproved):
+            self._spelled(alpha, accuracy)
+            return True
+        return False
 
     def prove_certificate(self, texts: Sequence[str] | Array, bits: int, alpha: Exact | arb) -> Optimum:
         with Balls(bits) as balls:

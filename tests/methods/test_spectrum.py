@@ -1,5 +1,6 @@
 import gc
 import pickle
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -12,6 +13,7 @@ import textbook
 import workloads
 
 import refmem
+from refmem.methods.workspace import Workspace
 from refmem.numerics.discretised import Discretised
 from refmem.numerics.panels import Panels
 
@@ -322,3 +324,14 @@ def test_a_solve_frees_its_arrays_without_the_garbage_collector():
 def test_the_checker_does_without_the_curvature_of_a_point_that_is_far_dead():
     """The kernel is 1e99 there, so the certificate fixes the field only to ±1e20 of its −6e98."""
     assert stress.outcome(stress.draw(12704)) == "proved"
+
+
+def test_a_certificate_that_is_too_short_is_lengthened_without_solving_again(monkeypatch):
+    calls = Counter()
+    for name in ("guess", "prove_certificate"):
+        method = getattr(Workspace, name)
+        monkeypatch.setattr(
+            Workspace, name, lambda *given, name=name, method=method: calls.update([name]) or method(*given)
+        )
+    assert stress.check(refmem.solve(stress.draw(20000), certify=True))
+    assert calls == {"guess": 1, "prove_certificate": 2}
