@@ -63,8 +63,8 @@ def row(work, size, ours, against="", theirs=None):
     print(f"| {work} | {size} | {ours:.3g} s | {against} | {other} |", flush=True)
 
 
-def spelled(arrays, form="arrays", **fields):
-    return refmem.solve(arrays.problem(form, **fields)).rho.text
+def spelled(arrays, form="arrays", certify=False, **fields):
+    return refmem.solve(arrays.problem(form, **fields), certify=certify).rho.text
 
 
 def ana_cont_rule(arrays, rule):
@@ -159,6 +159,7 @@ def features(folder):
         "`historic`": {"alpha": refmem.Alpha(rule="historic", target=1.25 * SIZES[0][0])},
         "`bryan`": {"alpha": "bryan"},
         "`linefit`": {"alpha": "linefit"},
+        "with its certificate, as a command solves": {"certify": True},
         "an error bar": {"observables": window},
         "preblur of TRIQS": {"form": "ranges", "preblur": "0.1"},
         "preblur of TRIQS, `np.linspace`": {"preblur": "0.1"},
@@ -170,9 +171,6 @@ def features(folder):
     for work, call in {
         "both bounds of an observable": lambda: refmem.bounds(
             arrays.problem(observables=window), 2 * SIZES[0][0]
-        ),
-        "with its certificate, as a command solves": lambda: (
-            refmem.solve(arrays.problem(), certify=True).rho.text
         ),
         "a continuous spectrum": lambda: refmem.solve(arrays.problem().replace(omega=whole)).rho.text,
     }.items():
@@ -188,8 +186,8 @@ def _time_and_memory(call):
     return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def _solve_largest(form, uneven, alpha):
-    spelled(workloads.Arrays(*LARGEST, uneven), form, alpha=alpha)
+def _solve_largest(form, uneven, alpha, certify=False):
+    spelled(workloads.Arrays(*LARGEST, uneven), form, certify, alpha=alpha)
 
 
 def memory(folder):
@@ -198,7 +196,12 @@ def memory(folder):
             seconds, megabytes = pool.submit(_time_and_memory, call).result()
         row(f"{work}, in {megabytes:.0f} MB", size, seconds)
 
-    for work, choices in (SPECTRA | {"a full covariance": ("correlated", False, 10)}).items():
+    others = {
+        "`classic` with its certificate": ("arrays", False, "classic", True),
+        "a full covariance": ("correlated", False, 10),
+        "a full covariance with its certificate": ("correlated", False, 10, True),
+    }
+    for work, choices in (SPECTRA | others).items():
         measure(work, LARGEST, partial(_solve_largest, *choices))
     path = workloads.samples_file(folder, 90_000, 50)
     measure("reading samples from text", (90_000, 50), partial(refmem.load, path))

@@ -34,12 +34,29 @@ _REMEDY = (
 )
 
 
+class _Scaled(LimbMatrix):
+    """D C D, where the powers of two D = 2^`exponents` bring the diagonal just below 1/2.
+
+    Its sharpest enclosure serves every precision, so that only one is held.
+    """
+
+    def __init__(self, data: Data) -> None:
+        self._data, self._bits = data, 0
+
+    def sharpen(self, bits: int) -> None:
+        if not self._bits:
+            self.exponents = _exponents(self._data, bits)
+        if bits > self._bits:
+            vars(self).pop("entries", None)
+            self.entries, self._bits = _scaled(self._data, self.exponents, bits), bits
+
+
 class Cholesky:
     """The first factor that proves the covariance positive definite defines W from then on."""
 
     def __init__(self, data: Data, finder: Callable[[int], Arithmetic]) -> None:
         self.data, self.finder = data, finder
-        self._scaled: dict[int, tuple[LimbArray, Array]] = {}  # at the latest precision
+        self._matrix = _Scaled(data)
         self._guess: LimbArray | None = None
         self._norm = 0.0  # log₂ of the guess's defect
         self._margin = 0.0  # bits that an enclosure has fallen short by
@@ -49,16 +66,14 @@ class Cholesky:
         size = len(self.data.covariance or ())
         require_room(size, size, limb_bytes(bits), "covariance")
         with Balls(bits):
-            if bits not in self._scaled:
-                self._scaled = {bits: _scaled_covariance(self.data, bits)}
-            matrix, exponents = self._scaled[bits]
-            factor = self._whitener(matrix, accuracy, bits)
-        return partial(correlated, factor=factor, matrix=LimbMatrix(matrix), exponents=exponents)
+            self._matrix.sharpen(bits)
+            factor = self._whitener(self._matrix.entries, accuracy, bits)
+        return partial(correlated, factor=factor, matrix=self._matrix, exponents=self._matrix.exponents)
 
     def _whitener(self, matrix: LimbArray, accuracy: int, bits: int) -> Operator:
         wanted = accuracy + self._margin
         if self._guess is not None and len(matrix) > _MOST_STORED_ROWS and wanted < -self._norm * _MOST_TERMS:
-            return SeriesWhitener(matrix, self._guess, self._norm, wanted)
+            return SeriesWhitener(self._matrix, self._guess, self._norm, wanted)
         if self._guess is None:
             self._guess, factor = self._first(matrix, wanted, bits)
         else:
@@ -88,20 +103,22 @@ class Cholesky:
             yield from_balls(Balls(bits).array(factor)).midpoints()
 
 
-def _scaled_covariance(data: Data, bits: int) -> tuple[LimbArray, Array]:
-    """D C D, and the exponents of the powers of two in D that bring its diagonal just below 1/2."""
+def _exponents(data: Data, bits: int) -> Array:
     rows: Any = data.covariance
     variances = evaluate(tuple(row[index] for index, row in enumerate(rows)), Balls(bits))
     if not (variances > 0).all():
         _diagnose(data, Balls(bits), data.covariance_matrix(Balls(bits)))
-    exponents = np.array([-math.ceil((magnitude(variance) + 1.1) / 2) for variance in variances])
-    if all(isinstance(row, Doubles) for row in rows):
+    return np.array([-math.ceil((magnitude(variance) + 1.1) / 2) for variance in variances])
+
+
+def _scaled(data: Data, exponents: Array, bits: int) -> LimbArray:
+    if all(isinstance(row, Doubles) for row in data.covariance or ()):
         with DOUBLE:
             given, both = data.covariance_matrix(DOUBLE), exponents + exponents[:, None]
             if np.array_equal(np.ldexp(scaled := np.ldexp(given, both), -both), given):
-                return enclose_doubles(scaled), exponents
+                return enclose_doubles(scaled)
     scales = powers_of_two(exponents)
-    return from_balls(data.covariance_matrix(Balls(bits)) * scales * scales[:, None]), exponents
+    return from_balls(data.covariance_matrix(Balls(bits)) * scales * scales[:, None])
 
 
 def _diagnose(data: Data, balls: Balls, covariance: Array) -> NoReturn:

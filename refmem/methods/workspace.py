@@ -85,6 +85,12 @@ class Workspace:
     def arrays(self, arithmetic: Arithmetic) -> Discretised:
         key = type(arithmetic), arithmetic.bits
         if key not in self._arrays:
+            if self._is_large:  # its kernel takes much memory at each precision
+                self._arrays = {
+                    (kind, bits): arrays
+                    for (kind, bits), arrays in self._arrays.items()
+                    if kind is not Balls or bits > arithmetic.bits
+                }
             if len(self._arrays) >= _KEPT_PRECISIONS:
                 del self._arrays[next(iter(self._arrays))]
             with arithmetic:

@@ -72,15 +72,15 @@ def _log_norm(matrix: LimbArray) -> float:
 class SeriesWhitener(Operator):
     """W to about so many `bits`, for ε ≤ 2^`norm`. It spares a large W its entries, which take N³ long products."""
 
-    def __init__(self, matrix: LimbArray, guess: LimbArray, norm: float, bits: float) -> None:
+    def __init__(self, matrix: Operator, guess: LimbArray, norm: float, bits: float) -> None:
         self._matrix, self._guess, self._bits = matrix, guess, bits
-        self._credit = len(matrix) / 4  # so many products cost about as much as the entries
-        self._shrink = norm + math.log2(len(matrix)) / 2  # what E does to a vector's largest entry
+        self._credit = len(guess) / 4  # so many products cost about as much as the entries
+        self._shrink = norm + math.log2(len(guess)) / 2  # what E does to a vector's largest entry
         require(self._shrink < -1, "the whitener's series may not converge")
 
     @cached_property
     def _stored(self) -> Operator:
-        return LimbMatrix(enclose_whitener(self._matrix, self._guess, self._bits)[0])
+        return LimbMatrix(enclose_whitener(self._matrix.dense(), self._guess, self._bits)[0])
 
     def dense(self) -> Vector:
         return self._stored.dense()
@@ -108,7 +108,7 @@ class SeriesWhitener(Operator):
         total, term, orders = rows, rows, count(1)
         while (rest := term.bound + self._shrink + 1) > floor:
             order, short = next(orders), term.midpoints().blurred(floor - _spare_bits(self._guess))
-            moved = short @ self._guess @ self._matrix @ self._guess.T - short
+            moved = short @ self._guess @ self._matrix.dense() @ self._guess.T - short
             term = moved.blurred(term.radius + self._shrink) * _ratio(order, whole_words(self._bits))
             total = total + term
         return total.blurred(rest)

@@ -10,7 +10,7 @@ import workloads
 
 import refmem
 from refmem.arithmetic import Balls
-from refmem.arithmetic.limbs.convert import from_floats, to_balls
+from refmem.arithmetic.limbs.convert import LimbMatrix, from_floats, to_balls
 from refmem.proof import Unproved
 from refmem.proof.covariance import SeriesWhitener, enclose_whitener, newton_schulz
 
@@ -74,7 +74,8 @@ def test_the_series_encloses_both_products(balls, seed, radius, columns):
     corner = balls.array(values) + balls.array(np.sign(values) * 2.0**radius)
     for product, factor in ((SeriesWhitener.apply, exact), (SeriesWhitener.adjoint, exact.T)):
         found = product(
-            series := SeriesWhitener(matrix, guess, norm, 200), from_floats(values, 0).blurred(radius)
+            series := SeriesWhitener(LimbMatrix(matrix), guess, norm, 200),
+            from_floats(values, 0).blurred(radius),
         )
         assert holds(found, factor @ corner) and found.radius < max(radius, -200) + 10
     assert holds(series.dense(), exact)
@@ -83,17 +84,17 @@ def test_the_series_encloses_both_products(balls, seed, radius, columns):
 def test_the_series_carries_the_radius_through_each_term():
     """W = 1/√(13/16) = 1.109, all of which acts on a radius here."""
     matrix, unit = from_floats(np.array([[13 / 16]]), 0), from_floats(np.eye(1), 0)
-    found = SeriesWhitener(matrix, unit, -2.4, 50)._rooted(from_floats(np.zeros(1), 0).blurred(0))
+    found = SeriesWhitener(LimbMatrix(matrix), unit, -2.4, 50)._rooted(from_floats(np.zeros(1), 0).blurred(0))
     assert 1.109 < 2**found.radius < 1.15
 
 
 def test_the_series_ends_with_twice_its_next_term():
     """With no bits asked for, it ends at once."""
     unit = from_floats(np.eye(4), 0)
-    found = SeriesWhitener(unit, unit, -10, 0)._rooted(from_floats(np.full(4, 3.0), 0))
+    found = SeriesWhitener(LimbMatrix(unit), unit, -10, 0)._rooted(from_floats(np.full(4, 3.0), 0))
     assert 2**found.radius == pytest.approx(2 * 2**-10 * 2 * 3, rel=1e-3)
     with pytest.raises(Unproved, match="converge"):
-        SeriesWhitener(unit, unit, -1.9, 0)
+        SeriesWhitener(LimbMatrix(unit), unit, -1.9, 0)
 
 
 @pytest.mark.parametrize("link", [0.5, 1 - 1e-9])
