@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from refmem.arithmetic import Array, Balls, Scalar
+from refmem.arithmetic.convert import magnitude
 from refmem.numerics.dual import Dual, Point
 
 from . import Stalled
@@ -14,6 +15,7 @@ from .linear import Hessian, InLimbs, factorise
 
 _LEAST_ROWS_TO_CUT = 25
 _LIMB_ENTRIES = 1000
+_LENIENCE_BITS = 20
 
 
 class Reduced:
@@ -85,6 +87,13 @@ class Reduced:
         if self._in_limbs is not None:
             return self._in_limbs.factorise(curvature, alpha, rough)
         return factorise(self.matrix, curvature, alpha, self.dual.data_rows, rough)
+
+    def is_too_short(self, point: Point, alpha: Scalar) -> bool:
+        """Whether what B lacks of A may far outweigh α in the Hessian. Then χ² would stop falling too soon."""
+        if self.basis is None:
+            return False
+        stiffness = self.dual.curvature(point.field, point.masses) @ self.squares
+        return magnitude(stiffness) + 2 * magnitude(self.noise) > magnitude(alpha) + _LENIENCE_BITS
 
     def chi2(self, multipliers: Array, alpha: Scalar) -> Scalar:
         return self.dual.chi2(multipliers, alpha) + self.arithmetic.dot(self.outside, self.outside)

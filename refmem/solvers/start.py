@@ -43,6 +43,8 @@ class Starter:
                 self._rounded = None if arithmetic is DOUBLE else Rounded(self._reduced)
             reduced, alpha = self._reduced, arithmetic.midpoints(arithmetic.number(alpha))
             point = self._warm(reduced, alpha) or self._cold(reduced, alpha)
+            if reduced.is_too_short(point, alpha):
+                raise Stalled("what was cut from the kernel counts at this α")
             self._found[magnitude(alpha)] = point.multipliers
             return RoughOptimum(reduced, alpha, point)
 

@@ -299,6 +299,7 @@ def test_a_certificate_places_each_point_at_every_alpha_of_the_kink():
         pytest.param(21983, "proved", id="the interior point crawls while τ stands still"),
         pytest.param(20055, "proved", id="it crawls under the BR entropy"),
         pytest.param(25509, "alpha.rule: no knee of", id="the constraints fix the spectrum"),
+        pytest.param(44759, "proved", id="χ² falls on, past the rank that doubles see"),
         pytest.param(2440, "χ² cannot reach its", id="a start in doubles is only noise"),
     ],
 )
