@@ -155,7 +155,7 @@ def outcome(problem, method=refmem.solve):
     try:
         result = method(problem, certify=True)
     except GaveUp as reason:
-        # The proof that no spectrum fits is one about positive spectra.
+        # For signed spectra, only equal rows or independent columns prove that none fits.
         if problem.entropy.kind.is_signed and "whose χ² reaches its target" in str(reason):
             return "no signed spectrum was found"
         raise

@@ -71,7 +71,7 @@ def along_grid(
 
     wanted = sharp_bits(accuracy) if certify else accuracy
     balls = [as_ball(alpha, wanted) for alpha in alphas]
-    is_due = [not (certify and workspace.is_sharp(alpha, accuracy)) for alpha in alphas]
+    is_due = [not (certify and workspace.at_hand(alpha, accuracy)) for alpha in alphas]
     guesses = workspace.guesses(list(compress(balls, is_due)), wanted, for_chi2 and not certify)
     for alpha, ball, due in zip(alphas, balls, is_due, strict=True):
         guess = next(guesses) if due else None

@@ -199,20 +199,18 @@ class Workspace:
                 self._sharpest[alpha] = self.arrays(balls).unwhitened(optimum.multipliers), guess.bits
             return self._spelled(alpha, accuracy)
 
-        if self.is_sharp(alpha, accuracy):
-            return self.prove_certificate(*self._spelled(alpha, accuracy), alpha)
-        return self.prove_certificate(*until_proved(attempt, sharp_bits(accuracy)), alpha)
+        texts, bits = self.at_hand(alpha, accuracy) or until_proved(attempt, sharp_bits(accuracy))
+        return self.prove_certificate(texts, bits, alpha)
 
     def _spelled(self, alpha: Exact, accuracy: int) -> tuple[Array, int]:
         multipliers, bits = self._sharpest[alpha]
         return spelled(multipliers, digits_for(accuracy, _CERTIFICATE_SPARE_DIGITS)), bits
 
-    def is_sharp(self, alpha: Exact, accuracy: int) -> bool:
-        """Whether the multipliers of a shorter certificate have the digits for this one, as they often do."""
+    def at_hand(self, alpha: Exact, accuracy: int) -> tuple[Array, int] | None:
+        """A certificate and its precision, if the multipliers of a shorter one have the digits, as they often do."""
         with suppress(KeyError, Unproved):
-            self._spelled(alpha, accuracy)
-            return True
-        return False
+            return self._spelled(alpha, accuracy)
+        return None
 
     def prove_certificate(self, texts: Sequence[str] | Array, bits: int, alpha: Exact | arb) -> Optimum:
         with Balls(bits) as balls:
