@@ -28,6 +28,7 @@ _LEAST_CENTRING = 1e-21
 _CORRECTORS, _LONG_ENOUGH = 2, 0.9  # so many are tried for a step that is shorter than that
 _SPREAD = 3  # the factor by which they let a product x s differ from τ
 _WARM_BARRIER = 0.1
+_SPARE_BITS = 24
 _JAMMED, _LIFT = 0.03, 1000  # two steps that are shorter than the one raise τ by the other
 
 
@@ -58,11 +59,16 @@ def cold_start(reduced: Reduced, alpha: Scalar, boost: int = 0) -> Iterate:
     for row, value in zip(reduced.matrix.entries[rows:], dual.target[rows:], strict=True):
         tau += abs(value) / abs(row).sum()
     one, tau = arithmetic.number(1), tau * arithmetic.number(2) ** boost
+    if reduced.columns_cancel:
+        # The data then do not hold x down, but the precision must. Small masses would take many steps to grow.
+        room = alpha * arithmetic.number(2) ** int(condition_bits(arithmetic) - _SPARE_BITS)
+        tau = arithmetic.midpoints(one / (one / tau + reduced.squares.sum() / room))
     free = dual.measure + tau
     if dual.entropy.compact:
         # Here the entropy holds x down long before the barrier's own τ does.
         free = dual.measure * arithmetic.exp(arithmetic.log(free / dual.measure) / dual.entropy.eta)
-    masses = arithmetic.midpoints(one / (reduced.lengths / arithmetic.sqrt(tau * alpha) + one / free))
+    pull = 0 if reduced.columns_cancel else reduced.lengths / arithmetic.sqrt(tau * alpha)
+    masses = arithmetic.midpoints(one / (pull + one / free))
     return Iterate(masses, arithmetic.midpoints(tau / masses), arithmetic.full(len(dual.target), 0))
 
 

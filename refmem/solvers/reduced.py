@@ -16,6 +16,7 @@ from .linear import Hessian, InLimbs, factorise
 _LEAST_ROWS_TO_CUT = 25
 _LIMB_ENTRIES = 1000
 _LENIENCE_BITS = 20
+_CANCELLED_BITS = 20
 
 
 class Reduced:
@@ -76,6 +77,12 @@ class Reduced:
         rows = self.dual.data_rows
         data = self.arithmetic.midpoints(self.basis.apply(reduced[:rows]) + outside)
         return np.concatenate([data, reduced[rows:]])
+
+    @cached_property
+    def columns_cancel(self) -> bool:
+        """Whether equal masses, however large, leave the fit as it is."""
+        image = self.matrix.entries[: self.dual.data_rows].sum(axis=1)
+        return magnitude(self.arithmetic.norm(image)) < magnitude(self.lengths.sum()) - _CANCELLED_BITS
 
     @cached_property
     def _in_limbs(self) -> InLimbs | None:

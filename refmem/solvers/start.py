@@ -79,11 +79,12 @@ class Starter:
 
     def _starts(self, reduced: Reduced, alpha: Scalar) -> Iterator[Iterate]:
         handover, self.handover = self.handover, None
-        if handover is not None:
+        # Where columns cancel, a cold start is on the central path, which beats one that is merely near the end.
+        if handover is not None and not reduced.columns_cancel:
             yield replace(
                 handover, multipliers=reduced.split(reduced.arithmetic.array(handover.multipliers))[0]
             )
-        if self._found:
+        if self._found and not reduced.columns_cancel:
             yield warm_start(reduced, self._nearest(alpha))
         for boost in (0, reduced.arithmetic.bits // 3):
             yield cold_start(reduced, alpha, boost)

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import workloads
+from flint import arb
 
 import refmem
 from refmem.arithmetic import DOUBLE, Balls
@@ -72,3 +73,18 @@ def test_doubles_along_the_grid_reach_an_optimum_that_doubles_alone_cannot(entro
         rho = masses / rounded.dual.measure * problem.model_values(DOUBLE)
     expected = refmem.solve(problem).rho.float64
     np.testing.assert_allclose(rho, expected, atol=1e-9 * expected.max(), rtol=0)
+
+
+@pytest.mark.parametrize("entropy", ["plus-minus", "br-plus-minus"])
+def test_a_signed_spectrum_far_above_its_model_takes_few_steps(entropy, monkeypatch):
+    problem = workloads.two_peaks(24, 120, entropy=entropy, alpha="1e-12")
+    steps, hessian = [], Reduced.hessian
+    monkeypatch.setattr(Reduced, "hessian", lambda *own, **keys: steps.append(0) or hessian(*own, **keys))
+    workspace = Workspace(problem)
+    rough = workspace.optimiser.rough(arb("1e-12"))
+    assert rough.reduced.columns_cancel and rough.point.masses.sum() > 1e4 and len(steps) < 50
+
+
+def test_columns_of_one_sign_do_not_cancel(mild):
+    with DOUBLE:
+        assert not Reduced(Workspace(mild).dual(53)).columns_cancel
