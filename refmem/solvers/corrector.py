@@ -52,6 +52,8 @@ class Corrector:
             # A constraint counts as a datum whose error makes what is new in it as stiff as all the data together.
             constraints = reduced.matrix.entries[dual.data_rows :]
             stiffness = curvature @ levelled(reduced.squares) + alpha
+            # A rounded correction can enlarge a gradient before it shrinks it, and so it does the gradient's noise.
+            self.overshoot = max(magnitude(curvature @ reduced.squares / alpha) - arithmetic.bits, 0)
             scales = []
             if len(constraints):
                 factor = factorise(arithmetic.matrix(constraints), curvature, alpha, 0).inverse_factor()

@@ -128,7 +128,7 @@ class Refinement:
             wanted /= 2
         self._sharp = wanted == ceiling
         self._floor = math.inf if self._sharp else wanted - _LENIENCE_BITS
-        strictest = min(corrector.tolerance - corrector.widest_row for corrector in self.correctors)
+        strictest = min(own.tolerance - own.widest_row - own.overshoot for own in self.correctors)
         for repeats in count():
             bits = wanted + (self.loss if self._sharp else self._early_loss)
             gradients, radius = tracker.gradients(alphas, bits, reached)

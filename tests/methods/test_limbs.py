@@ -159,3 +159,9 @@ def test_a_column_that_cancels_to_zero_leaves_the_classic_rule_as_without_it():
         )
         roots.append(refmem.solve(problem).values["alpha"])
     assert roots[0] == roots[1]
+
+
+def test_limbs_finish_a_problem_that_doubles_can_only_just_start(published):
+    hot = workloads.two_peaks(80, 400, beta="0.01", digits=20)
+    refmem.scan(refmem.mock_data(hot, [refmem.Gaussian(1, "0.5")], absolute="1e-12", digits=20), [1, 10, 100])
+    assert published == [3]
