@@ -35,6 +35,7 @@ class Bayesian:
         self._finder, self._scale = finder, scale
         self._information: Information | None = None
         self._scales: Array | None = None
+        self._served_bits = 0  # the most that were asked of it, by optima of its own precision
 
     def evidence(self, optimum: Optimum, bits: int | None = None) -> arb:
         """L = αS − χ²/2 − ½ Σ ln(1 + λ/α), the logarithm of the probability of the data given α."""
@@ -46,26 +47,33 @@ class Bayesian:
     def sums(self, optimum: Optimum, bits: int | None = None) -> tuple[arb, arb]:
         """Σ λ/(α + λ) and Σ ln(1 + λ/α). They are quicker to find if only so many `bits` of each λ are asked for."""
         dual, balls = optimum.dual, optimum.dual.arithmetic
-        assert isinstance(balls, Balls)
         try:
-            if self._information is None or self._information.balls.bits != balls.bits:
-                blocks, doubles, self._scales = _levelled(dual)
-                self._information = Information(
-                    balls, *_shortened(balls, self._finder(balls.bits), blocks, doubles)
-                )
+            information = self._information_for(dual, bits)
             curvature = dual.curvature(optimum.field, dual.measure * optimum.ratio)
             if self._scales is not None:
                 curvature = curvature * self._scales * self._scales
             if bits is not None:
                 curvature = curvature * arb(1, 2.0**-bits)
             alpha = self._alpha(optimum)
-            sums = self._information.sums(curvature, alpha, partial(whiten, finder=self._finder))
+            sums = information.sums(curvature, alpha, partial(whiten, finder=self._finder))
             good, log_determinant = balls.give_or_take(np.array(sums), optimum.hessian_error / alpha)
             return good, log_determinant
         except Unproved:
             raise
         except ArithmeticError as failure:
             raise Unproved(f"the information in the data is not enclosed ({failure})") from None
+
+    def _information_for(self, dual: Dual, bits: int | None) -> Information:
+        """Reducing the kernel again costs more than all the sums of a search."""
+        balls = dual.arithmetic
+        assert isinstance(balls, Balls)
+        is_served = bits is not None and bits <= self._served_bits
+        if self._information is None or (self._information.balls.bits < balls.bits and not is_served):
+            self._information, self._served_bits = None, 0  # to free its memory first
+            blocks, doubles, self._scales = _levelled(dual)
+            self._information = Information(balls, *_shortened(balls, self._finder(balls.bits), blocks, doubles))
+        self._served_bits = max(self._served_bits, bits or 0)
+        return self._information
 
 
 def _levelled(dual: Dual) -> tuple[Blocks, Array, Array | None]:

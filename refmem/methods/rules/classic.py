@@ -71,8 +71,8 @@ class Classic(RootRule):
         details = {"searched": [low, high], "other_roots": rivals}
         return dataclasses.replace(answer, notes=(*answer.notes, note), details=details)
 
-    def enclose(self, optimum: Optimum) -> arb:
-        return (-2 * optimum.alpha * optimum.entropy / self.bayesian.sums(optimum)[0]).log()
+    def enclose(self, optimum: Optimum, bits: int) -> arb:
+        return (-2 * optimum.alpha * optimum.entropy / self.bayesian.sums(optimum, bits)[0]).log()
 
     def estimate(self, rough: RoughOptimum) -> float:
         self._latest = self._sample(rough)

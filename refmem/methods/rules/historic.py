@@ -39,7 +39,7 @@ class Historic(RootRule):
         chi2 = rough.reduced.chi2(rough.point.multipliers, rough.alpha)
         return max(magnitude(chi2 / value_of(self.target, rough.reduced.arithmetic)) * math.log(2), -1e3)
 
-    def enclose(self, optimum: Optimum) -> arb:
+    def enclose(self, optimum: Optimum, bits: int) -> arb:
         return (optimum.chi2 / value_of(self.target, optimum.dual.arithmetic)).log()
 
     def sharpen(self, secant: Secant, bits: int) -> None:
@@ -72,6 +72,9 @@ class Historic(RootRule):
             return bool(share < arithmetic.number(-math.expm1(-value)))
 
     def _check_model_misfits(self) -> None:
+        if self.workspace.rough_model_chi2 > as_ball(self.target, 64) * 2:
+            self._is_reachable = True
+            return
         for bits in _RISING_BITS:
             chi2, target = self.workspace.model_chi2(bits), as_ball(self.target, bits)
             if chi2 > target:

@@ -3,9 +3,11 @@
 import dataclasses
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from decimal import Context, Decimal
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 from flint import arb
@@ -21,16 +23,19 @@ from refmem.solvers.optimum import Guess
 from refmem.solvers.reduced import RoughOptimum
 from refmem.solvers.secant import Secant
 
-from ..answer import Answer, at_optimum, touches_edge
+from ..answer import Answer, any_touches_edge, at_optimum
 from ..certificate import digits_for
-from ..precision import require_digits, until_proved
+from ..precision import until_proved
 from ..workspace import Workspace
 from .base import Rule
+
+Found = TypeVar("Found")
 
 DECADE = math.log(10)
 _SECANT_STEPS = 60
 _GAIN_BITS = 64
 _USUAL_MARGIN_BITS = 8
+_SUM_BITS = 12
 
 
 class RootRule(Rule):
@@ -46,8 +51,8 @@ class RootRule(Rule):
         """f in the reduced problem."""
 
     @abstractmethod
-    def enclose(self, optimum: Optimum) -> arb:
-        """A ball around f."""
+    def enclose(self, optimum: Optimum, bits: int) -> arb:
+        """A ball around f, for which only so many `bits` of the optimum need count."""
 
     @abstractmethod
     def search(self) -> float:
@@ -89,26 +94,20 @@ class RootRule(Rule):
     def _certified(self, accuracy: int) -> Answer:
         """The certificate has α rounded, less and plus a unit of its last digit, and the multipliers at both."""
         workspace, digits = self.workspace, digits_for(accuracy, 10)
+        steps = Context(digits).next_minus, Context(digits).next_plus
 
-        def rounded(bits: int) -> Decimal:
-            alpha = Enclosure(np.array([self._optimum(bits).alpha]), "nonzero")
-            require_digits({"α": alpha}, digits)
-            return Decimal(alpha.decimals(digits)[0])
+        def ends(centre: arb, bits: int) -> tuple[arb, tuple[list[str], list[Optimum]]]:
+            rounded = Decimal(Enclosure(np.array([centre]), "nonzero").decimals(digits)[0])
+            texts = [f"{step(rounded):e}".replace("+", "") for step in steps]
+            optima = [workspace.certified(Fraction(Decimal(text)), bits) for text in texts]
+            any_touches_edge(optima, self.problem.digits)  # the checker must place every point at both ends
+            below, above = (self._enclosed(end, bits + self._margin) for end in optima)
+            return _signed(below * above), (texts, optima)
 
-        centre, context = until_proved(rounded, target_bits(digits)), Context(digits)
-        texts = [f"{step(centre):e}".replace("+", "") for step in (context.next_minus, context.next_plus)]
+        def longer_ends(centre: arb) -> tuple[arb, tuple[list[str], list[Optimum]]]:
+            return until_proved(partial(ends, centre), bits_for(digits) + 16)
 
-        def bracket(bits: int) -> list[Optimum]:
-            ends = [workspace.certified(Fraction(Decimal(text)), bits) for text in texts]
-            signs = []
-            for end in ends:
-                touches_edge(end, self.problem.digits)  # the checker must place every point at both ends
-                with end.dual.arithmetic:
-                    signs.append(self.enclose(end))
-            require(signs[0] * signs[1] < 0, "the rule's equation is not proved to change sign")
-            return ends
-
-        low, high = until_proved(bracket, bits_for(digits) + 16)
+        texts, (low, high) = until_proved(partial(self._bracket, longer_ends), target_bits(digits))
         with high.dual.arithmetic as balls:
             optimum = workspace.prove_certificate(high.certificate, balls.bits, low.alpha.union(high.alpha))
         certificate = {"alphas": texts, "multipliers": [list(low.certificate), list(high.certificate)]}
@@ -118,35 +117,43 @@ class RootRule(Rule):
 
     def _optimum(self, accuracy: int) -> Optimum:
         """The optimum for every α of an interval at whose ends f has opposite signs."""
-        secant = self._secant
-        width_bits = accuracy + self._amplification(secant.alpha, accuracy)
-        self.sharpen(secant, width_bits + 4)
-        for _ in range(_SECANT_STEPS + accuracy // _GAIN_BITS):
-            if secant.known_bits < width_bits + 2:
-                bits = min(secant.wanted_bits, width_bits + 4)
-                secant.step(self._value(secant.alpha, bits, width_bits, secant.slope)[0], bits)
-                continue
-            with Balls(2 * width_bits + 64):
-                width = secant.alpha * arb(2) ** -width_bits
-                low, high = (secant.alpha - width).mid(), (secant.alpha + width).mid()
+        bits = accuracy + self._amplification(self._secant.alpha, accuracy)
+
+        def ends(centre: arb) -> tuple[arb, tuple[Guess, arb]]:
+            with Balls(2 * bits + 64):
+                low, high = ((centre + centre * arb(2) ** -bits * side).mid() for side in (-1, 1))
                 interval = low.union(high)
-            below, _ = self._value(low, width_bits + 4, width_bits, secant.slope)
-            above, guess = self._value(high, width_bits + 4, width_bits, secant.slope)
-            if below * above < 0:
-                return self.workspace.prove(guess, interval)
-            require(below * above > 0, "the sign of the rule's equation is not known")
-            secant.known_bits = min(secant.known_bits, width_bits) - _GAIN_BITS
+            (below, _), (above, guess) = (self._value(end, bits + 4, bits) for end in (low, high))
+            return _signed(below * above), (guess, interval)
+
+        return self.workspace.prove(*self._bracket(ends, bits))
+
+    def _bracket(self, ends: Callable[[arb], tuple[arb, Found]], bits: int) -> Found:
+        """Sharpen α to `bits` bits, and on until the product of f at the two `ends` around it is negative."""
+        secant = self._secant
+        self.sharpen(secant, bits + 4)
+        for _ in range(_SECANT_STEPS + bits // _GAIN_BITS):
+            if secant.known_bits < bits + 2:
+                wanted = min(secant.wanted_bits, bits + 4)
+                secant.step(self._value(secant.alpha, wanted, bits)[0], wanted)
+                continue
+            product, found = ends(secant.alpha)
+            if product < 0:
+                return found
+            secant.known_bits = min(secant.known_bits, bits) - _GAIN_BITS
         raise Unproved("α is not bracketed")
 
-    def _value(self, alpha: arb, bits: float, ceiling: int, slope: arb) -> tuple[arb, Guess]:
+    def _enclosed(self, optimum: Optimum, accuracy: int) -> arb:
+        with optimum.dual.arithmetic:
+            return self.enclose(optimum, accuracy + _SUM_BITS)
+
+    def _value(self, alpha: arb, bits: float, ceiling: int) -> tuple[arb, Guess]:
         """f(α), closely enough to place the root to `bits` bits; what that takes is learnt on the way."""
         for _ in range(3):
             accuracy = max(math.ceil(bits + self._margin), _GAIN_BITS)
             guess = self.workspace.guess(alpha, accuracy, ceiling + self._margin + 4)
-            optimum = self.workspace.prove(guess, alpha)
-            with optimum.dual.arithmetic:
-                value = self.enclose(optimum)
-            excess = magnitude(value.rad()) - magnitude(slope) + bits
+            value = self._enclosed(self.workspace.prove(guess, alpha), accuracy)
+            excess = magnitude(value.rad()) - magnitude(self._secant.slope) + bits
             if excess < 0:
                 return value, guess
             self._margin += math.ceil(min(excess + 4, accuracy))
@@ -165,3 +172,8 @@ class RootRule(Rule):
             return math.ceil(max(widest + probe, 0)) + 2
 
         return until_proved(attempt, max(accuracy // 5, 40))
+
+
+def _signed(product: arb) -> arb:
+    require(product < 0 or product > 0, "the sign of the rule's equation is not known")
+    return product
