@@ -28,7 +28,7 @@ TESTS = {
     "proof": [
         *(
             f"tests/proof/test_{name}.py"
-            for name in ("lemmas", "refusals", "exact_questions", "quadrature", "covariance")
+            for name in ("lemmas", "refusals", "exact_questions", "quadrature", "covariance", "remainder")
         ),
         "tests/checker/test_continuum.py",
     ],

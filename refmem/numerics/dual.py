@@ -8,15 +8,15 @@ values. For x = μ u(Aᵀz), where μ is the entropy's measure, the optimum is t
 the gradient of a convex function. J keeps the data's rows and drops the constraints'.
 """
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+from flint import ctx
 
 from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
 from refmem.arithmetic.limbs.array import LimbArray
@@ -27,7 +27,7 @@ from .entropy import Formulas
 
 Coarse: TypeAlias = AbstractContextManager[Any] | None
 
-_BLOCK_ENTRIES = 250_000
+_WHOLE_ENTRIES, _BLOCK_ENTRIES = 250_000, 80_000
 
 
 @dataclass(frozen=True)
@@ -117,18 +117,22 @@ class Dual(Gradient):
         with self.arithmetic as balls:
             return from_balls(balls.log(self.measure))
 
-    def limb_blocks(self) -> Iterator[LimbArray]:
-        """The data's rows of A in limbs: where that is possible, a few columns at a time, to save memory."""
+    def limb_blocks(self) -> Callable[[], Iterable[LimbArray]]:
+        """The data's rows of A in limbs, at FLINT's precision.
+
+        To save memory, a large A is made again for each pass over it, a few columns at a time.
+        """
         rows, count = self.data_rows, len(self.measure)
-        width = -(-count // math.ceil(max(rows, 1) * count / _BLOCK_ENTRIES))
-        try:
-            parts = [self.operator.columns(slice(start, start + width)) for start in range(0, count, width)]
-        except NotImplementedError:
-            width = count
-        if width == count:
-            require_room(rows, count, 2 * limb_bytes(self.arithmetic.bits))
-            return iter([self.limb_operator.dense()[:rows]])
-        return (in_limbs(part).dense()[:rows] for part in parts)
+        if rows * count > _WHOLE_ENTRIES:
+            width = _BLOCK_ENTRIES // rows + 1
+            with suppress(NotImplementedError):
+                parts = [
+                    self.operator.columns(slice(start, start + width)) for start in range(0, count, width)
+                ]
+                return lambda: (in_limbs(part).dense()[:rows] for part in parts)
+        require_room(rows, count, 2 * limb_bytes(self.arithmetic.bits))
+        whole = self.limb_operator.dense()[:rows]
+        return [whole.blurred(whole.size - ctx.prec)].copy
 
     @cached_property
     def limb_reach(self) -> float:

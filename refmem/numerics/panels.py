@@ -135,7 +135,9 @@ class _Factors:
                 )
                 terms.append(left @ right)
             parts.append((sum(terms[1:], terms[0]) * self._coarse[start : start + height]).swapaxes(0, 1))
-        return concatenate(parts).reshape(-1, rows)[self._slot_of].blurred(self._blocks[-1].rest).T
+        whole = concatenate(parts).reshape(-1, rows)
+        del parts  # before the next copy
+        return whole[self._slot_of].blurred(self._blocks[-1].rest).T
 
     def _prepared(self, vector: LimbArray) -> tuple[LimbArray, list[_Block], float]:
         """Its columns as rows, the blocks that its radius leaves a meaning, and log₂ of what both add to a product.

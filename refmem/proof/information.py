@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from flint import arb, ctx
@@ -15,6 +16,8 @@ from refmem.arithmetic.limbs.functions import gram_of, symmetric
 
 from . import require
 
+Whiten: TypeAlias = Callable[[LimbArray], LimbArray]
+
 _BLOCK = 24  # rows
 
 
@@ -24,7 +27,7 @@ def by_projection(kernel: LimbArray, basis: LimbArray) -> tuple[LimbArray, arb]:
     Any rows give a true Qᵀ once they are scaled; if they span A's columns, little is missed.
     """
     rough = basis.midpoints().blurred(-ctx.prec)
-    skew = power_above((gram_of(rough) - _identity(len(rough))).bound) * len(rough)
+    skew = power_above((gram_of(rough) - identity(len(rough))).bound) * len(rough)
     reduced = (rough * from_balls(1 / (1 + skew))) @ kernel
     return reduced, power_above(((kernel * kernel).sum(axis=0) - (reduced * reduced).sum(axis=0)).bound)
 
@@ -43,23 +46,29 @@ class Information:
 
     def __init__(self, balls: Balls, reduced: LimbArray, missed: arb) -> None:
         self.balls, self.reduced, self.missed = balls, reduced, missed
+        self.rank = len(reduced)  # of what stands in for A, at most
         self._blocks = [self.reduced[start : start + _BLOCK] for start in range(0, len(self.reduced), _BLOCK)]
 
-    def sums(self, curvature: Array, alpha: arb, whiten: Callable[[LimbArray], LimbArray]) -> tuple[arb, arb]:
+    def sums(self, curvature: Array, alpha: arb, whiten: Whiten) -> Array:
         """Σ λ/(α + λ) and Σ ln(1 + λ/α). `whiten` guesses the inverse Cholesky factor of a matrix.
 
         If no h_l/α is off its midpoint by more than a fraction ε, neither is any λ, and no term moves by 2ε.
         """
-        balls, scaled = self.balls, curvature / alpha
-        size, error, live = len(self.reduced), self.missed * scaled.sum(), scaled > 0
+        scaled = curvature / alpha
+        missed, live = abs(self.missed * scaled.sum()), scaled > 0
         wobble = upper_bound(each("rad")(scaled[live]) / scaled[live])
-        require(wobble < 0.5 and error.is_finite(), "the curvature is not known")
-        error = abs(error) + 2 * size * wobble
-        scaled[live] = balls.midpoints(scaled[live])
-        blur = min(magnitude(error), -32) - 4 * math.log2(size)
-        matrix = self._gram(from_balls(scaled), blur) + _identity(size)
-        trace, log_determinant = inverse_trace_and_log_determinant(matrix, whiten(matrix).midpoints())
-        return balls.give_or_take(size - trace, error), balls.give_or_take(log_determinant, error)
+        require(wobble < 0.5 and missed.is_finite(), "the curvature is not known")
+        scaled[live], error = self.balls.midpoints(scaled[live]), 2 * self.rank * wobble
+        return np.asarray(self.balls.give_or_take(self._at(from_balls(scaled), missed, error, whiten), error))
+
+    def _at(self, weights: LimbArray, missed: arb, goal: arb, whiten: Whiten) -> Array:
+        """The sums for these h/α. They need be no closer than `goal`."""
+        return np.asarray(self.balls.give_or_take(self._inverse(weights, missed + goal, whiten).sums, missed))
+
+    def _inverse(self, weights: LimbArray, goal: arb, whiten: Whiten) -> "Inverse":
+        size = len(self.reduced)
+        matrix = self._gram(weights, min(magnitude(goal), -32) - 4 * math.log2(size)) + identity(size)
+        return invert(matrix, whiten(matrix).midpoints())
 
     def _gram(self, weights: LimbArray, blur: float) -> LimbArray:
         """B diag(weights) Bᵀ, no sharper than 2^blur. Blocks spare half of it, and the limbs that small rows lack."""
@@ -69,11 +78,19 @@ class Information:
         return symmetric(len(blocks), lambda j, k: weighted[j].blurred(min(0, blur - sizes[k])) @ blocks[k].T)
 
 
-def _identity(size: int) -> LimbArray:
+def identity(size: int) -> LimbArray:
     return from_floats(np.eye(size), 0)
 
 
-def inverse_trace_and_log_determinant(matrix: LimbArray, factor: LimbArray) -> tuple[arb, arb]:
+class Inverse(NamedTuple):
+    """M⁻¹ = factorᵀ middle factor. The `sums` are tr(1 − M⁻¹) and ln det M."""
+
+    factor: LimbArray
+    middle: LimbArray
+    sums: Array
+
+
+def invert(matrix: LimbArray, factor: LimbArray) -> Inverse:
     """Lemma. Let W be triangular, W M Wᵀ = 1 − E and ‖E‖ ≤ 1/2.
 
     Then M⁻¹ = Wᵀ(Σ_{k≥0} E^k)W and ln det M = −Σ ln W_ii² − Σ_{k≥1} tr E^k/k, and all powers past E^n have
@@ -82,16 +99,22 @@ def inverse_trace_and_log_determinant(matrix: LimbArray, factor: LimbArray) -> t
     size = len(matrix)
     diagonal, spread = (np.arange(size),) * 2, math.log2(size)
     require(not np.triu(factor.limbs, 1).any(), "the factor is not triangular")
-    power = defect = _identity(size) - factor @ (factor @ matrix).T
+    power = defect = identity(size) - factor @ (factor @ matrix).T
     norm = log_sum(defect.bound + spread)
     require(norm < -spread - 4, "a matrix is not proved positive definite")
-    total, traces = _identity(size) + power, [power[diagonal].sum(axis=0)[None]]
+    total, traces = identity(size) + power, [power[diagonal].sum(axis=0)[None]]
     while (rest := log_sum(1 + norm + power.bound + spread)) > defect.radius + 2 * spread:
         power = power.blurred(defect.radius - norm) @ defect
         total, traces = total + power, [*traces, power[diagonal].sum(axis=0)[None]]
     square = factor.blurred(defect.radius + factor.size) @ factor.T
-    trace = (total.blurred(rest) * square).reshape(-1).sum(axis=0)
+    total = total.blurred(rest)
     terms = to_balls(concatenate(traces).blurred(rest + spread))
     series = sum(term / k for k, term in enumerate(terms, 1))
     pivots = to_balls(factor[diagonal])
-    return to_balls(trace)[()], -series - each("log")(pivots * pivots).sum()
+    sums = size - overlap(total, square), -series - each("log")(pivots * pivots).sum()
+    return Inverse(factor, total, np.array(sums))
+
+
+def overlap(first: LimbArray, second: LimbArray) -> arb:
+    """The sum of the products of their entries."""
+    return to_balls((first * second).reshape(-1).sum(axis=0))[()]

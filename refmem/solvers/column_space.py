@@ -36,13 +36,13 @@ def column_space(
             weights = np.eye(count)
         else:
             weights = np.frombuffer(random.randbytes(2 * width * count), "<i2").reshape(width, count) / 2**16
-        basis = _orthonormal(arithmetic, mixed(weights))
+        basis = orthonormal(arithmetic, mixed(weights))
         if len(basis) + _OVERSAMPLING <= width or width >= count or len(basis) == basis.shape[1]:
             return basis
         width *= 2
 
 
-def _orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:
+def orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:
     if isinstance(arithmetic, Double):
         # Each pivot is what the vectors before it miss of one more random mixture.
         basis, upper = np.linalg.qr(rows.T)

@@ -67,6 +67,7 @@ def test_classic_is_the_same_by_blocks_of_columns(kernel, monkeypatch):
     else:
         problem = workloads.two_peaks(30 if "matsubara" in kernel else 60, 70, kernel, **fields)
     expected = refmem.solve(problem)
+    monkeypatch.setattr("refmem.numerics.dual._WHOLE_ENTRIES", 1500)
     monkeypatch.setattr("refmem.numerics.dual._BLOCK_ENTRIES", 1500)
     assert refmem.solve(problem).arrays == expected.arrays
 

@@ -21,7 +21,7 @@ from refmem.proof import Unproved
 from refmem.proof.basis import extension, known_signs, long_side, oscillation, sharpen_tails
 from refmem.proof.eigen import canonical_basis, enclose_eigenpairs
 from refmem.proof.infeasible import chi2_lower_bound, chi2_of_equal_rows, chi2_of_least_squares
-from refmem.proof.information import Information, by_factor, by_projection, inverse_trace_and_log_determinant
+from refmem.proof.information import Information, by_factor, by_projection, invert
 from refmem.proof.minimum import enclose_minimum
 from refmem.proof.optimum import Prover
 from refmem.proof.quadrature import gauss_error, legendre_series, near_panels, surroundings
@@ -350,18 +350,18 @@ def test_the_sums_hold_for_every_curvature_in_the_balls(balls):
 def test_a_determinant_needs_a_triangular_factor_with_a_small_defect(balls):
     unit = from_floats(np.eye(2), 0)
     with pytest.raises(Unproved, match="not triangular"):
-        inverse_trace_and_log_determinant(unit, from_floats(np.array([[0.6, 0.8], [-0.8, 0.6]]), 0))
+        invert(unit, from_floats(np.array([[0.6, 0.8], [-0.8, 0.6]]), 0))
     with pytest.raises(Unproved, match="positive definite"):
-        inverse_trace_and_log_determinant(unit, from_floats(np.eye(2) * 1.01, 0))
+        invert(unit, from_floats(np.eye(2) * 1.01, 0))
 
 
 def test_the_series_for_a_determinant_carries_its_remainder(balls):
     """E = 2⁻¹² in each of 8 × 8 entries, so the series ends at E², and the rest far exceeds the radius."""
     matrix, unit = from_floats(np.eye(8) - 2.0**-12, 0).blurred(-38), from_floats(np.eye(8), 0)
-    trace, log_determinant = inverse_trace_and_log_determinant(matrix, unit)
-    assert log_determinant.contains(arb(1 - 2**-9).log()) and trace.contains(7 + 1 / arb(1 - 2**-9))
+    good, log_determinant = invert(matrix, unit).sums
+    assert log_determinant.contains(arb(1 - 2**-9).log()) and good.contains(1 - 1 / arb(1 - 2**-9))
     # The rest is 2‖E‖ ‖E²‖ = 2⁻²⁶, for each of 64 entries, and for each of 8 on the diagonal in two terms.
-    assert 2.0**-20 < trace.rad() < 2.0**-19.5
+    assert 2.0**-20 < good.rad() < 2.0**-19.5
     assert 1.5 * 2.0**-23 < log_determinant.rad() < 2.0**-22
 
 

@@ -20,7 +20,7 @@ from refmem.proof import Unproved
 from refmem.proof.basis import long_side, oscillation
 from refmem.proof.eigen import enclose_eigenpairs
 from refmem.proof.infeasible import chi2_lower_bound
-from refmem.proof.information import Information, by_factor, by_projection, inverse_trace_and_log_determinant
+from refmem.proof.information import Information, by_factor, by_projection, invert
 from refmem.proof.minimum import enclose_minimum
 from refmem.proof.whitening import enclose_inverse_cholesky, enclose_near
 
@@ -196,13 +196,13 @@ def test_the_determinant_holds_for_a_poor_factor_or_is_refused(balls, error):
     lower = np.array([[2, 0, 0], [1, 4, 0], [-3, 5, 1]])
     matrix, inverse = from_balls(balls.array(lower @ lower.T)), np.linalg.inv(lower) * np.tri(3)
     guess = from_balls(balls.array(inverse) + balls.array(np.tri(3) * error)).midpoints()
-    trace, log_determinant = inverse_trace_and_log_determinant(matrix, guess)
-    assert trace.contains(arb((inverse**2).sum()))
+    good, log_determinant = invert(matrix, guess).sums
+    assert good.contains(3 - arb((inverse**2).sum()))
     assert log_determinant.overlaps(arb(64).log())
-    assert max(trace.rad(), log_determinant.rad()) < 1e-50
+    assert max(good.rad(), log_determinant.rad()) < 1e-50
     for wrong in (inverse * 1.1, inverse + 1e-9, inverse * 0):
         with pytest.raises(Unproved):
-            inverse_trace_and_log_determinant(matrix, from_floats(wrong, 0))
+            invert(matrix, from_floats(wrong, 0))
 
 
 def test_a_wrong_point_under_constraints_is_refused(mild, balls):

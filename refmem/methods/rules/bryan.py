@@ -40,7 +40,7 @@ class Bryan(Rule):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.bayesian = Bayesian(workspace.finder, self.evidence_scale)
+        self.bayesian = Bayesian(workspace, self.evidence_scale)
         self.settings = self.record(prior=self.default_prior, measure="trapezoid")
         self.grid = self.given_grid or self.default_grid()
 
@@ -91,7 +91,7 @@ class Bryan(Rule):
         evidence = []
         for optimum in found:
             with optimum.dual.arithmetic:
-                evidence.append(self.bayesian.evidence(optimum))
+                evidence.append(self.bayesian.evidence(optimum, accuracy + 24))
         dual = max((optimum.dual for optimum in found), key=lambda dual: dual.arithmetic.bits)
         with Balls(dual.arithmetic.bits) as balls:
             weights = balls.exp(np.array(evidence) - max(balls.midpoints(evidence))) * self._prior_weights(

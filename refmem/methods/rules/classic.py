@@ -52,7 +52,7 @@ class Classic(RootRule):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.bayesian = Bayesian(workspace.finder)
+        self.bayesian = Bayesian(workspace)
         workspace.optimiser.prefer_limbs()
 
     def __call__(self, accuracy: int, certify: bool) -> Answer:
@@ -72,7 +72,8 @@ class Classic(RootRule):
         return dataclasses.replace(answer, notes=(*answer.notes, note), details=details)
 
     def enclose(self, optimum: Optimum, bits: int) -> arb:
-        return (-2 * optimum.alpha * optimum.entropy / self.bayesian.sums(optimum, bits)[0]).log()
+        good: arb = self.bayesian.sums(optimum, bits, will_rise=True)[0]
+        return (-2 * optimum.alpha * optimum.entropy / good).log()
 
     def estimate(self, rough: RoughOptimum) -> float:
         self._latest = self._sample(rough)

@@ -24,7 +24,7 @@ class Likeliest(MeshRule):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.bayesian = Bayesian(workspace.finder, self.evidence_scale)
+        self.bayesian = Bayesian(workspace, self.evidence_scale)
         self.settings = self.record(prior=self.default_prior)
 
     def winner(self, mesh: Mesh) -> Winner:
