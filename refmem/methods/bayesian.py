@@ -1,7 +1,7 @@
 """The sums over λ at proved optima, for the classic and Bryan rules."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
@@ -9,33 +9,25 @@ import numpy as np
 from flint import arb, ctx
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
-from refmem.arithmetic.ball import each
 from refmem.arithmetic.convert import magnitude
-from refmem.arithmetic.limbs.array import LimbArray, concatenate
-from refmem.arithmetic.limbs.convert import from_balls, from_floats, leading_part, power_above, to_balls
-from refmem.arithmetic.limbs.functions import gram_of, rough_inverse_cholesky
-from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
-from refmem.arithmetic.memory import limb_bytes, require_room
+from refmem.arithmetic.limbs.array import LimbArray
+from refmem.arithmetic.limbs.convert import from_balls, to_balls
+from refmem.arithmetic.limbs.functions import rough_inverse_cholesky
+from refmem.arithmetic.linalg import inverse_cholesky
 from refmem.numerics.dual import Dual
 from refmem.proof import Unproved
-from refmem.proof.information import Information, by_factor, by_projection
+from refmem.proof.information import Information
 from refmem.proof.optimum import Optimum
-from refmem.proof.remainder import WithRemainder
-from refmem.solvers.column_space import column_space, orthonormal, resolution
 
+from .shortening import levelled, shortened
 from .workspace import Workspace
 
-Blocks = Callable[[], Iterable[LimbArray]]
-
-_EVEN_COLUMNS, _COLUMN_LOSS_BITS = 1e-10, 32
 # Past these, the proof's series from a factor in doubles costs more than a better factor.
 _CONDITION_BITS = 36
 _SERIES_BITS = 700
-_LOSS_BITS, _ROOM_BITS = 48, 24
+_LOSS_BITS = 48  # in shortening the kernel
+_ROOM_BITS = 24  # for lower α
 _MILD_BITS = 70  # of λ/α; beyond, what rounding adds to a kernel is not small beside α
-_DOUBLE_RANGE = 1e100
-_FEW_TIMES = 3
-_COPIES = 2
 
 
 class Bayesian:
@@ -44,7 +36,7 @@ class Bayesian:
     def __init__(self, workspace: Workspace, scale: Fraction = Fraction(1)) -> None:
         self._workspace, self._finder, self._scale = workspace, workspace.finder, scale
         kernel = workspace.problem.kernel
-        self._is_tabulated = kernel is not None and kernel.matrix is not None
+        self._is_rounded = kernel is not None and kernel.matrix is not None
         self._information: Information | None = None
         self._scales: Array | None = None
 
@@ -88,59 +80,11 @@ class Bayesian:
         room = most if will_rise or known is not None else min(needed + _ROOM_BITS, most)
         known = self._information = None  # to free its memory first
         with Balls(room) as balls:
-            blocks, doubles, self._scales = _levelled(dual, self._workspace.dual(DOUBLE.bits))
-            self._information = _reduced(
-                balls, self._finder(room), blocks, doubles, self._is_tabulated and is_mild
+            blocks, doubles, self._scales = levelled(dual, self._workspace.dual(DOUBLE.bits))
+            self._information = shortened(
+                balls, self._finder(room), blocks, doubles, self._is_rounded, is_mild
             )
         return self._information
-
-
-def _levelled(dual: Dual, rough: Dual) -> tuple[Blocks, Array, Array | None]:
-    """The data's rows in limbs and in doubles, and what their columns were divided by if they differ widely in size."""
-    with DOUBLE:
-        sizes = abs(doubles := rough.entries[: dual.data_rows]).max(axis=0)
-    if 1 / _DOUBLE_RANGE < sizes.max() * _EVEN_COLUMNS <= sizes.min() < _DOUBLE_RANGE:
-        return dual.limb_blocks(), doubles, None
-    with dual.arithmetic:
-        entries = dual.entries[: dual.data_rows]
-    # A column that cancels to zero must not be blown up until its radius swamps all others.
-    lengths, resolved = abs(entries).sum(axis=0), arb(2) ** (ctx.prec - _COLUMN_LOSS_BITS)
-    scales = dual.arithmetic.midpoints(np.maximum(each("mid")(lengths), each("rad")(lengths) * resolved))
-    scales = np.where(scales > 0, scales, arb(1))
-    kernel = from_balls(entries / scales)
-    return [kernel].copy, leading_part(kernel)[0], scales
-
-
-def _reduced(balls: Balls, own: Arithmetic, blocks: Blocks, doubles: Array, is_rounded: bool) -> Information:
-    """The kernel cut to its rank, from its shorter side. One that `is_rounded` has no low rank beyond doubles."""
-    rows, count = doubles.shape
-    rough = column_space(DOUBLE, lambda mix: mix @ doubles.T, count)
-    if is_rounded and _FEW_TIMES * len(rough) < min(rows, count):
-        return WithRemainder(balls, blocks, orthonormal(own, from_floats(rough, 0).blurred(-balls.bits)))
-    # The rank grows with the bits resolved, a little less than in proportion.
-    width = len(rough) * balls.bits // 100 + 8
-    if rows >= count or width >= rows:
-        require_room(min(rows, count), rows + count, _COPIES * limb_bytes(balls.bits))
-        kernel = concatenate(list(blocks()), axis=1)
-        return Information(balls, *(_factored(balls, own, kernel) if rows >= count else (kernel, arb(0))))
-
-    def mixed(mix: Array) -> LimbArray:
-        terms: list[LimbArray] = []
-        for block in blocks():
-            own_mix, mix = np.hsplit(mix, [block.shape[1]])
-            terms = [sum(terms, from_floats(np.rint(own_mix * 2**20), 0, are_whole=True) @ block.T)]
-        return terms[0]
-
-    basis = column_space(own, mixed, count, width)
-    reduced, missed = zip(*(by_projection(block, basis) for block in blocks()), strict=True)
-    return Information(balls, concatenate(reduced, axis=1), max(missed))
-
-
-def _factored(balls: Balls, own: Arithmetic, kernel: LimbArray) -> tuple[LimbArray, arb]:
-    gram = gram_of(kernel.T)
-    noise = own.number(power_above(gram.bound)) * resolution(own) ** 2
-    factor, pivots = pivoted_cholesky(own, own.midpoints(own.array(to_balls(gram))), noise)
-    return by_factor(gram, from_balls(balls.array(factor.T)) if pivots else kernel[:1])
 
 
 def whiten(matrix: LimbArray, finder: Callable[[int], Arithmetic] = Balls) -> LimbArray:

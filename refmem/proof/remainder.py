@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 from flint import arb, ctx
@@ -48,7 +47,7 @@ class WithRemainder(Information):
         yield self._last
 
     def _at(self, weights: LimbArray, missed: arb, goal: arb, whiten: Whiten) -> Array:
-        if missed < goal:
+        if missed <= goal:
             sums = super()._at(weights, missed, goal, whiten)
         else:
             inverse = self._inverse(weights, goal, whiten)
@@ -64,38 +63,50 @@ class WithRemainder(Information):
         """
         require(missed < 0.5, "the kernel's remainder is too large")
         small = magnitude(missed.abs_upper())
-        order, rows = max(math.floor(goal / small), 1), len(self._last)
-        strips = [slice(start, start + _STRIP) for start in range(0, rows, _STRIP) if order > 1]
-        trace, link, squares = self._products(weights, strips, goal - small, goal - 2 * small)
+        order = max(math.floor(goal / small), 1)
+        trace, link, squares = self._products(weights, goal - small, goal - 2 * small if order > 1 else None)
         half = link @ inverse.factor.T
         solved = half @ inverse.middle
         trace, solution = trace - overlap(solved, half), solved @ inverse.factor
-        good, volume = trace - overlap(solution, solution), trace
+        sums = np.array([trace - overlap(solution, solution), trace])
         if order > 1:
             rough = half.blurred(goal - 3 * small / 2 - _SPARE_BITS).T
-            schur = concatenate([squares.pop(0) - solved[strip] @ rough for strip in strips])
-            for strip in strips:
-                power = schur[strip]
-                for k in range(2, order + 1):
-                    power = power.blurred(goal - 2 * small) @ schur if k > 2 else power
-                    term = overlap(power, schur[strip])
-                    good += (overlap(power @ solution, solution[strip]) - term) * (-1) ** k
-                    volume -= term * (-1) ** k / k
-        return np.asarray(self.balls.give_or_take(np.array([good, volume]), 2 * missed ** (order + 1)))
+            schur = concatenate([squares.pop(0) - solved[strip] @ rough for strip in _strips(link)])
+            sums += _higher_orders(schur, solution, order, goal - 2 * small - math.log2(len(link) * order))
+        return np.asarray(self.balls.give_or_take(sums, 2 * missed ** (order + 1)))
 
     def _products(
-        self, weights: LimbArray, strips: list[slice], fine: float, coarse: float
+        self, weights: LimbArray, fine: float, coarse: float | None
     ) -> tuple[arb, LimbArray, list[LimbArray]]:
-        """tr RhRᵀ and P to a fraction 2^fine, and those strips of RhRᵀ to a fraction 2^coarse."""
+        """tr RhRᵀ and P to a fraction 2^fine, and the strips of RhRᵀ to a fraction 2^coarse."""
         trace, start = arb(0), 0
-        sums: list[LimbArray] = []
+        links: list[LimbArray] = []
+        squares: dict[int, LimbArray] = {}
         for part, rest in zip(self._parts, self._remainders(), strict=True):
             own, start = weights[start : start + part.shape[1]], start + part.shape[1]
             weighted = rest * own.blurred(weights.size + fine - _SPARE_BITS)
             trace += overlap(weighted, rest)
-            rough = weighted.blurred(weighted.size + coarse)
-            for index, term in enumerate(
-                chain([weighted @ part.T], (rough[strip] @ rest.T for strip in strips))
-            ):
-                sums[index : index + 1] = [sum(sums[index : index + 1], term)]
-        return trace, sums[0], sums[1:]
+            links = [sum(links, weighted @ part.T)]
+            if coarse is not None:
+                rough = weighted.blurred(weighted.size + coarse)
+                for strip in _strips(rest):
+                    term = rough[strip] @ rest.T
+                    squares[strip.start] = squares[strip.start] + term if strip.start in squares else term
+        return trace, links[0], list(squares.values())
+
+
+def _strips(matrix: LimbArray) -> list[slice]:
+    """Whole products would need several more copies of X."""
+    return [slice(start, start + _STRIP) for start in range(0, len(matrix), _STRIP)]
+
+
+def _higher_orders(schur: LimbArray, solution: LimbArray, order: int, blur: float) -> Array:
+    """Σ (−1)^k (tr YᵀX^(k−1)Y − tr X^k) and −Σ (−1)^k tr X^k/k, from k = 2 to `order`."""
+    sums = np.full(2, arb(0))
+    for strip in _strips(schur):
+        power = schur[strip]
+        for k in range(2, order + 1):
+            power = power.blurred(blur) @ schur if k > 2 else power
+            term = overlap(power, schur[strip])
+            sums += np.array([overlap(power @ solution, solution[strip]) - term, -term / k]) * (-1) ** k
+    return sums

@@ -56,6 +56,25 @@ def test_a_basis_that_is_not_orthonormal_widens_the_sums(balls, stretch):
         assert found.contains(truth) and 7.2e-5 < found.rad() < 7.3e-5  # 2 × 9 rows × 2 × 2e-6
 
 
+def test_the_series_carries_what_it_leaves_out(balls, monkeypatch):
+    """R is one column of squared length 2⁻⁴⁰, and its first order is all that 2⁻⁷⁹ asks for."""
+    monkeypatch.setattr("refmem.proof.remainder._SPARE_BITS", 150)
+    kernel, weights = np.array([[1.0, 0], *[[0, 2.0**-21]] * 4]), from_balls(balls.array([1, 1]))
+    information = WithRemainder(balls, [from_balls(balls.array(kernel))].copy, from_floats(np.eye(1, 5), 0))
+    assert 2.0**-40 <= information.missed < 1.001 * 2.0**-40
+    inverse = information._inverse(weights, arb(2) ** -200, whiten)
+    good, volume = information._added(weights, inverse, information.missed, -79)
+    assert good.contains(1 / (arb(2) ** 40 + 1)) and volume.contains((arb(2) ** -40).log1p())
+    assert 2.0**-79 < volume.rad() < 1.01 * 2.0**-79
+
+
+def test_a_spectrum_without_weight_has_no_information(balls):
+    information = WithRemainder(
+        balls, [from_balls(balls.array(low_rank(1e-5)))].copy, from_floats(np.eye(2, 7), 0)
+    )
+    assert all(abs(found) < 1e-60 for found in information.sums(balls.full(9, 0), arb(1), whiten))
+
+
 def test_a_poor_basis_is_refused(balls):
     with pytest.raises(Unproved, match="not orthonormal"):
         sums(balls, low_rank(1e-10), np.eye(2, 7) * 1.15, 50)
