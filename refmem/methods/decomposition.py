@@ -32,6 +32,7 @@ SLACK_BITS = 16
 _GRAM_SLACK_BITS = 48
 _MOST_ROWS_TO_THIN = 100
 _ZERO_KERNEL_BITS = 4000
+_SMALL_ENTRY_BITS = 1200
 
 
 @dataclass(frozen=True)
@@ -229,7 +230,10 @@ class Decomposition:
             beside = max(entry.abs_lower() for entry in functions[row])
             limit, entry = arb(10) ** -self._ties.depth * (beside if beside > 0 else 1), functions[row, index]
             if not abs(entry) < limit:
-                raise Unproved("a sign is not known", max(magnitude(entry.rad()) - magnitude(limit), 1))
+                missing = max(magnitude(entry.rad()) - magnitude(limit), 1)
+                # Most such entries are only small, and far fewer bits show that.
+                most = 3 * ctx.prec if ctx.prec < _SMALL_ENTRY_BITS else math.inf
+                raise Unproved("a sign is not known", min(missing, most))
         return False
 
 

@@ -111,7 +111,7 @@ def scan(
     if executor is None:
         parts = [_part(workspace, grid, certify)]
     else:
-        chunks = [tuple(grid)[start : start + _CHUNK] for start in range(0, len(grid), _CHUNK)]
+        chunks = [tuple(grid[start : start + _CHUNK]) for start in range(0, len(grid), _CHUNK)]
         parts = list(executor.map(partial(_task, problem, arithmetic, certify), chunks))
     arrays = {name: Table.join([part.arrays[name] for part in parts]) for name in parts[0].arrays}
     arrays["alphas"] = proved_table(partial(evaluate, grid), problem.digits, "alphas", "nonzero")

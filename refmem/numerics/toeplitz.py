@@ -24,8 +24,9 @@ class Toeplitz(Operator):
         self.row, self.size = np.append(first_row, ZERO), len(first_row)
 
     def band(self, bits: float) -> int:
-        """How many entries of the first row are above 2^−bits."""
-        return max(bisect_left(self.row, bits, hi=self.size, key=lambda entry: -magnitude(entry)), 1)
+        """How many entries of the first row are above 2^−bits. A neighbour always counts, as v may have a zero."""
+        least = min(2, self.size)
+        return bisect_left(self.row, bits, least, self.size, key=lambda entry: -magnitude(entry))
 
     def apply(self, vector: Array) -> Vector:
         """As a product of polynomials. The band is wide enough for the small entries of the result too."""

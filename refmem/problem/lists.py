@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
@@ -98,7 +98,15 @@ class Range:
     def __iter__(self) -> Iterator[Exact]:
         return map(self.__getitem__, range(self.count))
 
-    def __getitem__(self, index: int) -> Exact:
+    @overload
+    def __getitem__(self, index: int) -> Exact: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Exact, ...]: ...
+
+    def __getitem__(self, index: int | slice) -> Exact | tuple[Exact, ...]:
+        if isinstance(index, slice):
+            return tuple(map(self.__getitem__, range(self.count)[index]))
         index = range(self.count)[index]
         return Fraction(0) if not self._is_plain and index == self._zero else self._point(index)
 

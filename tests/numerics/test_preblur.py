@@ -145,3 +145,10 @@ def test_shifted_points_may_fall_on_zero(name):
     preblur = refmem.Preblur("0.2", "ana_cont")
     problem = refmem.Problem(refmem.Kernel(name, 3), grid, data, alpha=1, digits=20, preblur=preblur)
     assert stress.check(refmem.solve(problem, certify=True))
+
+
+def test_a_zero_takes_its_digits_from_a_neighbour_far_down_the_tail():
+    with Balls(100) as balls:
+        row = balls.exp(balls.array(-3000 * np.arange(4) ** 2))
+        first = Toeplitz(row).apply(balls.array([0, 1, 1, 1]))[0]
+        assert first.overlaps(row[1:].sum()) and first.rel_accuracy_bits() > 80

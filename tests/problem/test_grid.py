@@ -131,3 +131,7 @@ def test_a_long_grid_is_not_built_point_by_point(monkeypatch):
 def test_bad_combinations(keys, message):
     with pytest.raises(InputError, match=message):
         parse_problem(f"[omega]\nmin = 0\nmax = 1\ncount = 3\n{keys}", "file")
+
+
+def test_a_range_can_be_sliced():
+    assert Range(0, 4, 5)[::-2] == (4, 2, 0)

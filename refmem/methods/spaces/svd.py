@@ -2,6 +2,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from flint import arb
@@ -98,7 +99,7 @@ def _basis(
     decomposition = Decomposition(problem, finder)
     if certify:
         # The certificate's length then follows from proved values, not from estimates.
-        decomposition.basis(64, False)
+        until_proved(partial(decomposition.basis, certify=False), 64)
 
     def attempt(bits: int) -> Basis:
         basis = decomposition.basis(bits, certify, size)

@@ -1,6 +1,7 @@
 import mpmath as mp
 import numpy as np
 import pytest
+import stress
 import textbook
 
 import refmem
@@ -115,3 +116,11 @@ def test_a_rule_takes_alpha_from_the_full_space(mild):
     assert (
         refmem.solve(historic.replace(search=refmem.Search("svd", 6))).alpha == refmem.solve(historic).alpha
     )
+
+
+def test_a_basis_with_tiny_entries_is_certified():
+    """Its first function spans 150 decades, so a rough basis does not show all signs."""
+    data = refmem.Data(["6.24", "23.04", "33.52", "34.52"], [1, 1, 1, 1], "0.1")
+    problem = refmem.Problem("laplace", refmem.Range(-5, 5, 42), data, alpha=1, digits=20)
+    result = refmem.solve(problem.replace(search=refmem.Search("svd", 1)), certify=True)
+    assert stress.check(result)
