@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from flint import arb, ctx
 
-from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
+from refmem.arithmetic import Arithmetic, Array, Balls
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.limbs.array import LimbArray
 from refmem.arithmetic.limbs.convert import from_balls, to_balls
@@ -80,7 +80,7 @@ class Bayesian:
         room = most if will_rise or known is not None else min(needed + _ROOM_BITS, most)
         known = self._information = None  # to free its memory first
         with Balls(room) as balls:
-            blocks, doubles, self._scales = levelled(dual, self._workspace.dual(DOUBLE.bits))
+            blocks, doubles, self._scales = levelled(self._workspace, dual)
             self._information = shortened(
                 balls, self._finder(room), blocks, doubles, self._is_rounded, is_mild
             )

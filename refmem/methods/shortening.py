@@ -17,20 +17,19 @@ from refmem.proof.information import Information, by_factor, by_projection
 from refmem.proof.remainder import WithRemainder
 from refmem.solvers.column_space import column_space, orthonormal, resolution
 
+from .workspace import Workspace
+
 Blocks = Callable[[], Iterable[LimbArray]]
 
-_EVEN_COLUMNS, _COLUMN_LOSS_BITS = 1e-10, 32
-_DOUBLE_RANGE = 1e100
+_COLUMN_LOSS_BITS = 32
 _FEW_TIMES = 3  # a remainder pays where the rank is at most this part of the size
 _COPIES = 3  # of a whole kernel, that its sums hold at once
 
 
-def levelled(dual: Dual, rough: Dual) -> tuple[Blocks, Array, Array | None]:
+def levelled(workspace: Workspace, dual: Dual) -> tuple[Blocks, Array, Array | None]:
     """The data's rows in limbs and in doubles, and what their columns were divided by if they differ widely in size."""
-    with DOUBLE:
-        sizes = abs(doubles := rough.entries[: dual.data_rows]).max(axis=0)
-    if 1 / _DOUBLE_RANGE < sizes.max() * _EVEN_COLUMNS <= sizes.min() < _DOUBLE_RANGE:
-        return dual.limb_blocks(), doubles, None
+    if workspace.has_even_columns:
+        return dual.limb_blocks(), workspace.dual(DOUBLE.bits).entries[: dual.data_rows], None
     with dual.arithmetic:
         entries = dual.entries[: dual.data_rows]
     # A column that cancels to zero must not be blown up until its radius swamps all others.

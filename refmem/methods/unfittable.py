@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from refmem.arithmetic import Balls
+from refmem.arithmetic import DOUBLE, Balls
 from refmem.arithmetic.convert import to_ball
 from refmem.numerics.dual import Dual
 from refmem.numerics.kernel import arguments
@@ -23,8 +23,10 @@ _BITS = 256
 
 def chi2_of_repeats(workspace: Workspace) -> arb:
     """A lower bound, from data that differ although the kernel makes them equal."""
+    with DOUBLE:
+        may_vanish = not (abs(workspace.arrays(DOUBLE).kernel.dense()).max(axis=1) > 0).all()
     with Balls(_BITS) as balls:
-        return chi2_of_equal_rows(workspace.arrays(balls), _equal_rows(workspace.problem, balls))
+        return chi2_of_equal_rows(workspace.arrays(balls), _equal_rows(workspace.problem, balls), may_vanish)
 
 
 def _equal_rows(problem: Problem, balls: Balls) -> list[list[int]]:

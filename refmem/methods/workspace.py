@@ -11,7 +11,7 @@ from weakref import proxy
 import numpy as np
 from flint import arb
 
-from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Operator
+from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.decimals import target_bits
 from refmem.arithmetic.limbs.convert import ThroughLimbs
@@ -39,6 +39,7 @@ _LIMB_ENTRIES, _LIMB_DOUBLES = 30_000, 10_000  # of a kernel, and of one that is
 _LARGE = 0.25  # values of α; limbs that pay from so few on pay for a single product too
 _CERTIFICATE_SPARE_DIGITS = 18  # what rounding the multipliers usually costs
 _CLEAR, _LEAST_DOUBLE = 1e-8, 1e-150
+_EVEN_COLUMNS = 1e-10
 _BATCH = 16
 _BATCH_ENTRIES = 16_000
 
@@ -101,6 +102,25 @@ class Workspace:
         """The problem as the solvers see it."""
         return self.arrays(DOUBLE if bits == DOUBLE.bits else self.finder(bits)).dual
 
+    @cached_property
+    def has_even_columns(self) -> bool:
+        """Whether the kernel suits limbs, which have one radius for all columns."""
+        with DOUBLE:
+            dual = self.arrays(DOUBLE).dual
+            sizes = abs(dual.entries[: dual.data_rows]).max(axis=0)
+        return bool(_LEAST_DOUBLE < sizes.max() * _EVEN_COLUMNS <= sizes.min() < 1 / _LEAST_DOUBLE)
+
+    @property
+    def avoids_balls(self) -> bool:
+        return self._is_large and self.has_even_columns
+
+    def lean_dual(self, arithmetic: Arithmetic) -> Dual:
+        """A large kernel is multiplied in limbs, and so needs no ball for each entry."""
+        dual = self.arrays(arithmetic).dual
+        if not (self.avoids_balls and isinstance(arithmetic, Balls)):
+            return dual
+        return replace(dual, operator=ThroughLimbs(dual.limb_operator))
+
     @property
     def data_rows(self) -> int:
         """The number of real data, or of the covariance's eigenvalues that are kept."""
@@ -134,19 +154,9 @@ class Workspace:
     def model_chi2(self, accuracy: int = _LIMIT_BITS) -> arb:
         optimum = until_proved(partial(self._without_data.optimum, Fraction(1)), accuracy)
         with Balls(optimum.dual.arithmetic.bits) as balls:
-            dual = self.arrays(balls).dual
-
-            def chi2(operator: Operator) -> arb:
-                residuals = (operator.apply(dual.measure * optimum.ratio) - dual.target)[: dual.data_rows]
-                return balls.dot(residuals, residuals)
-
-            with suppress(OverflowError):
-                if (
-                    self._is_large
-                    and (value := chi2(ThroughLimbs(dual.limb_operator))).rel_accuracy_bits() > accuracy
-                ):
-                    return value
-            return chi2(dual.operator)
+            dual = self.lean_dual(balls)
+            residuals = (dual.operator.apply(dual.measure * optimum.ratio) - dual.target)[: dual.data_rows]
+            return balls.dot(residuals, residuals)
 
     @cached_property
     def constraints_bend_model(self) -> bool:

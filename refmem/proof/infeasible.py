@@ -26,7 +26,7 @@ def chi2_lower_bound(dual: Dual, guess: Array) -> arb:
     return (margin * margin / balls.dot(data, data)).abs_lower()
 
 
-def chi2_of_equal_rows(arrays: Discretised, groups: Iterable[list[int]]) -> arb:
+def chi2_of_equal_rows(arrays: Discretised, groups: Iterable[list[int]], seeks_zeros: bool = True) -> arb:
     """Lemma. If yᵀK = 0, then χ² ≥ (y·d)²/yᵀCy for spectra of either sign.
 
     That holds for any y that sums to zero over each group of equal rows, and is free at rows of zeros. For
@@ -35,11 +35,10 @@ def chi2_of_equal_rows(arrays: Discretised, groups: Iterable[list[int]]) -> arb:
     balls, stated, data = arrays.arithmetic, arrays.problem.data, arrays.data
     if stated is None or stated.eigenvalue_cut is not None:
         return arb(0)
-    weights, image = (
-        stated.inverse_deviations(balls) ** 2,
-        arrays.kernel.apply(np.full(len(arrays.omega), UNIT_BALL)),
-    )
-    combination = np.where(image == 0, data * weights, arb(0))
+    weights, combination = stated.inverse_deviations(balls) ** 2, balls.full(len(data), 0)
+    if seeks_zeros:
+        image = arrays.kernel.apply(np.full(len(arrays.omega), UNIT_BALL))
+        combination = np.where(image == 0, data * weights, combination)
     for group in (group for group in groups if len(group) > 1):
         own = weights[group]
         combination[group] = (data[group] - balls.dot(own, data[group]) / own.sum()) * own

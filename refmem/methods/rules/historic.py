@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from decimal import ROUND_FLOOR, Context
 
 from flint import arb
 
@@ -19,6 +20,7 @@ from ..workspace import Workspace, as_ball
 from .root import DECADE, RootRule
 
 _WALK_STEPS = 120
+_CLOSE, _NEAR = 1e-8, 1e-4
 _RISING_BITS = (128, 512, 2048)
 _SIGNED_BITS = (256, 704)
 
@@ -94,7 +96,7 @@ class Historic(RootRule):
         workspace = self.workspace
         if self.problem.entropy.kind.is_signed:
             return (signed_chi2_bounds(workspace, bits) for bits in _SIGNED_BITS)
-        return chi2_bounds(lambda arithmetic: workspace.arrays(arithmetic).dual, workspace.finder)
+        return chi2_bounds(workspace.lean_dual, workspace.finder)
 
     def _check_some_spectrum_fits(self) -> None:
         """Only a lower bound above the target ends the walk."""
@@ -102,8 +104,10 @@ class Historic(RootRule):
         for lower, upper in self._chi2_bounds():
             least = max(least, lower)
             with Balls(128):
-                is_close = least > upper * (1 - 1e-8)
-            if upper < target or (least > target and is_close):
+                is_close = least > upper * (1 - _CLOSE)
+                # Doubles seldom get closer, and more bits are costly on a large kernel.
+                suffices = is_close or (self.workspace.avoids_balls and least > upper * (1 - _NEAR))
+            if upper < target or (least > target and suffices):
                 break
         if upper < target:
             self._is_reachable = True
@@ -114,7 +118,8 @@ class Historic(RootRule):
                 f"no spectrum was found whose χ² reaches its target {approximate(self.target):g}: the least that was "
                 f"found is {float(upper):.7g}; {remedy}"
             )
-        certainty = "is" if is_close else f"is proved to exceed {float(least):.7g} and is about"
+        rounded_down = float(Context(7, ROUND_FLOOR).create_decimal(float(least)))
+        certainty = "is" if is_close else f"is proved to exceed {rounded_down:.7g} and is about"
         sign = "" if self.problem.entropy.kind.is_signed else "non-negative "
         raise NoAnswer(
             f"χ² cannot reach its target {approximate(self.target):g}: the least χ² of any {sign}spectrum "

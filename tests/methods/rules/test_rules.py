@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import stress
 import textbook
+import workloads
 from scipy.optimize import curve_fit, nnls
 
 import refmem
@@ -156,3 +157,15 @@ def test_models_show_what_the_data_fix():
 def test_a_comparison_of_models_certifies_the_grid_that_each_rule_chose(mild, rule):
     result = refmem.compare_models(mild.replace(alpha=rule, digits=8), ["0.1", "0.2"], certify=True)
     assert stress.check(result)
+
+
+@pytest.mark.parametrize("constraints", [[], [("1", 1)]])
+def test_a_target_out_of_reach_needs_no_ball_for_each_entry_of_a_large_kernel(monkeypatch, constraints):
+    arrays = workloads.Arrays(150, 900)
+    monkeypatch.setattr("refmem.numerics.exponentials.Exponentials.bare", None)
+    with pytest.raises(refmem.NoAnswer, match="cannot reach its target 75") as refusal:
+        refmem.solve(arrays.problem(alpha=refmem.Alpha(rule="historic", target=75), constraints=constraints))
+    firm = np.full((len(constraints), 900), 1e8)  # the norm, as a datum with a tiny error
+    rows, data = np.vstack([arrays.kernel * 1000, firm]), np.append(arrays.data * 1000, firm[:, 0])
+    lower, about = map(float, re.search(r"exceed (\S+) and is about (\S+);", str(refusal.value)).groups())
+    assert lower <= nnls(rows, data, maxiter=10**5)[1] ** 2 == pytest.approx(about, rel=1e-6)
