@@ -15,7 +15,7 @@ from refmem.arithmetic.memory import limb_bytes, require_room
 from refmem.numerics.dual import Dual
 from refmem.proof.information import Information, by_factor, by_projection
 from refmem.proof.remainder import WithRemainder
-from refmem.solvers.column_space import column_space, orthonormal, resolution
+from refmem.solvers.column_space import column_space, mixed_blocks, orthonormal, resolution
 
 from .workspace import Workspace
 
@@ -57,15 +57,7 @@ def shortened(
         require_room(rows, count, _COPIES * limb_bytes(balls.bits))
         kernel = concatenate(list(blocks()), axis=1)
         return Information(balls, *(_factored(balls, own, kernel) if rows >= count else (kernel, arb(0))))
-
-    def mixed(mix: Array) -> LimbArray:
-        terms: list[LimbArray] = []
-        for block in blocks():
-            own_mix, mix = np.hsplit(mix, [block.shape[1]])
-            terms = [sum(terms, from_floats(np.rint(own_mix * 2**20), 0, are_whole=True) @ block.T)]
-        return terms[0]
-
-    basis = column_space(own, mixed, count, width)
+    basis = column_space(own, lambda mix: mixed_blocks(blocks(), mix * 2**20), count, width)
     reduced, missed = zip(*(by_projection(block, basis) for block in blocks()), strict=True)
     return Information(balls, concatenate(reduced, axis=1), max(missed))
 

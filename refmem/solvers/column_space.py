@@ -1,13 +1,13 @@
 """Orthonormal vectors that span a matrix's columns, from a random sketch (Halko et al., 2011)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from random import Random
 
 import numpy as np
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Scalar, Vector
 from refmem.arithmetic.limbs.array import LimbArray
-from refmem.arithmetic.limbs.convert import from_balls, to_balls
+from refmem.arithmetic.limbs.convert import from_balls, from_floats, to_balls
 from refmem.arithmetic.limbs.functions import gram_of
 from refmem.arithmetic.linalg import inverse_cholesky, pivoted_cholesky
 
@@ -40,6 +40,15 @@ def column_space(
         if len(basis) + _OVERSAMPLING <= width or width >= count or len(basis) == basis.shape[1]:
             return basis
         width *= 2
+
+
+def mixed_blocks(blocks: Iterable[LimbArray], weights: Array) -> LimbArray:
+    """Each row of whole `weights` times the columns, which come in blocks."""
+    terms: list[LimbArray] = []
+    for block in blocks:
+        own, weights = np.hsplit(weights, [block.shape[1]])
+        terms = [sum(terms, from_floats(np.rint(own), 0, are_whole=True) @ block.T)]
+    return terms[0]
 
 
 def orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:

@@ -9,11 +9,10 @@ from refmem.arithmetic import Array, Balls, Scalar
 from refmem.arithmetic.convert import magnitude
 from refmem.numerics.dual import Dual, Point
 
-from . import Stalled
-from .column_space import column_space, resolution
+from .column_space import resolution
+from .cutting import cut, cut_in_limbs, require_finite
 from .linear import Hessian, InLimbs, factorise
 
-_LEAST_ROWS_TO_CUT = 25
 _LIMB_ENTRIES = 1000
 _LENIENCE_BITS = 20
 _CANCELLED_BITS = 20
@@ -25,31 +24,13 @@ class Reduced:
     def __init__(self, full: Dual) -> None:
         self.arithmetic = arithmetic = full.arithmetic
         self.full_rows = rows = full.data_rows
-        kernel, target = full.entries[:rows], arithmetic.midpoints(full.target)
-        squares = (kernel * kernel).sum(axis=0) if rows else arithmetic.full(kernel.shape[1], 0)
-        entries = arithmetic.midpoints(full.entries)
-        # What rounding leaves of a column that cancels to zero would be taken for a way to fit the data.
-        if (is_lost := arithmetic.finite(squares) & ~(squares > 0) & ~(squares == 0)).any():
-            entries[:rows, is_lost] = squares[is_lost] = arithmetic.number(0)
-        kernel, self.squares = entries[:rows], arithmetic.midpoints(squares)
+        basis, entries, self.squares = cut_in_limbs(full) or cut(full)
         self.lengths = arithmetic.midpoints(arithmetic.sqrt(self.squares))
-        if not all(
-            arithmetic.finite(part).all() for part in (self.lengths, entries[rows:], target, full.measure)
-        ):
-            raise Stalled("the problem is outside the range of this arithmetic")
-        self.basis = None
-        self.noise = arithmetic.eps  # of the columns, relative to their length
-        if rows >= _LEAST_ROWS_TO_CUT:
-            stored = arithmetic.matrix(kernel)
-            # Each column counts relative to its own length.
-            lengths = np.where(self.lengths > 0, self.lengths, arithmetic.number(1))
-            basis = column_space(
-                arithmetic, lambda mix: stored.apply((arithmetic.array(mix) / lengths).T).T, len(lengths)
-            ).T
-            if basis.shape[1] < rows:
-                self.basis, self.noise = arithmetic.matrix(basis), resolution(arithmetic)
-                entries = np.concatenate([arithmetic.midpoints(stored.adjoint(basis).T), entries[rows:]])
-                rows = basis.shape[1]
+        self.basis = None if basis is None else arithmetic.matrix(basis)
+        # Of the columns, relative to their length.
+        self.noise = arithmetic.eps if basis is None else resolution(arithmetic)
+        rows, target = rows if basis is None else basis.shape[1], arithmetic.midpoints(full.target)
+        require_finite(arithmetic, entries[rows:], target, full.measure)
         target, self.outside = self.split(target)
         self.matrix = arithmetic.matrix(entries)
         self.dual = dataclasses.replace(
