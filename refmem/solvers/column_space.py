@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from random import Random
 
 import numpy as np
+from flint import ctx
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Scalar, Vector
 from refmem.arithmetic.limbs.array import LimbArray
@@ -48,7 +49,8 @@ def mixed_blocks(blocks: Iterable[LimbArray], weights: Array) -> LimbArray:
     for block in blocks:
         own, weights = np.hsplit(weights, [block.shape[1]])
         terms = [sum(terms, from_floats(np.rint(own), 0, are_whole=True) @ block.T)]
-    return terms[0]
+    # Any rows will do for a sketch, and a radius would cut its Gram matrix short.
+    return terms[0].midpoints().blurred(terms[0].size - ctx.prec)
 
 
 def orthonormal(arithmetic: Arithmetic, rows: Vector) -> Vector:
