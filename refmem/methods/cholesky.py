@@ -13,7 +13,7 @@ from flint import arb, fmpq, fmpq_mat
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Operator
 from refmem.arithmetic.convert import bits_for, magnitude
 from refmem.arithmetic.limbs.array import LimbArray
-from refmem.arithmetic.limbs.convert import LimbMatrix, enclose_doubles, from_balls, to_balls
+from refmem.arithmetic.limbs.convert import enclose_doubles, from_balls, to_balls
 from refmem.arithmetic.limbs.functions import rough_inverse_cholesky
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
 from refmem.arithmetic.memory import limb_bytes, require_room
@@ -23,7 +23,7 @@ from refmem.problem.data import Data
 from refmem.problem.doubles import Doubles
 from refmem.problem.lists import evaluate
 from refmem.proof import Unproved
-from refmem.proof.covariance import SeriesWhitener, enclose_whitener
+from refmem.proof.covariance import PeakedMatrix, SeriesWhitener, enclose_whitener
 
 DEPTH = 500  # digits to which a formula in a covariance is followed, before it is refused as undecided
 _MOST_STORED_ROWS, _MOST_TERMS = 90, 16  # past the one, and up to the other, a series is the faster
@@ -34,7 +34,7 @@ _REMEDY = (
 )
 
 
-class _Scaled(LimbMatrix):
+class _Scaled(PeakedMatrix):
     """D C D, where the powers of two D = 2^`exponents` bring the diagonal just below 1/2.
 
     Its sharpest enclosure serves every precision, so that only one is held.
@@ -48,7 +48,8 @@ class _Scaled(LimbMatrix):
             self.exponents = _exponents(self._data, bits)
         if bits > self._bits:
             vars(self).pop("entries", None)
-            self.entries, self._bits = _scaled(self._data, self.exponents, bits), bits
+            super().__init__(_scaled(self._data, self.exponents, bits))
+            self._bits = bits
 
 
 class Cholesky:
@@ -81,7 +82,7 @@ class Cholesky:
         if not (missing := factor.radius + accuracy) < 0:
             self._margin += missing + 1
             raise Unproved("the covariance is too ill-conditioned", missing)
-        return LimbMatrix(factor)
+        return PeakedMatrix(factor)
 
     def _first(self, matrix: LimbArray, wanted: float, bits: int) -> tuple[LimbArray, LimbArray]:
         """The factor that defines W, and W. A coarse factor is sharpened, as it would slow each later enclosure."""

@@ -5,6 +5,7 @@ W = (1 + E)^(−1/2) W̃ has WᵀW = C⁻¹. This W is the same at every precisi
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from itertools import count
 
@@ -21,6 +22,7 @@ from . import require
 
 _BLOCK = 128  # rows
 _COPIES = 4  # of W, that a step holds at once
+_MOST_BYTES = 400e6  # for entries that only save time
 _SPARE_BITS = 4
 _HALF, _QUARTER, _THREE = (from_floats(np.array(value), 0) for value in (0.5, 0.25, 3.0))
 
@@ -69,18 +71,43 @@ def _log_norm(matrix: LimbArray) -> float:
     )
 
 
+class PeakedMatrix(LimbMatrix):
+    """Few entries of a row of C or W are large. So their sum carries a radius, and not N times the largest."""
+
+    def __init__(self, entries: LimbArray) -> None:
+        super().__init__(entries)
+        values, exponent = leading_part(entries)
+        largest = max(float(abs(values).sum(axis).max()) for axis in (0, 1))
+        self._norm = log_sum(magnitude(largest) + exponent, entries.radius + math.log2(len(entries)))
+
+    def _carried(self, product: Callable[[LimbArray], LimbArray], vector: LimbArray) -> LimbArray:
+        guard = max(self.entries.bound + math.log2(len(vector)) - self._norm, 0) + _SPARE_BITS
+        centres = vector.midpoints()
+        return product(centres.blurred(vector.radius - guard)).blurred(vector.radius + self._norm)
+
+    def apply(self, vector: LimbArray) -> Vector:
+        return self._carried(super().apply, vector)
+
+    def adjoint(self, vector: LimbArray) -> Vector:
+        return self._carried(super().adjoint, vector)
+
+
 class SeriesWhitener(Operator):
     """W to about so many `bits`, for ε ≤ 2^`norm`. It spares a large W its entries, which take N³ long products."""
 
     def __init__(self, matrix: Operator, guess: LimbArray, norm: float, bits: float) -> None:
         self._matrix, self._guess, self._bits = matrix, guess, bits
-        self._credit = len(guess) / 4  # so many products cost about as much as the entries
+        self._first = PeakedMatrix(guess)
+        fits = len(guess) ** 2 * _COPIES * limb_bytes(math.ceil(bits)) < _MOST_BYTES
+        self._credit = (
+            len(guess) / 4 if fits else math.inf
+        )  # so many products cost about as much as the entries
         self._shrink = norm + math.log2(len(guess)) / 2  # what E does to a vector's largest entry
         require(self._shrink < -1, "the whitener's series may not converge")
 
     @cached_property
     def _stored(self) -> Operator:
-        return LimbMatrix(enclose_whitener(self._matrix.dense(), self._guess, self._bits)[0])
+        return PeakedMatrix(enclose_whitener(self._matrix.dense(), self._guess, self._bits)[0])
 
     def dense(self) -> Vector:
         return self._stored.dense()
@@ -92,12 +119,12 @@ class SeriesWhitener(Operator):
     def apply(self, vector: LimbArray) -> Vector:
         if self._is_overdue(vector):
             return self._stored.apply(vector)
-        return self._rooted(vector.T @ self._guess.T).T
+        return self._rooted(self._first.apply(vector).T).T
 
     def adjoint(self, vector: LimbArray) -> Vector:
         if self._is_overdue(vector):
             return self._stored.adjoint(vector)
-        return (self._rooted(vector.T) @ self._guess).T
+        return self._first.adjoint(self._rooted(vector.T).T)
 
     def _rooted(self, rows: LimbArray) -> LimbArray:
         """Times the binomial series of (1 + E)^(−1/2), in which the terms past any one are at most twice E times it.

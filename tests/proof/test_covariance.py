@@ -12,7 +12,7 @@ import refmem
 from refmem.arithmetic import Balls
 from refmem.arithmetic.limbs.convert import LimbMatrix, from_floats, to_balls
 from refmem.proof import Unproved
-from refmem.proof.covariance import SeriesWhitener, enclose_whitener, newton_schulz
+from refmem.proof.covariance import PeakedMatrix, SeriesWhitener, enclose_whitener, newton_schulz
 
 
 @pytest.fixture(autouse=True)
@@ -102,3 +102,14 @@ def test_a_large_covariance_gives_a_spectrum_that_the_checker_accepts(link):
     arrays, index = workloads.Arrays(100, 30), np.arange(100)
     data = refmem.Data(arrays.tau, arrays.data, covariance=link ** abs(index[:, None] - index))
     assert stress.check(refmem.solve(arrays.problem(digits=20).replace(data=data), certify=True))
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("way", ["apply", "adjoint"])
+def test_a_radius_is_carried_by_the_largest_sum_of_a_row_or_column(way, turned):
+    """In units of 2⁴², one row sums to 6 in size, and each of the 64 entries of any row may be off by 1/32."""
+    entries = np.eye(64)
+    entries[0, 1:3] = -2, 3
+    matrix = PeakedMatrix(from_floats(entries.T if turned else entries, 42).blurred(37))
+    image = getattr(matrix, way)(from_floats(np.zeros(64), 0).blurred(-30))
+    assert 8 <= 2 ** (image.radius - 12) < 8.6
