@@ -198,8 +198,11 @@ def memory(folder):
 
     others = {
         "`classic` with its certificate": ("arrays", False, "classic", True),
+        "`bryan` with its certificate": ("arrays", False, "bryan", True),
+        "`classic` on a matrix of doubles": ("matrix", False, "classic"),
         "a full covariance": ("correlated", False, 10),
         "a full covariance with its certificate": ("correlated", False, 10, True),
+        "a full covariance under `chi2kink`": ("correlated", False, "chi2kink"),
     }
     for work, choices in (SPECTRA | others).items():
         measure(work, LARGEST, partial(_solve_largest, *choices))

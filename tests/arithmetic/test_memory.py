@@ -12,7 +12,7 @@ kernel, data = refmem.Kernel("formula", formula="x*omega"), refmem.Data(range(10
 refmem.solve(refmem.Problem(kernel, refmem.Range(0, 1, 20_000), data, alpha=1))
 """
 COVARIANCE = """
-data = refmem.Data(range(500), [1] * 500, covariance=numpy.eye(500))
+data = refmem.Data(range(1000), [1] * 1000, covariance=numpy.eye(1000))
 refmem.solve(refmem.Problem("laplace", [0, 1], data, alpha=1, digits=2000))
 """
 
@@ -26,7 +26,7 @@ def test_room_is_refused_with_a_remedy():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
 @pytest.mark.parametrize(
     ("script", "message"),
-    [(KERNEL, "kernel of 1000 × 20000 needs about 4.5 GB"), (COVARIANCE, "covariance of 500 × 500 needs")],
+    [(KERNEL, "kernel of 1000 × 20000 needs about 4.5 GB"), (COVARIANCE, "covariance of 1000 × 1000 needs")],
     ids=["kernel", "covariance"],
 )
 def test_what_cannot_fit_is_refused_before_flint_aborts(script, message):
