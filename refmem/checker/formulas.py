@@ -18,6 +18,7 @@ from .spacings import PARAMETERS, SPACINGS
 
 _DECIMAL = re.compile(r"([+-]?[0-9]*)\.?([0-9]*)(?:[eE]([+-]?[0-9]{1,6}))?")
 _RATIO = re.compile(r"(-?[0-9]+)/([0-9]+)")
+_HEXADECIMAL = re.compile(r"(-?0x[01])\.([0-9a-f]+)p([+-][0-9]{1,4})")
 _SPELLINGS = str.maketrans(
     {"^": "**", "−": "-", "π": "pi", "ω": "omega", "β": "beta", "α": "alpha", "τ": "x"}
 )
@@ -148,6 +149,9 @@ def _parse(text: str) -> Callable[[dict[str, Any]], Any]:
     if decimal := _DECIMAL.fullmatch(text):
         whole, decimals, exponent = decimal.groups("0")
         return _constant(fmpz((whole + decimals).lstrip("+")) * fmpq(10) ** (int(exponent) - len(decimals)))
+    if binary := _HEXADECIMAL.fullmatch(text):
+        whole, places, exponent = binary.groups()
+        return _constant(int(whole + places, 16) * fmpq(2) ** (int(exponent) - 4 * len(places)))
     source = " ".join(text.translate(_SPELLINGS).split())
     return _translate(ast.parse(source, mode="eval").body, source)
 

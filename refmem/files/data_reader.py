@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,17 @@ from refmem.errors import InputError, check_choice
 from refmem.problem.checks import check_points
 from refmem.problem.data import Data, RowError
 from refmem.problem.kernel import Kernel
-from refmem.problem.lists import numbers, table
+from refmem.problem.lists import numbers
 from refmem.problem.numbers import Exact, approximate, combine, compare, exact, is_list, spell, whole
+from refmem.problem.tables import picked, table
 
 from .columns import check_numeric_header, check_stated, default_columns, named_columns
 from .headings import AXES, ERRORS, NAMES, VALUES
 from .points import blocks, check_frequencies, check_mesh, is_in_blocks, mirrored_rows, repeats
-from .problem_writer import toml_value
 from .section import FILE_KEYS, TABLE_KEYS, Section, field_names
 from .sheet import Sheet
 from .statistics import read_covariance, read_samples
+from .toml_values import toml_value
 
 _FILE_OPTIONS = (
     *("columns", "block", "tag", "sample_layout", "skip_columns"),
@@ -130,13 +131,11 @@ def read_data(given: Any, kernel: Kernel | None, folder: Path | None) -> tuple[D
         chosen = _real_rows(kept, count, len(inline[0]), "data.samples")
         fields["samples"] = [[sample[index] for index in chosen] for sample in inline]
     if "covariance" in keys:
-        size, entry, where = read_covariance(section)
-        chosen = _real_rows(kept, count, size, where)
-        fields["covariance"] = [[entry(i, j) for j in chosen] for i in chosen]
+        fields["covariance"] = read_covariance(section, partial(_real_rows, kept, count))
     if "subtract" in keys:
         _subtract(fields, exact(keys.pop("subtract"), "data.subtract"), len(kept))
     if rows is not None and kernel.matrix is not None and len(kernel.matrix) == count:
-        kernel = dataclasses.replace(kernel, matrix=tuple(kernel.matrix[row] for row in rows))
+        kernel = dataclasses.replace(kernel, matrix=picked(kernel.matrix, rows))
     try:
         data = Data(**fields, **section.remaining(*_FILE_OPTIONS))
         check_points(kernel, data.x or ())

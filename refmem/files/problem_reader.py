@@ -141,7 +141,7 @@ def _kernel(table: Any, folder: Path | None) -> Kernel:
     section.require("type")
     _one_of(section, "matrix", "file")
     if "file" in section.keys:
-        section.keys["matrix"] = section.take_sheet().numbers()
+        section.keys["matrix"] = section.take_sheet().table()
     return Kernel(**section.remaining())
 
 

@@ -1,13 +1,10 @@
 """A Problem as a self-contained problem file. The same problem always gives the same text."""
 
 import dataclasses
-import inspect
-import json
+import io
 import math
-import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from mpmath import libmp
@@ -25,14 +22,16 @@ from refmem.problem.kernel import Kernel
 from refmem.problem.lists import Range, evaluate
 from refmem.problem.matrix import Matrix
 from refmem.problem.model import Constraint, Model
-from refmem.problem.numbers import approximate, spell
+from refmem.problem.numbers import approximate
 from refmem.problem.observable import Observable
 from refmem.problem.problem import Problem
 
 from .disk import PathLike, write_file
 from .section import REPEATED_TABLES
+from .toml_values import changed_fields, toml_rows, toml_value
 
-_WIDTH = 100
+_Table: TypeAlias = tuple[str, Mapping[str, Any]]  # its header and its keys
+
 _SPARE_DIGITS = 50
 
 
@@ -41,51 +40,56 @@ def save_problem(problem: Problem, path: PathLike) -> None:
     if not isinstance(problem, Problem):
         raise InputError(f"save_problem: expected a Problem, not {type(problem).__name__}")
     check_methods(problem)
-    write_file(path, problem_text(problem))
+    write_file(path, problem_bytes(problem))
 
 
 def problem_text(problem: Problem) -> str:
-    top, tables = {"digits": problem.digits}, []
+    return "".join(_pieces(problem))
+
+
+def problem_bytes(problem: Problem) -> bytes:
+    """A large matrix is held only once."""
+    file = io.BytesIO()
+    file.writelines(piece.encode(errors="replace") for piece in _pieces(problem))
+    return file.getvalue()
+
+
+def _pieces(problem: Problem) -> Iterator[str]:
+    top, tables = {"digits": problem.digits}, list[_Table]()
     if problem.is_estimated or any(callable(model.formula) for model in problem.models):
         top["estimated"] = True
         problem = _tabulated(problem)
-    for name, value in _changed(problem).items():
+    for name, value in changed_fields(problem).items():
         if isinstance(value, tuple):
             header = f"[[{REPEATED_TABLES.get(name, name)}]]"
-            tables += [_table(header, _keys(item)) for item in value]
+            tables += [(header, _keys(item)) for item in value]
         elif isinstance(value, Matrix):
             tables += _matrix_tables(value)
         elif dataclasses.is_dataclass(value) and not isinstance(value, Expression):
-            tables.append(_table(f"[{name}]", _keys(value)))
+            tables.append((f"[{name}]", _keys(value)))
         else:
             top[name] = value
-    return "\n".join(["".join(_lines(top)), *tables])
+    yield from _lines(top)
+    for header, keys in tables:
+        yield f"\n{header}\n"
+        yield from _lines(keys)
 
 
-def _matrix_tables(matrix: Matrix) -> Iterator[str]:
+def _matrix_tables(matrix: Matrix) -> Iterator[_Table]:
     """The points are under [data], once for all elements."""
-    yield _table("[matrix]", {key: value for key, value in _changed(matrix).items() if key != "elements"})
+    yield "[matrix]", {key: value for key, value in changed_fields(matrix).items() if key != "elements"}
     for element in matrix.elements:
-        yield _table("[[matrix.element]]", {"index": element.index, "part": element.part})
-        for name, part in _changed(element).items():
+        yield "[[matrix.element]]", {"index": element.index, "part": element.part}
+        for name, part in changed_fields(element).items():
             if dataclasses.is_dataclass(part):
                 keys = {key: value for key, value in _keys(part).items() if key not in ("x", "n")}
-                yield _table(f"[matrix.element.{name}]", keys)
-
-
-def _changed(part: Any) -> dict[str, Any]:
-    """The fields that differ from their defaults."""
-    defaults = inspect.signature(type(part)).parameters
-    values = {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
-    return {
-        name: value for name, value in values.items() if value is not None and value != defaults[name].default
-    }
+                yield f"[matrix.element.{name}]", keys
 
 
 def _keys(part: Any) -> dict[str, Any]:
-    keys = _changed(part)
+    keys = changed_fields(part)
     if isinstance(part, Grid):
-        points = _changed(part.values) if isinstance(part.values, Range) else {"values": part.values}
+        points = changed_fields(part.values) if isinstance(part.values, Range) else {"values": part.values}
         return {**points, "weights": part.weights} | ({"continuous": True} if part.continuous else {})
     if isinstance(part, Constraint | Observable) and isinstance(part.formula, tuple):
         return {"values": keys.pop("formula"), **keys}
@@ -106,36 +110,11 @@ def _data_keys(data: Data, keys: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield key, value
 
 
-def _table(header: str, keys: Mapping[str, Any]) -> str:
-    return "".join([f"{header}\n", *_lines(keys)])
-
-
-def _lines(keys: Mapping[str, Any]) -> list[str]:
-    return [f"{key} = {toml_value(value)}\n" for key, value in keys.items()]
-
-
-def toml_value(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str | Expression):
-        text = value if isinstance(value, str) else value.text
-        return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
-    if isinstance(value, Range):
-        return "{ " + ", ".join(line.rstrip() for line in _lines(_changed(value))) + " }"
-    if isinstance(value, Sequence):
-        return _list([toml_value(entry) for entry in value])
-    number = Fraction(value)
-    # TOML has no fractions, and its integers have 64 bits.
-    is_bare = abs(number) < 2**63 if number.denominator == 1 else "/" not in spell(number)
-    return spell(number) if is_bare else f'"{spell(number)}"'
-
-
-def _list(entries: list[str]) -> str:
-    if sum(len(entry) + 2 for entry in entries) < _WIDTH - 15:
-        return f"[{', '.join(entries)}]"
-    step = max(1, _WIDTH // (max(map(len, entries)) + 2))
-    rows = (", ".join(entries[start : start + step]) + ",\n" for start in range(0, len(entries), step))
-    return "[\n" + textwrap.indent("".join(rows), "  ") + "]"
+def _lines(keys: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in keys.items():
+        yield f"{key} = "
+        yield from toml_rows(value) if key in ("matrix", "covariance") else [toml_value(value)]
+        yield "\n"
 
 
 def _tabulated(problem: Problem) -> Problem:
@@ -164,7 +143,7 @@ def _tabulated(problem: Problem) -> Problem:
             return Model(values=values(part.formula, "model"), norm=part.norm)
         return dataclasses.replace(part, formula=values(part.formula, type(part).__name__.lower()))
 
-    return problem.replace(**{name: convert(part) for name, part in _changed(problem).items()})
+    return problem.replace(**{name: convert(part) for name, part in changed_fields(problem).items()})
 
 
 def _decimals(values: Array, digits: int) -> Array:

@@ -31,7 +31,7 @@ from .manifest import (
     read_manifest,
 )
 from .problem_reader import load
-from .problem_writer import problem_text
+from .problem_writer import problem_bytes
 
 _LIBRARIES = {"refmem": "refmem", "python-flint": "flint", "mpmath": "mpmath", "numpy": "numpy"}
 _IS_DECIMAL = re.compile(DECIMAL).fullmatch
@@ -49,7 +49,7 @@ def save(result: Result, folder: PathLike) -> None:
 def render(result: Result) -> dict[str, bytes]:
     """The files of the result's folder."""
     files = {f"{name}.txt": _table_text(table).encode() for name, table in result.arrays.items()}
-    files[PROBLEM] = problem_text(result.problem).encode(errors="replace")
+    files[PROBLEM] = problem_bytes(result.problem)
     if result.certificate is not None:
         files[CERTIFICATE] = (json.dumps(result.certificate(), indent=1, sort_keys=True) + "\n").encode()
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}

@@ -12,8 +12,10 @@ import numpy as np
 from refmem.arithmetic import Array
 from refmem.errors import InputError
 from refmem.problem.expression import parse_decimal
+from refmem.problem.lists import Listed
 from refmem.problem.numbers import approximate, exact
 from refmem.problem.samples import Cells
+from refmem.problem.tables import packed
 
 from .disk import PathLike
 
@@ -104,6 +106,11 @@ class Sheet:
     def numbers(self, columns: Iterable[int] | None = None) -> tuple[tuple[Fraction, ...], ...]:
         chosen = range(self.width) if columns is None else list(columns)
         return tuple(tuple(self.number(row, column) for column in chosen) for row in range(len(self)))
+
+    def table(self, columns: Sequence[int] | None = None) -> Sequence[Listed]:
+        """The same, in one array if that can be."""
+        rows = self.rows if columns is None else [[row[column] for column in columns] for row in self.rows]
+        return (None if self.decimal == "," else packed(rows)) or self.numbers(columns)
 
     def cells(self, columns: Sequence[int]) -> Iterable[Sequence[Fraction]]:
         """The same, for samples, which are too many to become numbers one by one."""

@@ -1,14 +1,15 @@
 """Files of Monte Carlo samples and of covariances."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from refmem.errors import InputError, check_choice
-from refmem.problem.lists import table
-from refmem.problem.numbers import Exact, combine
+from refmem.problem.lists import Listed
+from refmem.problem.numbers import combine
+from refmem.problem.tables import table
 
 from .columns import check_numeric_header, named_columns
 from .headings import AXES, VALUES, layout_from
@@ -83,22 +84,27 @@ def _long_form(
     }
 
 
-def read_covariance(section: Section) -> tuple[int, Callable[[int, int], Exact], str]:
-    """The size of the matrix, its entry (i, j), and where it came from."""
+def read_covariance(section: Section, choose: Callable[[int, str], list[int]]) -> Sequence[Listed]:
+    """Those rows and columns that `choose` names, given the matrix's size and where it came from."""
     symmetrize = section.take_flag("symmetrize")
-    size, entry, where = _entries(section)
+    rows = _chosen(section, choose)
+    if not symmetrize:
+        return rows
+    where, half = "data.covariance", Fraction(1, 2)
+    return [
+        tuple(combine(combine(a, "+", b, where), "*", half, where) for a, b in zip(row, column, strict=True))
+        for row, column in zip(rows, zip(*rows, strict=True), strict=True)
+    ]
 
-    def mean(i: int, j: int) -> Exact:
-        return combine(combine(entry(i, j), "+", entry(j, i), where), "*", Fraction(1, 2), where)
 
-    return size, mean if symmetrize else entry, where
-
-
-def _entries(section: Section) -> tuple[int, Callable[[int, int], Exact], str]:
+def _chosen(section: Section, choose: Callable[[int, str], list[int]]) -> Sequence[Listed]:
     if not isinstance(section.keys["covariance"], str):
         rows = table(section.keys.pop("covariance"), "data.covariance")
         _check_square(len(rows), len(rows[0]), "data.covariance")
-        return len(rows), lambda i, j: rows[i][j], "data.covariance"
+        chosen = choose(len(rows), "data.covariance")
+        return (
+            rows if chosen == list(range(len(rows))) else [tuple(rows[i][j] for j in chosen) for i in chosen]
+        )
     sheet = section.take_sheet("covariance", "covariance_")
     if sheet.is_complex:
         raise InputError(
@@ -108,18 +114,16 @@ def _entries(section: Section) -> tuple[int, Callable[[int, int], Exact], str]:
     check_choice(layout, ("matrix", "triplets"), "data.covariance_format")
     if layout == "matrix":
         _check_square(len(sheet), sheet.width, str(sheet.path))
-        return len(sheet), sheet.number, str(sheet.path)
+        chosen = choose(len(sheet), str(sheet.path))
+        return sheet.select(chosen).table(chosen)
     entries = _triplets(sheet)
     first, last = min(map(min, entries)), max(map(max, entries))
     for index in range(min(first, 1), last + 1):
         if (index, index) not in entries:
             raise InputError(f"{sheet.path}: has no line for the variance '{index} {index}'; add it")
-
-    def entry(i: int, j: int) -> Fraction:
-        # One triangle stands for both, and a pair that is not listed is uncorrelated.
-        return entries.get((i + first, j + first), entries.get((j + first, i + first), Fraction(0)))
-
-    return last - first + 1, entry, str(sheet.path)
+    indices = [first + row for row in choose(last - first + 1, str(sheet.path))]
+    # One triangle stands for both, and a pair that is not listed is uncorrelated.
+    return [tuple(entries.get((i, j), entries.get((j, i), Fraction(0))) for j in indices) for i in indices]
 
 
 def _check_square(rows: int, columns: int, where: str) -> None:

@@ -18,10 +18,10 @@ from refmem.arithmetic.limbs.convert import ThroughLimbs
 from refmem.errors import InputError
 from refmem.numerics.discretised import Discretised
 from refmem.numerics.dual import Dual
-from refmem.numerics.kernel import checked_kernel
-from refmem.problem.doubles import DoubleRows
+from refmem.numerics.kernel import check_formula
 from refmem.problem.numbers import Exact, value_of
 from refmem.problem.problem import Problem
+from refmem.problem.tables import Packed
 from refmem.proof import Unproved
 from refmem.proof.optimum import Optimum, Prover
 from refmem.solvers.optimum import Guess, Optimiser
@@ -35,7 +35,8 @@ _ALPHA_SPARE_BITS = 2048
 _KEPT_PRECISIONS = 6
 _LIMIT_BITS = 128
 _USUAL_LOSS_BITS = 182  # so that a covariance is seldom factorised twice
-_LIMB_ENTRIES, _LIMB_DOUBLES = 30_000, 10_000  # of a kernel, and of one that is given as doubles
+# The entries from which limbs pay: of most kernels, of a matrix in one array, and of a formula.
+_LIMB_ENTRIES, _LIMB_PACKED, _LIMB_FORMULA = 30_000, 10_000, 60_000
 _LARGE = 0.25  # values of α; limbs that pay from so few on pay for a single product too
 _CERTIFICATE_SPARE_DIGITS = 18  # what rounding the multipliers usually costs
 _CLEAR, _LEAST_DOUBLE = 1e-8, 1e-150
@@ -76,9 +77,8 @@ class Workspace:
         self.optimiser = Optimiser(
             lambda bits: own.dual(bits), lambda: own._check_constraints(), _limbs_from(problem, self.finder)
         )
-        if problem.kernel is not None and problem.kernel.formula is not None and data is not None:
-            with Balls(256) as balls:
-                checked_kernel(problem, balls)
+        with Balls(256) as balls:
+            check_formula(problem, balls)
         check_independent(problem)
         if data is not None and not (data.opposite_sign or is_signed):
             check_sign(problem, self.arrays(DOUBLE))
@@ -256,9 +256,10 @@ def _limbs_from(problem: Problem, finder: Callable[[int], Arithmetic]) -> float:
     if finder is not Balls or problem.kernel is None or problem.data is None:
         return math.inf
     effort = math.sqrt((problem.digits + 20) / 70)
-    if problem.kernel.kind.given_as and not isinstance(problem.kernel.matrix, DoubleRows):
+    matrix = problem.kernel.matrix
+    if matrix is not None and not isinstance(matrix, Packed):
         return 3 / effort
-    entries = _LIMB_DOUBLES if problem.kernel.kind.given_as else _LIMB_ENTRIES
+    entries = _LIMB_FORMULA if problem.kernel.formula else _LIMB_ENTRIES if matrix is None else _LIMB_PACKED
     columns = len(problem.omega) + 2 * len(problem.data.covariance or ())  # the whitener's balls cost double
     return min(3, entries / (problem.rows * columns)) / effort
 

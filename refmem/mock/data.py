@@ -14,9 +14,10 @@ from refmem.methods.rounding import proved_table
 from refmem.numerics.kernel import kernel_operator
 from refmem.problem.data import Data
 from refmem.problem.grid import Grid
-from refmem.problem.lists import evaluate, numbers, table
+from refmem.problem.lists import evaluate, numbers
 from refmem.problem.numbers import CHECK_BITS, Exact, approximate, compare, exact, is_list, value_of, whole
 from refmem.problem.problem import Problem
+from refmem.problem.tables import table
 from refmem.results.table import Table
 
 from .peaks import Delta, Gaussian

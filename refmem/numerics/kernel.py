@@ -1,31 +1,43 @@
 """A kernel as an operator, in the fastest way that its form allows."""
 
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
+from flint import arb
 
 from refmem.arithmetic import Arithmetic, Balls, Double, Operator
+from refmem.arithmetic.ball import upper_bound
 from refmem.arithmetic.memory import DOUBLE_BYTES, ball_bytes, limb_bytes, require_room
+from refmem.errors import InputError
 from refmem.problem.checks import check_finite
 from refmem.problem.doubles import DoubleRows
+from refmem.problem.expression import Expression
 from refmem.problem.kernel import Kernel, beta_in
 from refmem.problem.kernels.base import Arguments, Decays, Resolvent
 from refmem.problem.lists import Numbers, evaluate, is_even
 from refmem.problem.numbers import value_of
 from refmem.problem.problem import Problem
+from refmem.problem.tables import Packed
 
 from .exponentials import Exponentials, Mirrored
-from .operators import Diagonal, Product, StoredDoubles
+from .operators import Diagonal, Product
 from .resolvent import resolvent_operator
+from .tabulated import BLOCK_ENTRIES, Computed, Table, table_operator
 
 
 def _entry_bytes(kernel: Kernel, arithmetic: Arithmetic) -> int:
-    """At the least; exponentials need their entries only now and then, and ask for room themselves."""
+    """At the least; a kernel that needs a ball for each entry only now and then asks for that room itself."""
     if isinstance(arithmetic, Double) or isinstance(kernel.matrix, DoubleRows):
         return DOUBLE_BYTES
-    if kernel.kind.given_as or kernel.kind.axis == "order":
+    is_in_blocks = isinstance(arithmetic, Balls) and (
+        kernel.matrix is None or isinstance(kernel.matrix, Packed)
+    )
+    if kernel.kind.is_table and not is_in_blocks:
         return ball_bytes(arithmetic.bits)
-    return limb_bytes(arithmetic.bits) // 2 if kernel.kind.axis == "matsubara" else 0
+    return limb_bytes(arithmetic.bits) // 2 if kernel.kind.axis == "matsubara" or kernel.kind.is_table else 0
 
 
 def operator_at(kernel: Kernel, arithmetic: Arithmetic, points: Numbers, grid: Numbers) -> Operator:
@@ -43,7 +55,9 @@ def arguments(kernel: Kernel, arithmetic: Arithmetic, points: Numbers, grid: Num
 def operator_of(kernel: Kernel, at: Arguments, even_x: bool = False, even_omega: bool = False) -> Operator:
     """The same at points that need not be exact numbers."""
     arithmetic, x, omega, beta = at.arithmetic, at.x, at.omega, at.beta
-    form, scale = kernel.kind.form(at), value_of(kernel.scale, arithmetic)
+    kind, scale = kernel.kind, value_of(kernel.scale, arithmetic)
+    is_large = type(arithmetic) is Balls and len(x) * len(omega) > BLOCK_ENTRIES
+    form = Computed(kind, at) if is_large and kind.is_table and kernel.matrix is None else kind.form(at)
     if isinstance(form, Resolvent):
         return resolvent_operator(arithmetic, -x if form.is_conjugate else x, omega, form, scale)
     if isinstance(form, Decays):
@@ -53,10 +67,12 @@ def operator_of(kernel: Kernel, at: Arguments, even_x: bool = False, even_omega:
         return (
             Mirrored(forward, Exponentials(arithmetic, -x + beta, *shared)) if form.is_mirrored else forward
         )
-    if form.dtype == float and not isinstance(arithmetic, Double):
-        stored = StoredDoubles(arithmetic, form)
-        return stored if kernel.scale == 1 else Product(stored, Diagonal(np.full(len(omega), scale)))
-    return arithmetic.matrix(form if kernel.scale == 1 else form * scale)
+    table = form if isinstance(form, Computed) else table_operator(arithmetic, form)
+    if kernel.scale == 1:
+        return table
+    if isinstance(table, Table):
+        return Product(table, Diagonal(np.full(len(omega), scale)))
+    return arithmetic.matrix(table.dense() * scale)
 
 
 def kernel_operator(problem: Problem, arithmetic: Arithmetic) -> Operator:
@@ -66,9 +82,23 @@ def kernel_operator(problem: Problem, arithmetic: Arithmetic) -> Operator:
     return operator_at(problem.kernel, arithmetic, problem.x, problem.omega.values)
 
 
-def checked_kernel(problem: Problem, arithmetic: Arithmetic) -> Operator:
+def check_formula(problem: Problem, balls: Balls) -> None:
     """Only a user's formula can fail to be finite; balls tell."""
-    kernel = kernel_operator(problem, arithmetic)
-    if isinstance(arithmetic, Balls) and problem.kernel is not None and problem.kernel.formula is not None:
-        check_finite(problem.omega, kernel.dense(), "kernel")
-    return kernel
+    kernel = problem.kernel
+    if kernel is None or kernel.formula is None or problem.data is None:
+        return
+    at = arguments(kernel, balls, problem.x, problem.omega.values)
+    if isinstance(kernel.formula, Expression):
+        # One ball around all x mostly settles it.
+        with suppress(InputError):
+            hull = np.array([reduce(arb.union, at.x)])
+            return check_finite(problem.omega, Computed(kernel.kind, replace(at, x=hull)).entries(), "kernel")
+    table = Computed(kernel.kind, at)
+    sizes = [upper_bound(column) for part in table.parts() for column in table.columns(part).entries().T]
+    check_finite(problem.omega, np.array(sizes), "kernel")
+
+
+def checked_kernel(problem: Problem, arithmetic: Arithmetic) -> Operator:
+    if isinstance(arithmetic, Balls):
+        check_formula(problem, arithmetic)
+    return kernel_operator(problem, arithmetic)

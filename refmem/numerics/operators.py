@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from refmem.arithmetic import Arithmetic, Array, Balls, Operator, Vector
-from refmem.arithmetic.limbs.convert import LimbMatrix, enclose_doubles, from_balls, in_limbs
+from refmem.arithmetic import Arithmetic, Array, Operator, Vector
+from refmem.arithmetic.limbs.convert import from_balls, in_limbs
 
 
 class Deferred(Operator):
@@ -30,26 +30,6 @@ class Deferred(Operator):
 
     def dense(self) -> Vector:
         return self._matrix.dense()
-
-
-class StoredDoubles(Deferred):
-    """Doubles are exact in a few limbs."""
-
-    def __init__(self, arithmetic: Arithmetic, values: Array) -> None:
-        self.arithmetic, self.values = arithmetic, values
-
-    def entries(self) -> Array:
-        """FLINT's matrices take doubles as they are."""
-        return self.values if type(self.arithmetic) is Balls else self.dense()
-
-    def dense(self) -> Array:
-        return self.arithmetic.array(self.values)
-
-    def columns(self, part: slice) -> Operator:
-        return StoredDoubles(self.arithmetic, self.values[:, part])
-
-    def for_limbs(self) -> Operator:
-        return LimbMatrix(enclose_doubles(self.values))
 
 
 class Diagonal(Operator):

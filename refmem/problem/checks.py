@@ -14,7 +14,7 @@ from refmem.arithmetic.convert import bits_for, magnitude
 from refmem.errors import InputError
 
 from .data import Data, RowError
-from .doubles import DoubleRows, Doubles
+from .doubles import Doubles
 from .expression import Expression
 from .function import check_precision
 from .grid import Grid
@@ -24,6 +24,7 @@ from .lists import Numbers, Range, evaluate
 from .model import Constraint, Model
 from .numbers import CHECK_BITS, LEAST_BITS, Exact, approximate, check_length, combine, compare, spell
 from .observable import Observable
+from .tables import Packed
 
 # A last τ that was printed from doubles may overshoot β by its rounding.
 _TAU_TOLERANCE = Fraction(1, 10**6)
@@ -117,7 +118,7 @@ def check_data(data: Data, x: Numbers, kernel: Kernel, grid: Grid, digits: int) 
         )
     if kernel.matrix is not None:
         check_length(kernel.matrix, len(data), "kernel.matrix", "data.x")
-        first = kernel.matrix.array[0] if isinstance(kernel.matrix, DoubleRows) else kernel.matrix[0]
+        first = kernel.matrix.array[0] if isinstance(kernel.matrix, Packed) else kernel.matrix[0]
         check_length(first, len(grid), "kernel.matrix, row 1", "the grid")
     check_points(kernel, x)
     if kernel.kind.axis == "order" and max(map(approximate, x)) * len(grid) > limits.KERNEL_ENTRIES:

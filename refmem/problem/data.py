@@ -13,7 +13,7 @@ from refmem.arithmetic import Arithmetic, Array
 from refmem.errors import InputError, check_choice
 
 from .doubles import Doubles, are_doubles
-from .lists import Listed, Numbers, evaluate, listed, numbers, table
+from .lists import Listed, Numbers, evaluate, listed, numbers
 from .numbers import (
     Exact,
     Number,
@@ -28,6 +28,7 @@ from .numbers import (
     whole,
 )
 from .samples import Cells, sums_and_products
+from .tables import packed, table
 from .window import is_continuous, window_of
 
 RESAMPLINGS = ("none", "jackknife", "bootstrap")
@@ -196,7 +197,7 @@ class Data:
             raise InputError(
                 f"data.covariance: is {len(matrix)} × {len(matrix[0])} but there are {size} real data"
             )
-        if are_doubles(rows, 2) and np.array_equal(rows, rows.T):
+        if (doubles := packed(matrix)) and np.array_equal(doubles.array, doubles.array.T):
             return matrix
         for i in range(size):
             for j in range(i):

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from operator import eq
 from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
-from refmem.arithmetic import Array
+from refmem.arithmetic import DOUBLE, Array
 
 Item = TypeVar("Item")
+
+_MOST_PLACES = 1074  # binary, after the point
 
 
 def are_doubles(values: Any, dimensions: int) -> TypeGuard[Array]:
@@ -23,20 +26,34 @@ def are_doubles(values: Any, dimensions: int) -> TypeGuard[Array]:
     )
 
 
-class _OfArray(Sequence[Item]):
+def is_double(number: Any) -> bool:
+    """Whether it is a Fraction below 2⁵³ that a double holds exactly."""
+    return (
+        type(number) is Fraction
+        and (bottom := number.denominator).bit_count() == 1
+        and bottom.bit_length() <= _MOST_PLACES + 1
+        and number.numerator.bit_length() <= DOUBLE.bits
+    )
+
+
+class OfArray(Sequence[Item]):
     """It stands for a tuple, whose items are made when they are asked for."""
 
-    def __init__(self, values: Array) -> None:
-        self.array: Array = np.add(values, 0.0, dtype=float, order="C")  # −0 becomes 0
-        self.array.flags.writeable = False
+    def __init__(self, array: Array) -> None:
+        self.array = array
+        array.flags.writeable = False
 
     def __len__(self) -> int:
         return len(self.array)
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, _OfArray):
-            return np.array_equal(self.array, other.array)
-        return isinstance(other, tuple) and tuple(self) == other
+        if (
+            isinstance(other, OfArray)
+            and type(other) is type(self)
+            and np.array_equal(self.array, other.array)
+        ):
+            return True
+        return isinstance(other, tuple | OfArray) and len(self) == len(other) and all(map(eq, self, other))
 
     def __hash__(self) -> int:
         return hash(tuple(self))
@@ -45,7 +62,12 @@ class _OfArray(Sequence[Item]):
         return type(self), (self.array,)
 
 
-class Doubles(_OfArray[Fraction]):
+class _OfDoubles(OfArray[Item]):
+    def __init__(self, values: Array) -> None:
+        super().__init__(np.add(values, 0.0, dtype=float, order="C"))  # −0 becomes 0
+
+
+class Doubles(_OfDoubles[Fraction]):
     def __getitem__(self, index: Any) -> Any:
         return Doubles(self.array[index]) if isinstance(index, slice) else Fraction(self.array.item(index))
 
@@ -53,6 +75,6 @@ class Doubles(_OfArray[Fraction]):
         return (Fraction(*value.as_integer_ratio()) for value in self.array.tolist())
 
 
-class DoubleRows(_OfArray[Doubles]):
+class DoubleRows(_OfDoubles[Doubles]):
     def __getitem__(self, index: Any) -> Any:
         return (DoubleRows if isinstance(index, slice) else Doubles)(self.array[index])

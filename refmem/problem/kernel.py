@@ -5,16 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from refmem import limits
 from refmem.arithmetic import Arithmetic, Scalar
 from refmem.errors import InputError, check_choice
 
-from .doubles import DoubleRows, are_doubles
 from .function import Function, FunctionLike, function
 from .kernels import KERNELS
 from .kernels.base import KernelKind
-from .lists import Listed, table
+from .lists import Listed
 from .numbers import Exact, Number, RowsLike, assign, compare, exact, positive, value_of
+from .tables import any_table
 
 
 @dataclass(frozen=True, init=False)
@@ -53,7 +52,7 @@ class Kernel:
             self,
             beta=None if beta is None else positive(beta, "kernel.beta"),
             formula=None if formula is None else function(formula, "kernel.formula", names),
-            matrix=None if matrix is None else _rows(matrix),
+            matrix=None if matrix is None else any_table(matrix, "kernel.matrix"),
         )
 
     @property
@@ -63,14 +62,6 @@ class Kernel:
     @property
     def is_complex(self) -> bool:
         return self.kind.is_complex
-
-
-def _rows(matrix: RowsLike) -> Sequence[Listed]:
-    if isinstance(matrix, DoubleRows):
-        return matrix
-    if are_doubles(matrix, 2) and matrix.size <= limits.TABLE_NUMBERS:
-        return DoubleRows(matrix)
-    return table(matrix, "kernel.matrix")
 
 
 def beta_in(kernel: Kernel | None, arithmetic: Arithmetic) -> Scalar:

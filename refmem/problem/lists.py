@@ -1,4 +1,4 @@
-"""Lists and tables of exact numbers, and ranges, which stand for lists."""
+"""Lists of exact numbers, and ranges, which stand for lists."""
 
 import math
 from bisect import bisect_left
@@ -20,7 +20,6 @@ from .doubles import Doubles, are_doubles
 from .numbers import (
     Exact,
     Number,
-    Rows,
     approximate,
     assign,
     combine,
@@ -223,32 +222,6 @@ def numbers(values: Any, where: str, most: int = limits.TABLE_NUMBERS) -> Number
 def listed(values: Numbers) -> Listed:
     """Unlike `tuple`, it leaves doubles their array."""
     return tuple(values) if isinstance(values, Range) else values
-
-
-def _count(rows: Any) -> int:
-    return (
-        int(rows.size)
-        if isinstance(rows, np.ndarray)
-        else sum(len(row) for row in rows if isinstance(row, Sized) and is_list(row))
-    )
-
-
-def table(rows: Any, where: str) -> Rows:
-    """A list of equally long rows of exact numbers."""
-    if isinstance(rows, np.ndarray | list | tuple) and _count(rows) > limits.TABLE_NUMBERS:
-        raise InputError(f"{where}: has more than the limit of {limits.TABLE_NUMBERS:,} numbers")
-    if are_doubles(rows, 2):
-        return tuple(map(Doubles, rows))
-    rows = rows.tolist() if hasattr(rows, "tolist") else rows
-    if not is_list(rows):
-        raise InputError(f"{where}: expected a list of rows, not {repr(rows)[:60]}")
-    result = tuple(listed(numbers(row, f"{where}, row {index}")) for index, row in enumerate(rows, 1))
-    if not result or not result[0]:
-        raise InputError(f"{where}: there are no numbers in it")
-    for index, row in enumerate(result, 1):
-        if len(row) != len(result[0]):
-            raise InputError(f"{where}: row {index} has {len(row)} numbers but row 1 has {len(result[0])}")
-    return result
 
 
 def evaluate(values: Numbers, arithmetic: Arithmetic) -> Array:

@@ -36,6 +36,7 @@ LEAST_BITS = 16  # of them must be left when a formula has been evaluated
 _RISING_BITS = (CHECK_BITS, 4096, 32768)
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _RATIO = re.compile(r"(-?[0-9]+)/([1-9][0-9]*)")
+_HEXADECIMAL = re.compile(r"([+-]?0x[0-9a-f]+)(?:\.([0-9a-f]*))?p([+-]?[0-9]{1,5})", re.I)
 _LONGEST_BITS = bits_for(limits.NUMBER_LENGTH - 10)
 _SHORT_BITS = bits_for(limits.EXPONENT)
 
@@ -50,6 +51,9 @@ def exact(value: Any, where: str) -> Exact:
             raise InputError(f"{where}: {text} is not a finite number; correct it or leave it out")
         if ratio := _RATIO.fullmatch(text):  # it may be longer than a formula
             return exact(Fraction(int(mpz(ratio[1])), int(mpz(ratio[2]))), where)
+        if binary := _HEXADECIMAL.fullmatch(text):
+            whole, places, power = binary.groups("")
+            return exact(int(whole + places, 16) * Fraction(2) ** (int(power) - 4 * len(places)), where)
         return _constant(parse(text, where), where)
     if isinstance(value, Fraction):
         return value if is_short(value) else _within_limits(value, where)

@@ -4,7 +4,6 @@ Blocks of doubles or of plain decimals become whole numbers in limbs, with no Py
 """
 
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,15 +17,13 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 
 from refmem.arithmetic import Array
 from refmem.arithmetic.limbs.array import LimbArray, concatenate
-from refmem.arithmetic.limbs.convert import binary_midpoints, from_floats, from_integers
-from refmem.arithmetic.limbs.products import CARRIED
+from refmem.arithmetic.limbs.convert import binary_midpoints, from_floats
 from refmem.errors import InputError
 
+from .decimal_rows import LONGEST, in_unit, mantissas_and_exponents
+
 _BLOCK_NUMBERS = 25_000
-_LONGEST = 40  # characters
 _WIDEST = 60  # decades between the numbers of a block
-_FORM = re.compile(rb"[+-]?(?=\.?0)(0*)\.?(0*)(?:[eEdD][+-]?(0{1,3}))?")  # with every digit as 0
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 _split = lru_cache(maxsize=1)(str.split)
@@ -109,13 +106,13 @@ def _in_limbs(rows: Any, columns: Sequence[int]) -> tuple[LimbArray, fmpq] | Non
     """Exact numbers and their unit, or None if the cells have to be read one by one."""
     if all(isinstance(row, Line) for row in rows):
         words = " ".join([row.text for row in rows]).encode().split()
-        if (width := max(map(len, words))) > _LONGEST:
+        if (width := max(map(len, words))) > LONGEST:
             return None
         return _decimals(np.array(words, f"S{width}").reshape(len(rows), -1).take(columns, axis=1))
     if not isinstance(rows, np.ndarray):
         cells = list(chain.from_iterable(rows))
         kinds = set(map(type, cells))
-        if kinds == {str} and 0 < (width := max(map(len, cells))) <= _LONGEST:
+        if kinds == {str} and 0 < (width := max(map(len, cells))) <= LONGEST:
             with suppress(UnicodeError):
                 return _decimals(np.array(cells, f"S{width}").reshape(len(rows), -1)[:, columns])
         if kinds != {float}:
@@ -128,29 +125,9 @@ def _in_limbs(rows: Any, columns: Sequence[int]) -> tuple[LimbArray, fmpq] | Non
 
 
 def _decimals(cells: Array) -> tuple[LimbArray, fmpq] | None:
-    """Those that have their signs, point and exponent in the same places are read together."""
-    text = cells.tobytes()
-    forms = np.frombuffer(text.translate(_DIGITS_TO_ZERO), cells.dtype)
-    characters = np.frombuffer(text, np.uint8).reshape(len(forms), -1)
-    weights = from_integers([10**place for place in range(cells.itemsize)])
-    limbs, exponents = np.zeros((len(weights.limbs), len(forms))), np.zeros(len(forms), int)
-    unread = np.arange(len(forms))
-    while len(unread):
-        form = bytes(forms[unread[0]])
-        if not (match := _FORM.fullmatch(form)):
-            return None
-        is_alike = forms[unread] == form
-        alike, unread = unread[is_alike], unread[~is_alike]
-        # Each character's weight in each limb of the mantissa, and in the exponent.
-        places, power = [*range(*match.span(1)), *range(*match.span(2))], list(range(*match.span(3)))
-        table = np.zeros((cells.itemsize, len(weights.limbs) + 1))
-        table[places[::-1], :-1] = weights.limbs.T[: len(places)] * (-1 if form[:1] == b"-" else 1)
-        table[power[::-1], -1] = 10.0 ** np.arange(len(power)) * (-1 if b"-" in form[1:] else 1)
-        read = table.T @ (characters.take(alike, axis=0) - ord("0")).T.astype(float)
-        limbs[:, alike], exponents[alike] = read[:-1], read[-1] - len(match[2])
-    least = int(exponents.min())
-    if (spread := int(exponents.max()) - least) > _WIDEST:
+    try:
+        mantissas, exponents = mantissas_and_exponents(cells)
+    except ValueError:
         return None
-    mantissas = LimbArray(limbs, weights.top, -math.inf, 9 * _LONGEST * CARRIED)
-    scales = from_integers([10**shift for shift in range(spread + 1)])
-    return (mantissas * scales[exponents - least]).reshape(*cells.shape), fmpq(10) ** least
+    least = int(exponents.min())
+    return (in_unit(mantissas, exponents, least), fmpq(10) ** least) if np.ptp(exponents) <= _WIDEST else None

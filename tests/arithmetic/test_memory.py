@@ -26,7 +26,7 @@ def test_room_is_refused_with_a_remedy():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
 @pytest.mark.parametrize(
     ("script", "message"),
-    [(KERNEL, "kernel of 1000 × 20000 needs about 4.5 GB"), (COVARIANCE, "covariance of 1000 × 1000 needs")],
+    [(KERNEL, "kernel of 1000 × 20000 needs about 2.2 GB"), (COVARIANCE, "covariance of 1000 × 1000 needs")],
     ids=["kernel", "covariance"],
 )
 def test_what_cannot_fit_is_refused_before_flint_aborts(script, message):

@@ -81,7 +81,9 @@ def test_a_covariance_of_doubles(monkeypatch):
             arrays.problem().replace(data=refmem.Data(arrays.tau, arrays.data, covariance=given))
         )
 
-    expected = solved(covariance.tolist())
+    with monkeypatch.context() as patch:
+        patch.setattr("refmem.problem.tables.is_double", lambda number: False)
+        expected = solved(covariance.tolist())
     monkeypatch.setattr("refmem.numerics.discretised._MOST_BALLS", 1)
     assert solved(covariance) == expected
     covariance[2, 1] *= 1 + 1e-15

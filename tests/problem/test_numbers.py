@@ -10,8 +10,9 @@ from flint import arb, fmpq, fmpz
 
 from refmem import InputError, Range
 from refmem.arithmetic import DOUBLE, Balls
-from refmem.problem.lists import is_even, numbers, table
+from refmem.problem.lists import is_even, numbers
 from refmem.problem.numbers import approximate, combine, compare, exact, spell, whole
+from refmem.problem.tables import table
 
 
 @pytest.mark.parametrize(

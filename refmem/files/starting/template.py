@@ -14,9 +14,9 @@ from refmem.problem.problem import Problem
 from ..columns import counts_the_rows
 from ..matrix_reader import at_element, is_pattern
 from ..problem_reader import parse_problem
-from ..problem_writer import toml_value
 from ..sheet import ChoiceError, HeaderError, Sheet
 from ..tables import read_table
+from ..toml_values import toml_value
 from .draft import Draft
 from .errors import settle_errors
 from .kernel import settle_kernel

@@ -1,7 +1,7 @@
 """What a kernel says about itself: where its data lie, and the form of K(x, ω).
 
-The form may be the plain table of values, in the arithmetic or as exact doubles. Stating it as `Decays` or a
-`Resolvent` lets refmem multiply by K without that table, which is much faster.
+The form may be the plain table of values, in the arithmetic or as exact doubles or decimals. Stating it as `Decays`
+or a `Resolvent` lets refmem multiply by K without that table, which is much faster.
 """
 
 from abc import ABC, abstractmethod
@@ -95,6 +95,11 @@ class KernelKind(ABC):
     @property
     def needs_beta(self) -> bool:
         return self.axis in ("tau", "order")
+
+    @property
+    def is_table(self) -> bool:
+        """Whether its form is the plain table of values."""
+        return bool(self.given_as) or self.axis == "order"
 
     def pole_at_zero(self, has_zero_x: bool) -> str:
         """If K is infinite at ω = 0, what the user can do about it."""

@@ -2,8 +2,8 @@ import numpy as np
 
 from refmem.arithmetic import Array
 
-from ..doubles import DoubleRows
 from ..lists import evaluate
+from ..tables import Packed
 from .base import Arguments, KernelKind
 
 
@@ -14,6 +14,6 @@ class Tabulated(KernelKind):
     axis = "any"
 
     def form(self, at: Arguments) -> Array:
-        if isinstance(at.given, DoubleRows):
+        if isinstance(at.given, Packed):
             return at.given.array
         return np.array([evaluate(row, at.arithmetic) for row in at.given])
