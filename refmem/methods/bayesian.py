@@ -56,8 +56,7 @@ class Bayesian:
         dual, balls, alpha = optimum.dual, optimum.dual.arithmetic, self._alpha(optimum)
         curvature, bits = dual.curvature(optimum.field, dual.measure * optimum.ratio), bits or balls.bits
         try:
-            stiffness = max(magnitude(curvature.sum() / alpha) + 2 * dual.limb_reach, 0)
-            information = self._information_for(dual, bits, stiffness, will_rise)
+            information = self._information_for(dual, curvature, alpha, bits, will_rise)
             if self._scales is not None:
                 curvature = curvature * self._scales * self._scales
             with information.balls:
@@ -70,8 +69,11 @@ class Bayesian:
         except ArithmeticError as failure:
             raise Unproved(f"the information in the data is not enclosed ({failure})") from None
 
-    def _information_for(self, dual: Dual, bits: int, stiffness: float, will_rise: bool) -> Information:
-        """For λ/α up to 2^stiffness. Reducing the kernel again would cost more than all the sums of a search."""
+    def _information_for(
+        self, dual: Dual, curvature: Array, alpha: arb, bits: int, will_rise: bool
+    ) -> Information:
+        """Reducing the kernel again would cost more than all the sums of a search."""
+        stiffness = max(magnitude(curvature.sum() / alpha) + 2 * dual.limb_reach, 0)  # no λ/α has more bits
         most, known = dual.arithmetic.bits, self._information
         needed = math.ceil(min(bits + stiffness + _LOSS_BITS, most))
         is_mild = stiffness < _MILD_BITS
@@ -80,7 +82,7 @@ class Bayesian:
         room = most if will_rise or known is not None else min(needed + _ROOM_BITS, most)
         known = self._information = None  # to free its memory first
         with Balls(room) as balls:
-            blocks, doubles, self._scales = levelled(self._workspace, dual)
+            blocks, doubles, self._scales = levelled(self._workspace, dual, curvature)
             self._information = shortened(
                 balls, self._finder(room), blocks, doubles, self._is_rounded, is_mild
             )

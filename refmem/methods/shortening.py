@@ -1,5 +1,6 @@
 """A kernel with few rows and the same λ, so that the sums over them are quick."""
 
+import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -7,6 +8,7 @@ from flint import arb, ctx
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
 from refmem.arithmetic.ball import each
+from refmem.arithmetic.convert import to_floats
 from refmem.arithmetic.limbs.array import LimbArray, concatenate
 from refmem.arithmetic.limbs.convert import from_balls, from_floats, leading_part, power_above, to_balls
 from refmem.arithmetic.limbs.functions import gram_of
@@ -21,15 +23,26 @@ from .workspace import Workspace
 
 Blocks = Callable[[], Iterable[LimbArray]]
 
-_COLUMN_LOSS_BITS = 32
+_COLUMN_LOSS_BITS, _WASTE_BITS = 32, 66
+_LEAST_DOUBLE = 1e-280
 _FEW_TIMES = 3  # a remainder pays where the rank is at most this part of the size
 _COPIES = 3  # of a whole kernel, that its sums hold at once
 
 
-def levelled(workspace: Workspace, dual: Dual) -> tuple[Blocks, Array, Array | None]:
-    """The data's rows in limbs and in doubles, and what their columns were divided by if they differ widely in size."""
-    if workspace.has_even_columns:
-        return dual.limb_blocks(), workspace.dual(DOUBLE.bits).entries[: dual.data_rows], None
+def _suits_one_radius(doubles: Array, curvature: Array) -> bool:
+    """Whether little is lost if each column counts as the largest."""
+    with DOUBLE:
+        squares = np.einsum("il,il->l", doubles, doubles)
+        shares = to_floats(curvature / curvature.sum())
+        return bool(_LEAST_DOUBLE < squares.max() * 2.0**-_WASTE_BITS <= shares @ squares < math.inf)
+
+
+def levelled(workspace: Workspace, dual: Dual, curvature: Array) -> tuple[Blocks, Array, Array | None]:
+    """The data's rows in limbs and in doubles, and what their columns were divided by if one radius will not do."""
+    with DOUBLE:
+        doubles = workspace.dual(DOUBLE.bits).entries[: dual.data_rows]
+    if _suits_one_radius(doubles, curvature):
+        return dual.limb_blocks(), doubles, None
     with dual.arithmetic:
         entries = dual.entries[: dual.data_rows]
     # A column that cancels to zero must not be blown up until its radius swamps all others.

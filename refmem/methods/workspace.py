@@ -103,7 +103,7 @@ class Workspace:
         return self.arrays(DOUBLE if bits == DOUBLE.bits else self.finder(bits)).dual
 
     @cached_property
-    def has_even_columns(self) -> bool:
+    def _has_even_columns(self) -> bool:
         """Whether the kernel suits limbs, which have one radius for all columns."""
         with DOUBLE:
             dual = self.arrays(DOUBLE).dual
@@ -112,7 +112,7 @@ class Workspace:
 
     @property
     def avoids_balls(self) -> bool:
-        return self._is_large and self.has_even_columns
+        return self._is_large and self._has_even_columns
 
     def lean_dual(self, arithmetic: Arithmetic) -> Dual:
         """A large kernel is multiplied in limbs, and so needs no ball for each entry."""

@@ -36,6 +36,7 @@ _SECANT_STEPS = 60
 _GAIN_BITS = 64
 _USUAL_MARGIN_BITS = 8
 _SUM_BITS = 12
+_LAG_BITS = 128  # mostly it is only the certificate that lacks bits, and sharper sums are costly
 
 
 class RootRule(Rule):
@@ -96,16 +97,19 @@ class RootRule(Rule):
         workspace, digits = self.workspace, digits_for(accuracy, 10)
         steps = Context(digits).next_minus, Context(digits).next_plus
 
+        def usual() -> int:
+            return bits_for(digits) + 8 + self._margin
+
         def ends(centre: arb, bits: int) -> tuple[arb, tuple[list[str], list[Optimum]]]:
             rounded = Decimal(Enclosure(np.array([centre]), "nonzero").decimals(digits)[0])
             texts = [f"{step(rounded):e}".replace("+", "") for step in steps]
             optima = [workspace.certified(Fraction(Decimal(text)), bits) for text in texts]
             any_touches_edge(optima, self.problem.digits)  # the checker must place every point at both ends
-            below, above = (self._enclosed(end, bits + self._margin) for end in optima)
-            return _signed(below * above), (texts, optima)
+            values = [self._enclosed(end, max(usual(), bits - _LAG_BITS)) for end in optima]
+            return self._product(values, bits_for(digits)), (texts, optima)
 
         def longer_ends(centre: arb) -> tuple[arb, tuple[list[str], list[Optimum]]]:
-            return until_proved(partial(ends, centre), bits_for(digits) + 16)
+            return until_proved(partial(ends, centre), usual())
 
         texts, (low, high) = until_proved(partial(self._bracket, longer_ends), target_bits(digits))
         with high.dual.arithmetic as balls:
@@ -124,7 +128,7 @@ class RootRule(Rule):
                 low, high = ((centre + centre * arb(2) ** -bits * side).mid() for side in (-1, 1))
                 interval = low.union(high)
             (below, _), (above, guess) = (self._value(end, bits + 4, bits) for end in (low, high))
-            return _signed(below * above), (guess, interval)
+            return self._product([below, above], bits), (guess, interval)
 
         return self.workspace.prove(*self._bracket(ends, bits))
 
@@ -143,6 +147,18 @@ class RootRule(Rule):
             secant.known_bits = min(secant.known_bits, bits) - _GAIN_BITS
         raise Unproved("α is not bracketed")
 
+    def _product(self, values: list[arb], bits: int) -> arb:
+        """Of f at two α that agree to so many bits. Its sign is proved."""
+        product = values[0] * values[1]
+        if product < 0 or product > 0:
+            return product
+        missing = max(self._excess(value, bits) for value in values)
+        raise Unproved("the sign of the rule's equation is not known", max(missing, 0))
+
+    def _excess(self, value: arb, bits: float) -> float:
+        """The bits by which f is too wide to place the root to so many."""
+        return magnitude(value.rad()) - magnitude(self._secant.slope) + bits
+
     def _enclosed(self, optimum: Optimum, accuracy: int) -> arb:
         with optimum.dual.arithmetic:
             return self.enclose(optimum, accuracy + _SUM_BITS)
@@ -153,8 +169,7 @@ class RootRule(Rule):
             accuracy = max(math.ceil(bits + self._margin), _GAIN_BITS)
             guess = self.workspace.guess(alpha, accuracy, ceiling + self._margin + 4)
             value = self._enclosed(self.workspace.prove(guess, alpha), accuracy)
-            excess = magnitude(value.rad()) - magnitude(self._secant.slope) + bits
-            if excess < 0:
+            if (excess := self._excess(value, bits)) < 0:
                 return value, guess
             self._margin += math.ceil(min(excess + 4, accuracy))
         raise Unproved("the rule's equation is not enclosed")
@@ -172,8 +187,3 @@ class RootRule(Rule):
             return math.ceil(max(widest + probe, 0)) + 2
 
         return until_proved(attempt, max(accuracy // 5, 40))
-
-
-def _signed(product: arb) -> arb:
-    require(product < 0 or product > 0, "the sign of the rule's equation is not known")
-    return product
