@@ -26,6 +26,7 @@ Blocks = Callable[[], Iterable[LimbArray]]
 _COLUMN_LOSS_BITS, _WASTE_BITS = 32, 66
 _LEAST_DOUBLE = 1e-280
 _FEW_TIMES = 3  # a remainder pays where the rank is at most this part of the size
+_FEW_ROWS = 64
 _COPIES = 3  # of a whole kernel, that its sums hold at once
 
 
@@ -66,7 +67,8 @@ def shortened(
         return WithRemainder(balls, blocks, orthonormal(own, from_floats(rough, 0).blurred(-balls.bits)))
     # The rank grows with the bits resolved, a little less than in proportion.
     width = len(rough) * balls.bits // 100 + 8
-    if rows >= count or width >= rows or is_rounded:
+    # That is a generous guess, and many rows repay a cut even if it is slight.
+    if rows >= count or width >= max(rows, 2 * rows - _FEW_ROWS) or is_rounded:
         require_room(rows, count, _COPIES * limb_bytes(balls.bits))
         kernel = concatenate(list(blocks()), axis=1)
         return Information(balls, *(_factored(balls, own, kernel) if rows >= count else (kernel, arb(0))))

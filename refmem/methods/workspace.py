@@ -14,7 +14,6 @@ from flint import arb
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
 from refmem.arithmetic.convert import magnitude
 from refmem.arithmetic.decimals import target_bits
-from refmem.arithmetic.limbs.convert import ThroughLimbs
 from refmem.errors import InputError
 from refmem.numerics.discretised import Discretised
 from refmem.numerics.dual import Dual
@@ -100,7 +99,8 @@ class Workspace:
 
     def dual(self, bits: int) -> Dual:
         """The problem as the solvers see it."""
-        return self.arrays(DOUBLE if bits == DOUBLE.bits else self.finder(bits)).dual
+        arithmetic = DOUBLE if bits == DOUBLE.bits else self.finder(bits)
+        return self.lean_dual(arithmetic) if self.optimiser.refines_in_balls else self.arrays(arithmetic).dual
 
     @cached_property
     def _has_even_columns(self) -> bool:
@@ -117,9 +117,7 @@ class Workspace:
     def lean_dual(self, arithmetic: Arithmetic) -> Dual:
         """A large kernel is multiplied in limbs, and so needs no ball for each entry."""
         dual = self.arrays(arithmetic).dual
-        if not (self.avoids_balls and isinstance(arithmetic, Balls)):
-            return dual
-        return replace(dual, operator=ThroughLimbs(dual.limb_operator))
+        return dual.lean if isinstance(arithmetic, Balls) and self.avoids_balls else dual
 
     @property
     def data_rows(self) -> int:
@@ -182,14 +180,15 @@ class Workspace:
         return self._prover
 
     def prove(self, guess: Guess, alpha: Exact | arb, slack: Array | None = None) -> Optimum:
+        uses_limbs = guess.uses_limbs or (self.optimiser.refines_in_balls and self.avoids_balls)
         with Balls(guess.bits) as balls:
             try:
                 return self._prover_at(balls).optimum(
-                    guess.multipliers, as_ball(alpha, guess.bits), guess.uses_limbs, slack
+                    guess.multipliers, as_ball(alpha, guess.bits), uses_limbs, slack
                 )
             except Unproved:
                 self.optimiser.give_up_limbs()
-                self._is_large &= not guess.uses_limbs
+                self._is_large &= not uses_limbs
                 raise
 
     def optimum(self, alpha: Exact | arb, accuracy: int, ceiling: int = 0) -> Optimum:

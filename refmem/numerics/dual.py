@@ -11,7 +11,7 @@ the gradient of a convex function. J keeps the data's rows and drops the constra
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -20,7 +20,7 @@ from flint import ctx
 
 from refmem.arithmetic import Arithmetic, Array, Operator, Scalar, Vector
 from refmem.arithmetic.limbs.array import LimbArray
-from refmem.arithmetic.limbs.convert import from_balls, in_limbs
+from refmem.arithmetic.limbs.convert import ThroughLimbs, from_balls, in_limbs
 from refmem.arithmetic.memory import limb_bytes, require_room
 
 from .entropy import Formulas
@@ -78,6 +78,21 @@ class Gradient(ABC):
         return image - self.target + multipliers * self.damping(alpha)
 
 
+class _Lean(ThroughLimbs):
+    def __init__(self, original: Operator, limbs: Operator) -> None:
+        super().__init__(limbs)
+        self._original = original
+
+    def dense(self) -> Array:
+        return np.asarray(self._original.dense())
+
+    def columns(self, part: slice) -> Operator:
+        return self._original.columns(part)
+
+    def for_limbs(self) -> Operator:
+        return self.operator
+
+
 @dataclass(eq=False)
 class Dual(Gradient):
     """In balls, mpmath or doubles."""
@@ -111,6 +126,11 @@ class Dual(Gradient):
         """For a dual in balls, A in limbs."""
         with self.arithmetic:
             return in_limbs(self.operator)
+
+    @cached_property
+    def lean(self) -> "Dual":
+        """The same dual in balls, whose products go through limbs, so that they need no ball for each entry."""
+        return replace(self, operator=_Lean(self.operator, self.limb_operator))
 
     @cached_property
     def limb_log_measure(self) -> LimbArray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from operator import is_
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from flint import arb
 
 from refmem.arithmetic import Array, Balls
 from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
-from refmem.arithmetic.limbs.convert import ThroughLimbs, from_balls, power_above, to_balls
+from refmem.arithmetic.limbs.convert import from_balls, power_above, to_balls
 from refmem.numerics.dual import Dual
 from refmem.numerics.limb_dual import LimbDual
 
@@ -100,8 +100,7 @@ class Prover:
             if all(map(is_, known.multipliers, multipliers)):
                 return known
         try:
-            own = replace(dual, operator=ThroughLimbs(dual.limb_operator)) if uses_limbs else dual
-            point = own.evaluate(multipliers)
+            point = (dual.lean if uses_limbs else dual).evaluate(multipliers)
         except OverflowError as failure:
             raise Unproved(str(failure)) from None
         return _Evaluation(multipliers, point.image, point.field.copy)

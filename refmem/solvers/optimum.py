@@ -100,6 +100,11 @@ class Optimiser:
         self.prefer_limbs()
         return guesses
 
+    @property
+    def refines_in_balls(self) -> bool:
+        """Because doubles could not start, and not because limbs have failed."""
+        return self._working_bits > DOUBLE.bits and self._limbs_from < math.inf
+
     def prefer_limbs(self) -> None:
         """Their kernel is made anyway, so they are the faster way even for one α."""
         if self._limbs_from < math.inf:

@@ -15,7 +15,7 @@ from flint import arb
 from refmem.arithmetic import Balls
 from refmem.arithmetic.ball import each
 from refmem.arithmetic.convert import bits_for, magnitude
-from refmem.arithmetic.decimals import Enclosure, target_bits
+from refmem.arithmetic.decimals import Enclosure
 from refmem.progress import report
 from refmem.proof import Unproved, require
 from refmem.proof.optimum import Optimum
@@ -111,7 +111,7 @@ class RootRule(Rule):
         def longer_ends(centre: arb) -> tuple[arb, tuple[list[str], list[Optimum]]]:
             return until_proved(partial(ends, centre), usual())
 
-        texts, (low, high) = until_proved(partial(self._bracket, longer_ends), target_bits(digits))
+        texts, (low, high) = until_proved(partial(self._bracket, longer_ends), bits_for(digits) + 12)
         with high.dual.arithmetic as balls:
             optimum = workspace.prove_certificate(high.certificate, balls.bits, low.alpha.union(high.alpha))
         certificate = {"alphas": texts, "multipliers": [list(low.certificate), list(high.certificate)]}
