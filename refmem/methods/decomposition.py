@@ -16,6 +16,7 @@ from refmem.arithmetic.limbs.functions import gram_of
 from refmem.arithmetic.linalg import pivoted_cholesky
 from refmem.errors import GaveUp, InputError, NoAnswer
 from refmem.numerics.kernel import checked_kernel, kernel_operator, operator_at
+from refmem.numerics.repeats import most_rank
 from refmem.problem.numbers import approximate, combine, value_of
 from refmem.problem.problem import Problem
 from refmem.progress import report
@@ -73,7 +74,8 @@ class Decomposition:
             raise InputError("data.x: a basis needs the data's points")
         self.problem, self.finder = problem, finder
         self.tall = problem.rows > len(problem.omega)
-        self._spread_bits, self._least_bits = _estimate_spread(problem, finder)
+        self._most_rank = most_rank(problem)
+        self._spread_bits, self._least_bits = _estimate_spread(problem, finder, self._most_rank)
         self._ties = Ties(problem.kernel.matrix, _depth(problem), problem.kernel.scale)
 
     def _kernel(self, arithmetic: Arithmetic) -> tuple[Operator, Array]:
@@ -114,7 +116,8 @@ class Decomposition:
             cut = value_of(self.problem.floor, balls) ** 2
             # A value at the floor is kept. If it is in truth just below, more bits will drop it.
             kept = values > values[:1] * cut * (1 - arb(2) ** -(bits // 2))
-            return kernel, gram, enclose_eigenpairs(balls, gram, vectors[:, kept], cut)
+            kept[self._most_rank :] = False
+            return kernel, gram, enclose_eigenpairs(balls, gram, vectors[:, kept], cut, self._most_rank)
 
     def _short_side(self, in_norm: bool, bits: int, certify: bool) -> _ShortSide:
         problem, certificate = self.problem, {}
@@ -148,15 +151,18 @@ class Decomposition:
             )
             # The third keeps a power of two from deciding by its rounding errors.
             self._spread_bits = math.ceil(magnitude(pairs.values[0] / pairs.values[-1]) / 2 + 1 / 3)
-            self._least_bits = _floor_bits(problem) if len(pairs.values) < len(gram) else 0
+            self._least_bits = _floor_bits(problem) if len(pairs.values) < self._most_rank else 0
         return _ShortSide(kernel, pairs, assumptions, certificate)
 
-    def _first_bits(self, accuracy: int, powers: int) -> int:
-        return max(accuracy + powers * self._spread_bits, self._least_bits) + _GRAM_SLACK_BITS
+    def _first_bits(self, accuracy: int, powers: int, certify: bool = False) -> int:
+        """The checker knows of no equal rows, and proves that what they leave out is below the floor."""
+        has_repeats = self._most_rank < min(self.problem.rows, len(self.problem.omega))
+        least = _floor_bits(self.problem) if certify and has_repeats else self._least_bits
+        return max(accuracy + powers * self._spread_bits, least) + _GRAM_SLACK_BITS
 
     def basis_in_norm(self, accuracy: int, certify: bool) -> Basis:
         """The quick way, which raises ArithmeticError if values are repeated or entries too small to have a sign."""
-        side = self._short_side(True, self._first_bits(accuracy, 2), certify)
+        side = self._short_side(True, self._first_bits(accuracy, 2, certify), certify)
         kernel, pairs = side.kernel, side.pairs
         report("basis: functions")
         with Balls(accuracy + self._spread_bits + 2 * SLACK_BITS):
@@ -176,7 +182,7 @@ class Decomposition:
                 raise Unproved("the singular vectors are not accurate enough", missing)
             return side
 
-        side = until_proved(sharp_enough, self._first_bits(accuracy, 3))
+        side = until_proved(sharp_enough, self._first_bits(accuracy, 3, certify))
         kernel, pairs = side.kernel, side.pairs
         report("basis: functions")
         with Balls(accuracy + self._spread_bits + SLACK_BITS + 64 * certify) as balls:
@@ -247,7 +253,7 @@ def _floor_bits(problem: Problem) -> int:
     return math.ceil(-2 * math.log2(approximate(problem.floor)))
 
 
-def _estimate_spread(problem: Problem, finder: Callable[[int], Arithmetic]) -> tuple[int, int]:
+def _estimate_spread(problem: Problem, finder: Callable[[int], Arithmetic], rank: int) -> tuple[int, int]:
     """The bits of κ, and those that it takes to prove the rest below the floor, from a thinned grid."""
     assert problem.kernel is not None
     floor_bits = _floor_bits(problem)
@@ -265,7 +271,7 @@ def _estimate_spread(problem: Problem, finder: Callable[[int], Arithmetic]) -> t
         largest = max(own.midpoints(gram.diagonal()))
         factor, pivots = pivoted_cholesky(own, gram, largest * own.number(2) ** -floor_bits)
     spread = magnitude(largest) / 2 - magnitude(factor[pivots[-1], -1]) if pivots else 0
-    return math.ceil(spread), floor_bits if len(pivots) < min(rows, count) else 0
+    return math.ceil(spread), floor_bits if len(pivots) < rank else 0
 
 
 def _flipped(vectors: Vector, signs: list[int]) -> Vector:

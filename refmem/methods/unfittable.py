@@ -1,18 +1,12 @@
 """What no spectrum can fit, whatever its sign."""
 
-from collections import defaultdict
-from fractions import Fraction
-from typing import Any
-
 import numpy as np
 from flint import arb
 
 from refmem.arithmetic import DOUBLE, Balls
 from refmem.arithmetic.convert import to_ball
 from refmem.numerics.dual import Dual
-from refmem.numerics.kernel import arguments
-from refmem.problem.kernels.base import Decays
-from refmem.problem.problem import Problem
+from refmem.numerics.repeats import equal_rows
 from refmem.proof.infeasible import chi2_of_equal_rows, chi2_of_least_squares
 from refmem.solvers.reduced import Reduced
 
@@ -26,25 +20,7 @@ def chi2_of_repeats(workspace: Workspace) -> arb:
     with DOUBLE:
         may_vanish = not (abs(workspace.arrays(DOUBLE).kernel.dense()).max(axis=1) > 0).all()
     with Balls(_BITS) as balls:
-        return chi2_of_equal_rows(workspace.arrays(balls), _equal_rows(workspace.problem, balls), may_vanish)
-
-
-def _equal_rows(problem: Problem, balls: Balls) -> list[list[int]]:
-    """Those of the same x, and under a mirrored kernel those of x and β − x."""
-    kernel, points = problem.kernel, problem.x
-    assert kernel is not None
-    if kernel.matrix is not None:
-        return []
-    form = kernel.kind.form(arguments(kernel, balls, (points[0],), (problem.omega.values[0],)))
-    beta = kernel.beta if isinstance(form, Decays) and form.is_mirrored else None
-    groups: dict[Any, list[int]] = defaultdict(list)
-    for row in range(problem.rows):
-        part, index = divmod(row, len(points))
-        x = points[index]
-        if isinstance(x, Fraction) and isinstance(beta, Fraction):
-            x = min(x, beta - x)
-        groups[part, x].append(row)
-    return list(groups.values())
+        return chi2_of_equal_rows(workspace.arrays(balls), equal_rows(workspace.problem), may_vanish)
 
 
 def signed_chi2_bounds(workspace: Workspace, bits: int) -> tuple[arb, arb]:

@@ -48,6 +48,25 @@ class Diagonal(Operator):
         return Diagonal(from_balls(self.factors))
 
 
+class Permutation(Operator):
+    """It puts a vector's entries at these places."""
+
+    def __init__(self, places: Array) -> None:
+        self.places, self._sources = places, np.argsort(places)
+
+    def apply(self, vector: Vector) -> Vector:
+        return vector[self._sources]
+
+    def adjoint(self, vector: Vector) -> Vector:
+        return vector[self.places]
+
+    def dense(self) -> Vector:
+        return np.eye(len(self.places))[self._sources]
+
+    def for_limbs(self) -> Operator:
+        return self
+
+
 class Product(Operator):
     """left · right, where `right` is diagonal or `left` maps 2-D arrays."""
 

@@ -1,8 +1,5 @@
 """The matrices of the Matsubara kernels."""
 
-from dataclasses import replace
-from typing import Literal
-
 import numpy as np
 from flint import arb, ctx
 
@@ -12,7 +9,7 @@ from refmem.arithmetic.limbs.convert import LimbMatrix, from_balls
 from refmem.arithmetic.limbs.functions import reciprocal
 from refmem.problem.kernels.base import Resolvent
 
-from .operators import Deferred, Diagonal, Product, Stack
+from .operators import Deferred, Diagonal, Permutation, Product, Stack
 
 _BLOCK_ENTRIES = 4000  # a long division of this many stays in the cache
 
@@ -86,19 +83,17 @@ def resolvent_operator(
     arithmetic: Arithmetic, x: Array, omega: Array, form: Resolvent, scale: Scalar
 ) -> Operator:
     """scale · factor/(ix − ω) = −scale · factor (ω + ix)/(x² + ω²)."""
-
-    def part(name: Literal["real", "imaginary"], rows: slice) -> Operator:
-        return resolvent_operator(arithmetic, x[rows], omega, replace(form, part=name), scale)
-
     is_zero = (x == 0) & (form.at_zero is not None)
     if is_zero.any():
-        if form.part == "both":
-            return Stack(part("real", slice(None)), part("imaginary", slice(None)), len(x))
+        parts = ("real", "imaginary") if form.part == "both" else (form.part,)
+        rows = np.array([form.at_zero * (scale * int(part == "real")) for part in parts])
+        static = arithmetic.matrix(np.repeat(rows, np.count_nonzero(is_zero), axis=0))
         if is_zero.all():
-            return arithmetic.matrix(np.tile(form.at_zero * (scale * int(form.part == "real")), (len(x), 1)))
-        changes = np.flatnonzero(np.diff(is_zero)) + 1
-        cut = int(changes[len(changes) // 2])
-        return Stack(part(form.part, slice(cut)), part(form.part, slice(cut, None)), cut)
+            return static
+        others = resolvent_operator(arithmetic, x[~is_zero], omega, form, scale)
+        is_first = np.tile(is_zero, len(parts))
+        stack = Stack(static, others, int(is_first.sum()))
+        return Product(Permutation(np.argsort(~is_first, kind="stable")), stack)
     operator: Operator = Lorentzian(arithmetic, x, omega)
     if form.part == "real":
         return Product(operator, Diagonal(omega * -scale * (1 if form.factor is None else form.factor)))

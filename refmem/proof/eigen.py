@@ -35,8 +35,12 @@ class Eigenpairs:
         return [cluster for cluster in self.clusters if len(cluster) > 1]
 
 
-def enclose_eigenpairs(balls: Balls, matrix: Array, vectors: Array, cut: arb) -> Eigenpairs:
+def enclose_eigenpairs(
+    balls: Balls, matrix: Array, vectors: Array, cut: arb, most_rank: int | None = None
+) -> Eigenpairs:
     """The eigenpairs near these vectors. All further eigenvalues are proved to be below `cut` times the first.
+
+    They are zero if as many are found as G's `most_rank`.
 
     Lemma. If ‖(G − μ)x‖ ≤ r‖x‖ on a space of dimension m, then m eigenvalues lie within r of μ. So disjoint intervals
     count distinct eigenvalues. If all others are at least `gap` from μ, a unit x is within δ = r/gap of the
@@ -52,7 +56,11 @@ def enclose_eigenpairs(balls: Balls, matrix: Array, vectors: Array, cut: arb) ->
     clusters = [part.tolist() for part in np.split(np.arange(len(centres)), np.flatnonzero(apart) + 1)]
     intervals = [_interval(balls, image[:, part], vectors[:, part], centres[part[0]]) for part in clusters]
     values = np.repeat(intervals, [len(cluster) for cluster in clusters])
-    rest = arb(0) if len(values) == len(matrix) else _rest_bound(balls, matrix, vectors, values, cut)
+    rest = (
+        arb(0)
+        if len(values) in (len(matrix), most_rank)
+        else _rest_bound(balls, matrix, vectors, values, cut)
+    )
     require(all(upper > lower for upper, lower in pairwise([*intervals, rest])), "eigenvalues overlap")
 
     enclosed, pivots, farthest = vectors.copy(), [], arb(0)
