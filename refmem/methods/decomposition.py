@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import arb, ctx
@@ -19,6 +19,7 @@ from refmem.numerics.kernel import checked_kernel, kernel_operator, operator_at
 from refmem.numerics.repeats import most_rank
 from refmem.problem.numbers import approximate, combine, value_of
 from refmem.problem.problem import Problem
+from refmem.problem.tables import Packed
 from refmem.progress import report
 from refmem.proof import Unproved, require
 from refmem.proof.basis import extension, long_side, oscillation, sharpen_tails
@@ -255,17 +256,19 @@ def _floor_bits(problem: Problem) -> int:
 
 def _estimate_spread(problem: Problem, finder: Callable[[int], Arithmetic], rank: int) -> tuple[int, int]:
     """The bits of κ, and those that it takes to prove the rest below the floor, from a thinned grid."""
-    assert problem.kernel is not None
-    floor_bits = _floor_bits(problem)
+    stated, floor_bits = problem.kernel, _floor_bits(problem)
+    assert stated is not None
     rows, count = problem.rows, len(problem.omega)
-    if problem.kernel.matrix is not None or rows > _MOST_ROWS_TO_THIN:
+    if not isinstance(stated.matrix, Packed | None) or rows > _MOST_ROWS_TO_THIN:
         return floor_bits // 2, floor_bits
     # Chebyshev's spacing follows the oscillations, which crowd at the ends of the grid.
     places = np.linspace(0, 1, rows + 2)
     columns = np.unique(np.rint(np.concatenate([places, np.sin(places * np.pi / 2) ** 2]) * (count - 1)))
     thinned = tuple(problem.omega.values[int(column)] for column in columns)
+    if stated.matrix is not None:
+        stated = replace(stated, matrix=type(stated.matrix)(stated.matrix.array[:, columns.astype(int)]))
     with finder(floor_bits + 64) as own:
-        kernel = operator_at(problem.kernel, own, problem.x, thinned)
+        kernel = operator_at(stated, own, problem.x, thinned)
         gram = kernel.gram()
         gram = own.matrix(kernel.dense()).gram() if gram is None else gram
         largest = max(own.midpoints(gram.diagonal()))
