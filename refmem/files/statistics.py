@@ -9,7 +9,7 @@ import numpy as np
 from refmem.errors import InputError, check_choice
 from refmem.problem.lists import Listed
 from refmem.problem.numbers import combine
-from refmem.problem.tables import table
+from refmem.problem.tables import submatrix, table
 
 from .columns import check_numeric_header, named_columns
 from .headings import AXES, VALUES, layout_from
@@ -101,10 +101,7 @@ def _chosen(section: Section, choose: Callable[[int, str], list[int]]) -> Sequen
     if not isinstance(section.keys["covariance"], str):
         rows = table(section.keys.pop("covariance"), "data.covariance")
         _check_square(len(rows), len(rows[0]), "data.covariance")
-        chosen = choose(len(rows), "data.covariance")
-        return (
-            rows if chosen == list(range(len(rows))) else [tuple(rows[i][j] for j in chosen) for i in chosen]
-        )
+        return submatrix(rows, choose(len(rows), "data.covariance"))
     sheet = section.take_sheet("covariance", "covariance_")
     if sheet.is_complex:
         raise InputError(

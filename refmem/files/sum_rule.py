@@ -6,10 +6,12 @@ from typing import Any
 
 from refmem.errors import InputError
 from refmem.problem.data import Data
+from refmem.problem.doubles import OfArray
 from refmem.problem.expression import parse
 from refmem.problem.kernel import Kernel
 from refmem.problem.model import Constraint
 from refmem.problem.numbers import approximate, exact, spell
+from refmem.problem.tables import submatrix
 
 _END_TOLERANCE = 1e-6  # of β: the last τ may have been rounded when it was printed
 _NORM_TOLERANCE = 1e-5  # the samples may have been rounded too
@@ -31,7 +33,7 @@ def keep_sum_rule(
     times = [approximate(tau) / approximate(kernel.beta) for tau in data.x]
     first, last = times.index(min(times)), times.index(max(times))
     covariance: Any = data.covariance
-    is_rational = all(isinstance(entry, Fraction) for row in covariance for entry in row)
+    is_rational = all(isinstance(row, OfArray) or {*map(type, row)} == {Fraction} for row in covariance)
     if times[first] != 0 or abs(times[last] - 1) > _END_TOLERANCE or not is_rational:
         return data, constraints
     apart = covariance[first][first] + covariance[last][last]
@@ -55,7 +57,7 @@ def keep_sum_rule(
         data = Data(
             [data.x[row] for row in kept],
             [data.value[row] for row in kept],
-            covariance=[[covariance[i][j] for j in kept] for i in kept],
+            covariance=submatrix(covariance, kept),
             opposite_sign=data.opposite_sign,
         )
     return data, constraints

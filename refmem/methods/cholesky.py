@@ -11,17 +11,19 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Operator
-from refmem.arithmetic.convert import bits_for, magnitude
-from refmem.arithmetic.limbs.array import LimbArray
-from refmem.arithmetic.limbs.convert import enclose_doubles, from_balls, to_balls
+from refmem.arithmetic.convert import bits_for, magnitude, to_ball
+from refmem.arithmetic.limbs.array import LimbArray, concatenate
+from refmem.arithmetic.limbs.convert import enclose_doubles, from_balls, from_integers, to_balls
 from refmem.arithmetic.limbs.functions import rough_inverse_cholesky
+from refmem.arithmetic.limbs.products import LIMB
 from refmem.arithmetic.linalg import NotPositive, inverse_cholesky
 from refmem.arithmetic.memory import limb_bytes, require_room
 from refmem.errors import InputError
-from refmem.numerics.noise import Noise, correlated, powers_of_two
+from refmem.numerics.noise import Noise, correlated
 from refmem.problem.data import Data
 from refmem.problem.doubles import Doubles
 from refmem.problem.lists import evaluate
+from refmem.problem.multiples import common_unit
 from refmem.proof import Unproved
 from refmem.proof.covariance import PeakedMatrix, SeriesWhitener, enclose_whitener
 
@@ -35,7 +37,7 @@ _REMEDY = (
 
 
 class _Scaled(PeakedMatrix):
-    """D C D, where the powers of two D = 2^`exponents` bring the diagonal just below 1/2.
+    """D C D/`unit`, where the powers of two D = 2^`exponents` bring the diagonal just below 1/2.
 
     Its sharpest enclosure serves every precision, so that only one is held.
     """
@@ -45,7 +47,8 @@ class _Scaled(PeakedMatrix):
 
     def sharpen(self, bits: int) -> None:
         if not self._bits:
-            self.exponents = _exponents(self._data, bits)
+            self.unit = common_unit(self._data.covariance) or Fraction(1)
+            self.exponents = _exponents(self._data, self.unit, bits)
         if bits > self._bits:
             vars(self).pop("entries", None)
             super().__init__(_scaled(self._data, self.exponents, bits))
@@ -69,7 +72,9 @@ class Cholesky:
         with Balls(bits):
             self._matrix.sharpen(bits)
             factor = self._whitener(self._matrix.entries, accuracy, bits)
-        return partial(correlated, factor=factor, matrix=self._matrix, exponents=self._matrix.exponents)
+            scales = _powers_of_two(self._matrix.exponents) / to_ball(self._matrix.unit).sqrt()
+            inverses = 1 / scales
+        return partial(correlated, factor=factor, matrix=self._matrix, scales=(scales, inverses))
 
     def _whitener(self, matrix: LimbArray, accuracy: int, bits: int) -> Operator:
         wanted = accuracy + self._margin
@@ -104,22 +109,38 @@ class Cholesky:
             yield from_balls(Balls(bits).array(factor)).midpoints()
 
 
-def _exponents(data: Data, bits: int) -> Array:
+def _exponents(data: Data, unit: Fraction, bits: int) -> Array:
     rows: Any = data.covariance
     variances = evaluate(tuple(row[index] for index, row in enumerate(rows)), Balls(bits))
     if not (variances > 0).all():
         _diagnose(data, Balls(bits), data.covariance_matrix(Balls(bits)))
-    return np.array([-math.ceil((magnitude(variance) + 1.1) / 2) for variance in variances])
+    return np.array([-math.ceil((magnitude(variance) - magnitude(unit) + 1.1) / 2) for variance in variances])
+
+
+def _powers_of_two(exponents: Array) -> Array:
+    return np.array([arb((1, int(exponent))) for exponent in exponents])
 
 
 def _scaled(data: Data, exponents: Array, bits: int) -> LimbArray:
+    if common_unit(data.covariance):
+        return _shifted(data.covariance, exponents, bits)
     if all(isinstance(row, Doubles) for row in data.covariance or ()):
         with DOUBLE:
             given, both = data.covariance_matrix(DOUBLE), exponents + exponents[:, None]
             if np.array_equal(np.ldexp(scaled := np.ldexp(given, both), -both), given):
                 return enclose_doubles(scaled)
-    scales = powers_of_two(exponents)
+    scales = _powers_of_two(exponents)
     return from_balls(data.covariance_matrix(Balls(bits)) * scales * scales[:, None])
+
+
+def _shifted(rows: Any, exponents: Array, bits: int) -> LimbArray:
+    """Rows of whole numbers take no more limbs than they fill."""
+    exact_bits = -2 * int(exponents.min())
+    depth = math.ceil(min(exact_bits, bits) / LIMB)
+    shifts, cut = (exponents + exact_bits // 2).astype(object), exact_bits - depth * LIMB
+    wide = (row.array << (shifts + shift) for row, shift in zip(rows, shifts, strict=True))
+    whole = concatenate([from_integers(list(row >> cut if cut > 0 else row << -cut))[None] for row in wide])
+    return LimbArray(whole.limbs, whole.top - depth, -depth * LIMB if cut > 0 else -bits)
 
 
 def _diagnose(data: Data, balls: Balls, covariance: Array) -> NoReturn:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls, Operator, Vector
 from refmem.arithmetic.limbs.convert import ThroughLimbs, leading_part, to_balls
@@ -35,18 +34,16 @@ def cut(arithmetic: Arithmetic, factor: Array, covariance: Array) -> Noise:
     return Noise(whitener, arithmetic.matrix(arithmetic.array(covariance)), whitener)
 
 
-def correlated(arithmetic: Arithmetic, factor: Operator, matrix: Operator, exponents: Array) -> Noise:
-    """The powers of two D = 2^`exponents` level the diagonal of `matrix` = D C D, and `factor` whitens that."""
-    down, up = (Diagonal(arithmetic.array(powers_of_two(sign * exponents))) for sign in (1, -1))
+def correlated(
+    arithmetic: Arithmetic, factor: Operator, matrix: Operator, scales: tuple[Array, Array]
+) -> Noise:
+    """`factor` whitens `matrix` = D C D, whose diagonal is level. The `scales` are D and its inverse, in balls."""
+    down, up = (Diagonal(arithmetic.array(diagonal)) for diagonal in scales)
     whitener, covariance = _FromLimbs(arithmetic, factor), _FromLimbs(arithmetic, matrix)
     for_kernel = Product(whitener, down)
-    if type(arithmetic) is Balls and len(exponents) > _FEW_ROWS:
+    if type(arithmetic) is Balls and len(down.factors) > _FEW_ROWS:
         whitener, covariance = _Single(arithmetic, factor), _Single(arithmetic, matrix)
     return Noise(Product(whitener, down), Product(up, Product(covariance, up)), for_kernel)
-
-
-def powers_of_two(exponents: Array) -> Array:
-    return np.array([arb((1, int(exponent))) for exponent in exponents])
 
 
 @dataclass

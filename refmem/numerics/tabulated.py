@@ -10,9 +10,9 @@ import numpy as np
 from flint import arb, ctx
 
 from refmem.arithmetic import Arithmetic, Array, Balls, Double, Operator, Vector
-from refmem.arithmetic.limbs.convert import LimbMatrix, binary_midpoints, enclose_doubles, from_balls
+from refmem.arithmetic.limbs.convert import LimbMatrix, enclose_doubles, from_balls
 from refmem.arithmetic.memory import ball_bytes, require_room
-from refmem.problem.decimal_rows import in_unit, mantissas_and_exponents
+from refmem.problem.decimal_rows import in_unit, integers_and_exponents, mantissas_and_exponents
 from refmem.problem.kernels.base import Arguments, KernelKind
 
 from .operators import Deferred, Diagonal, Product
@@ -99,9 +99,8 @@ class _Decimals(_Stored):
     def entries(self) -> Array:
         """Dividing keeps a decimal such as 0.5 exact."""
         self._require_room()
-        mantissas, exponents = mantissas_and_exponents(self.values)
-        whole, shift = binary_midpoints(mantissas)
-        tops = self.arithmetic.array([top << shift for top in whole]).reshape(self.shape)
+        integers, exponents = integers_and_exponents(self.values)
+        tops = self.arithmetic.array(integers)
         least = min(int(exponents.min()), 0)
         powers = self.arithmetic.array([10 ** abs(k) for k in range(least, int(exponents.max()) + 1)])
         scales, is_up = powers[exponents - least], exponents > 0

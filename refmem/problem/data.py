@@ -14,6 +14,7 @@ from refmem.errors import InputError, check_choice
 
 from .doubles import Doubles, are_doubles
 from .lists import Listed, Numbers, evaluate, listed, numbers
+from .multiples import Multiples, rows_in_unit
 from .numbers import (
     Exact,
     Number,
@@ -28,7 +29,7 @@ from .numbers import (
     whole,
 )
 from .samples import Cells, sums_and_products
-from .tables import packed, table
+from .tables import is_plainly_symmetric, table
 from .window import is_continuous, window_of
 
 RESAMPLINGS = ("none", "jackknife", "bootstrap")
@@ -197,7 +198,7 @@ class Data:
             raise InputError(
                 f"data.covariance: is {len(matrix)} × {len(matrix[0])} but there are {size} real data"
             )
-        if (doubles := packed(matrix)) and np.array_equal(doubles.array, doubles.array.T):
+        if is_plainly_symmetric(matrix):
             return matrix
         for i in range(size):
             for j in range(i):
@@ -227,10 +228,12 @@ class Data:
                 f"{size} samples, or keep fewer points with data.range or data.stride; data.eigenvalue_cut "
                 "would leave the fit free in every direction that the samples do not span"
             )
-        sums, products = sums_and_products(cells)
+        sums, products, unit = sums_and_products(cells)
         widening = {"none": 1, "jackknife": (count - 1) ** 2, "bootstrap": count}[resampling]
-        covariance = (products - sums.transpose() * sums / count) * fmpq(widening, count * (count - 1))
-        return _fractions(sums / count)[0], _fractions(covariance)
+        products *= count
+        products -= sums[:, None] * sums
+        share = Fraction(widening, count * count * (count - 1))
+        return tuple(Multiples(sums, unit / count)), rows_in_unit(products, unit * unit * share)
 
     def fixed_combination(self) -> str:
         """A sum of data that has no variance, with its value, under a rational and singular covariance."""
@@ -271,10 +274,6 @@ def _indices(given: Any, where: str) -> tuple[int, ...] | None:
     if given is None:
         return None
     return tuple(whole(k, where, -(10**9), 10**9) for k in numbers(given, where, limits.DATA_POINTS))
-
-
-def _fractions(matrix: fmpq_mat) -> Rows:
-    return tuple(tuple(Fraction(int(entry.p), int(entry.q)) for entry in row) for row in matrix.tolist())
 
 
 def _cells(samples: Any) -> Cells:

@@ -10,13 +10,14 @@ import numpy as np
 
 from refmem.arithmetic import Array
 from refmem.arithmetic.limbs.array import LimbArray
-from refmem.arithmetic.limbs.convert import from_integers
+from refmem.arithmetic.limbs.convert import from_integers, to_integers
 from refmem.arithmetic.limbs.products import CARRIED
 
 from .doubles import OfArray
 from .expression import parse_decimal
 
 LONGEST = 40  # characters
+_BLOCK_CELLS = 50_000
 _FORM = re.compile(rb"[+-]?(?=\.?0)(0*)\.?(0*)(?:[eEdD][+-]?(0{1,3}))?")  # with every digit as 0
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _FROM_FORTRAN = bytes.maketrans(b"dD", b"ee")
@@ -27,7 +28,7 @@ class DecimalRows(OfArray[tuple[Fraction, ...]]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return DecimalRows(self.array[index])
+            return self.taken(index)
         return tuple(parse_decimal(cell.decode(), "") for cell in self.array[index].tolist())
 
 
@@ -66,6 +67,14 @@ def mantissas_and_exponents(cells: Array) -> tuple[LimbArray, Array]:
         limbs[:, alike], exponents[alike] = read[:-1], read[-1] - len(match[2])
     mantissas = LimbArray(limbs, weights.top, -math.inf, 9 * LONGEST * CARRIED)
     return mantissas.reshape(*cells.shape), exponents.reshape(cells.shape)
+
+
+def integers_and_exponents(cells: Array) -> tuple[Array, Array]:
+    """The same, with Python's integers. Blocks of rows save memory."""
+    blocks = np.array_split(cells, min(cells.size // _BLOCK_CELLS + 1, len(cells)))
+    pairs = [(to_integers(whole)[0], exponents) for whole, exponents in map(mantissas_and_exponents, blocks)]
+    integers, exponents = map(np.concatenate, zip(*pairs, strict=True))
+    return integers, exponents
 
 
 def in_unit(mantissas: LimbArray, exponents: Array, least: int) -> LimbArray:

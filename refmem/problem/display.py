@@ -4,7 +4,7 @@ import dataclasses
 from fractions import Fraction
 from typing import Any
 
-from .doubles import Doubles
+from .doubles import OfArray
 from .numbers import spell
 
 
@@ -17,6 +17,6 @@ def shown(value: Any) -> str:
             if field.repr
         ]
         return f"{type(value).__name__}({', '.join(fields)})"
-    if isinstance(value, tuple | Doubles):
+    if isinstance(value, tuple | OfArray):
         return f"({', '.join(map(shown, value))}{',' * (len(value) == 1)})"
     return spell(value) if isinstance(value, Fraction) else repr(value)

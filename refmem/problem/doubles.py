@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from operator import eq
-from typing import Any, TypeGuard, TypeVar
+from typing import Any, Self, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -48,8 +48,8 @@ class OfArray(Sequence[Item]):
 
     def __eq__(self, other: object) -> bool:
         if (
-            isinstance(other, OfArray)
-            and type(other) is type(self)
+            isinstance(other, type(self))
+            and other._arguments() == self._arguments()
             and np.array_equal(self.array, other.array)
         ):
             return True
@@ -59,7 +59,15 @@ class OfArray(Sequence[Item]):
         return hash(tuple(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.array,)
+        return type(self), (self.array, *self._arguments())
+
+    def _arguments(self) -> tuple[Any, ...]:
+        """Of its constructor, after the array."""
+        return ()
+
+    def taken(self, index: Any) -> Self:
+        """The part of it that numpy takes for this index."""
+        return type(self)(self.array[index], *self._arguments())
 
 
 class _OfDoubles(OfArray[Item]):

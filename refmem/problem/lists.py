@@ -17,6 +17,7 @@ from refmem.arithmetic import Arithmetic, Array, Scalar
 from refmem.errors import InputError, check_choice
 
 from .doubles import Doubles, are_doubles
+from .multiples import Multiples
 from .numbers import (
     Exact,
     Number,
@@ -199,7 +200,7 @@ def _parameter(kind: Spacing, given: Number | None, points: int, where: str) -> 
     return value
 
 
-Listed: TypeAlias = tuple[Exact, ...] | Doubles
+Listed: TypeAlias = tuple[Exact, ...] | Doubles | Multiples
 Numbers: TypeAlias = Range | Listed
 
 

@@ -24,9 +24,10 @@ from refmem.errors import InputError
 from .doubles import Doubles
 from .expression import Expression, parse, parse_decimal
 from .identities import expand
+from .multiples import Multiples
 
 Exact: TypeAlias = Fraction | Expression
-Rows: TypeAlias = tuple[tuple[Exact, ...] | Doubles, ...]
+Rows: TypeAlias = tuple[tuple[Exact, ...] | Doubles | Multiples, ...]
 # What users may pass for them.
 Number: TypeAlias = str | SupportsFloat | Expression
 RowsLike: TypeAlias = Iterable[Iterable[Number]]

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence, Sized
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from refmem import limits
+from refmem.arithmetic import Array
 from refmem.errors import InputError
 
-from .decimal_rows import DecimalRows, short_decimals
-from .doubles import DoubleRows, Doubles, are_doubles, is_double
+from .decimal_rows import DecimalRows, integers_and_exponents, short_decimals
+from .doubles import DoubleRows, Doubles, OfArray, are_doubles, is_double
 from .lists import Listed, Range, listed, numbers
+from .multiples import Multiples, common_unit, rows_in_unit
 from .numbers import Rows, is_list
 
 Packed = DoubleRows | DecimalRows
@@ -29,8 +32,13 @@ def table(rows: Any, where: str) -> Rows:
     """A list of equally long rows of exact numbers."""
     if isinstance(rows, np.ndarray | list | tuple) and _count(rows) > limits.TABLE_NUMBERS:
         raise InputError(f"{where}: has more than the limit of {limits.TABLE_NUMBERS:,} numbers")
-    if are_doubles(rows, 2):
-        return tuple(map(Doubles, rows))
+    if isinstance(whole := packed(rows), DoubleRows):
+        return tuple(whole)
+    if isinstance(whole, DecimalRows):
+        integers, exponents = integers_and_exponents(whole.array)
+        least, most = int(exponents.min()), int(exponents.max())
+        integers *= np.array([10**shift for shift in range(most - least + 1)], object)[exponents - least]
+        return rows_in_unit(integers, Fraction(10) ** least)
     rows = rows.tolist() if hasattr(rows, "tolist") else rows
     if not is_list(rows):
         raise InputError(f"{where}: expected a list of rows, not {repr(rows)[:60]}")
@@ -44,7 +52,7 @@ def table(rows: Any, where: str) -> Rows:
 
 
 def _row(values: Any, where: str) -> Listed:
-    row = listed(numbers(values, where))
+    row = values if isinstance(values, Multiples) else listed(numbers(values, where))
     is_plain = isinstance(row, tuple) and row and all(map(is_double, row))
     return Doubles(np.array(row, float)) if is_plain else row
 
@@ -69,7 +77,7 @@ def packed(rows: Any) -> Packed | None:
 def _array(row: Any) -> Any:
     if isinstance(row, Doubles):
         return row.array
-    if not (isinstance(row, Sequence) and is_list(row)) or isinstance(row, Range):
+    if not (isinstance(row, Sequence) and is_list(row)) or isinstance(row, Range | Multiples):
         return row if are_doubles(row, 1) else None
     kinds = set(map(type, row))
     if kinds == {float}:
@@ -86,7 +94,22 @@ def any_table(rows: Any, where: str) -> Sequence[Listed]:
     return packed(rows) or packed(exact := table(rows, where)) or exact
 
 
-def picked(rows: Sequence[Listed], indices: list[int]) -> Sequence[Listed]:
-    return (
-        type(rows)(rows.array[indices]) if isinstance(rows, Packed) else tuple(rows[row] for row in indices)
-    )
+def picked(items: Any, indices: list[int]) -> Any:
+    """Some rows of a table, or some entries of a row, in the form that they have."""
+    return items.taken(indices) if isinstance(items, OfArray) else tuple(items[index] for index in indices)
+
+
+def submatrix(rows: Rows, indices: list[int]) -> Rows:
+    return tuple(picked(rows[index], indices) for index in indices)
+
+
+def is_plainly_symmetric(rows: Rows) -> bool:
+    """Whether the arrays of a square table show that at once."""
+    if common_unit(rows) is None and not all(isinstance(row, Doubles) for row in rows):
+        return False
+    array = stacked(rows)
+    return np.array_equal(array, array.T)
+
+
+def stacked(rows: Any) -> Array:
+    return np.array([row.array for row in rows])

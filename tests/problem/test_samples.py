@@ -61,3 +61,21 @@ def test_a_bad_cell_has_its_place(cell, tmp_path):
     lines[20] = f"1 {cell} 2"
     with pytest.raises(refmem.InputError, match="line 21, column 2"):
         load(tmp_path, lines)
+
+
+def test_blocks_in_different_units(tmp_path, monkeypatch):
+    monkeypatch.setattr("refmem.problem.samples._BLOCK_NUMBERS", 6)
+    monkeypatch.setattr("refmem.problem.samples._MOST_NUMBERS", 6)
+    forms = [".3f", ".9e", ".60g", ".0f"]
+    cells = [
+        [format(value * 10 ** (row // 8), forms[row // 2 % 4]) for value in own]
+        for row, own in enumerate(VALUES[:40])
+    ]
+    cells[10:12] = [["0"] * 3] * 2
+    assert_textbook(load(tmp_path, map(" ".join, cells)), [list(map(Fraction, row)) for row in cells])
+    values = np.array(
+        [[0, 0, 0], [0, 0, 0], [2.0**90, 0, 2.0**91], [-(2.0**90), 0, 0], [0.1, 3, -7], [-0.1, -3, 7]]
+    )
+    assert_textbook(
+        refmem.Data(range(3), samples=values), [list(map(Fraction, row)) for row in values.tolist()]
+    )

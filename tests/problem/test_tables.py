@@ -13,6 +13,7 @@ from refmem.files.problem_writer import problem_text
 from refmem.files.results import render
 from refmem.problem.decimal_rows import DecimalRows
 from refmem.problem.doubles import DoubleRows
+from refmem.problem.multiples import Multiples, common_unit
 from refmem.problem.numbers import exact
 
 ARRAYS = workloads.Arrays(8, 41)
@@ -128,3 +129,53 @@ def test_decimals_give_the_digits_of_fractions(size, form, power, scale, monkeyp
     monkeypatch.setattr("refmem.methods.workspace._LIMB_PACKED", size)
     monkeypatch.setattr("refmem.numerics.tabulated.BLOCK_ENTRIES", 100)
     assert refmem.solve(problem).arrays == expected.arrays
+
+
+def correlated(covariance):
+    data = refmem.Data(ARRAYS.tau, ARRAYS.data, covariance=covariance)
+    return ARRAYS.problem(digits=20).replace(data=data)
+
+
+@pytest.mark.parametrize("decay", [1, 1e-3, 1e-30])
+@pytest.mark.parametrize("link", [0.3, 0.999999, 1e-20])
+def test_a_covariance_of_decimals_gives_the_digits_of_fractions(decay, link):
+    index = np.arange(8)
+    sigma = 1e-3 * decay ** -(index.astype(float) ** 0.5)
+    cells = [
+        [f"{entry:.12g}" for entry in row]
+        for row in np.outer(sigma, sigma) * link ** abs(index[:, None] - index)
+    ]
+    problem, plain = correlated(cells), correlated(fractions(cells))
+    assert common_unit(problem.data.covariance) and not common_unit(plain.data.covariance)
+    assert problem == plain == pickle.loads(pickle.dumps(problem)) and hash(problem) == hash(plain)
+    assert str(problem) == str(plain) and problem_text(problem) == problem_text(plain)
+    result = refmem.solve(problem, certify=True)
+    assert result.arrays == refmem.solve(plain).arrays
+    assert not folders.objection(render(result))
+
+
+def test_multiples_of_other_units():
+    halves, quarters = (
+        Multiples(np.array([2, 6], object), Fraction(1, 2)),
+        Multiples(np.array([2, 6], object), Fraction(1, 4)),
+    )
+    assert halves == (1, 3) != quarters != halves
+    assert halves[1:] == (3,) and quarters[-1] == Fraction(3, 2)
+    with pytest.raises(refmem.InputError, match="not symmetric"):
+        refmem.Data([0, 1], covariance=[Multiples(np.array([6, 2], object), Fraction(1)), halves])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([["1.0", "0.5"], ["0.51", "1.0"]], r"not symmetric: entry \(2, 1\)"),
+        ([["1.0", "2.0"], ["2", "4e0"]], "singular, of rank 1"),
+        ([["1.0", "3.0"], ["3.0", "4e0"]], "indefinite"),
+        ([["1.0", "0.0"], ["0", "0.0"]], "variance of datum 2"),
+    ],
+)
+def test_faults_of_a_covariance_of_decimals(cells, message):
+    with pytest.raises(refmem.InputError, match=message):
+        refmem.solve(
+            refmem.Problem("laplace", [0, 1], refmem.Data([0, 1], [2, 1], covariance=cells), alpha=1)
+        )

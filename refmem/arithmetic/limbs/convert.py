@@ -116,6 +116,13 @@ def binary_midpoints(number: LimbArray) -> tuple[list[int], int]:
     return leading + [0] * (count - len(leading)), (number.top + 1 - len(number.limbs)) * LIMB
 
 
+def to_integers(number: LimbArray) -> tuple[Array, int]:
+    """The midpoints as an array of Python's integers, and the power of two that multiplies them, at most 0."""
+    whole, exponent = binary_midpoints(number)
+    array = np.array(whole, object).reshape(number.shape)
+    return (array << exponent, 0) if exponent > 0 else (array, exponent)
+
+
 def to_balls(number: LimbArray) -> Array:
     """Balls of FLINT's current precision that contain those of `number`."""
     _, count = number.size, math.prod(number.shape)
