@@ -23,6 +23,7 @@ import workloads
 
 import refmem
 from refmem.methods.inputs import float_inputs
+from refmem.problem.kernels import KERNELS
 
 SIZES = ((45, 220), (180, 900))
 LARGEST = (1000, 2001)
@@ -138,19 +139,23 @@ def other_problems(folder):
 
 
 def svd(folder):
-    problems = {
-        ("laplace", (12, 1300)): workloads.laplace(12, 1300),
-        ("laplace", (32, 1500)): workloads.laplace(32, 1500),
-        ("fermionic", (32, 1500)): workloads.two_peaks(32, 1500),
-        ("fermionic-matsubara", (32, 1500)): workloads.two_peaks(16, 1500, "fermionic-matsubara"),
-    }
-    for (kernel, size), problem in problems.items():
+    small, large = (12, 1300), (32, 1500)
+    problems = [("`laplace`", workloads.laplace(*size)) for size in (small, large)]
+    for kernel in ("fermionic", "bosonic", "fermionic-matsubara", "bosonic-matsubara", "legendre"):
+        parts = 1 + KERNELS[kernel].is_complex
+        problems += [
+            (f"`{kernel}`", workloads.two_peaks(rows // parts, count, kernel))
+            for rows, count in (small, large)
+        ]
+    for name, form in {"`np.linspace`": "arrays", "a matrix of doubles": "matrix"}.items():
+        problems.append((name, workloads.Arrays(*large).problem(form)))
+    for name, problem in problems:
         ours, bits = (
             least(partial(refmem.svd, problem), seconds=1)[0],
             workloads.least_bits(refmem.svd(problem)),
         )
         peer = importlib.util.find_spec("flamp") and least(workloads.flamp_svd(problem, bits))[0]
-        row(f"SVD, `{kernel}`", size, ours, f"`flamp.svd`, {bits} bits", peer)
+        row(f"SVD, {name}", (problem.rows, len(problem.omega)), ours, f"`flamp.svd`, {bits} bits", peer)
 
 
 def features(folder):
@@ -160,6 +165,9 @@ def features(folder):
         "`bryan`": {"alpha": "bryan"},
         "`linefit`": {"alpha": "linefit"},
         "with its certificate, as a command solves": {"certify": True},
+        "the kernel as a matrix of 12 decimals": {"form": "cells"},
+        "the kernel as a formula": {"form": "formula"},
+        "2,000 Monte Carlo samples": {"form": "samples"},
         "an error bar": {"observables": window},
         "preblur of TRIQS": {"form": "ranges", "preblur": "0.1"},
         "preblur of TRIQS, `np.linspace`": {"preblur": "0.1"},
@@ -186,8 +194,12 @@ def _time_and_memory(call):
     return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def _solve_largest(form, uneven, alpha, certify=False):
-    spelled(workloads.Arrays(*LARGEST, uneven), form, certify, alpha=alpha)
+def _solve_largest(form, uneven, alpha, certify=False, noise=1e-3):
+    spelled(workloads.Arrays(*LARGEST, uneven, noise), form, certify, alpha=alpha)
+
+
+def _solve_file(path):
+    refmem.save(refmem.solve(refmem.load(path), certify=True), path.with_name("result"))
 
 
 def memory(folder):
@@ -200,12 +212,17 @@ def memory(folder):
         "`classic` with its certificate": ("arrays", False, "classic", True),
         "`bryan` with its certificate": ("arrays", False, "bryan", True),
         "`classic` on a matrix of doubles": ("matrix", False, "classic"),
+        "the kernel as a formula": ("formula", False, 10),
+        "noise 1e-14, where float64 cannot start": ("arrays", False, 10, False, 1e-14),
         "a full covariance": ("correlated", False, 10),
         "a full covariance with its certificate": ("correlated", False, 10, True),
         "a full covariance under `chi2kink`": ("correlated", False, "chi2kink"),
     }
     for work, choices in (SPECTRA | others).items():
         measure(work, LARGEST, partial(_solve_largest, *choices))
+    for name in ("kernel.npy", "kernel.txt"):
+        path = workloads.Arrays(*LARGEST).kernel_file(folder, name)
+        measure(f"from `{name}` to a result folder", LARGEST, partial(_solve_file, path))
     path = workloads.samples_file(folder, 90_000, 50)
     measure("reading samples from text", (90_000, 50), partial(refmem.load, path))
 

@@ -1,6 +1,7 @@
 """Problems of any size for the speed table and the benchmarks, and the multiple-precision peers."""
 
 import random
+from functools import cached_property
 
 import mpmath as mp
 import numpy as np
@@ -79,11 +80,11 @@ def uneven(problem, x=False, omega=False):
 
 
 class Arrays:
-    """What a user of a double-precision code holds: two peaks under the fermionic kernel, with noise 1e-3."""
+    """What a user of a double-precision code holds: two peaks under the fermionic kernel."""
 
     BETA, ALPHA = 10, 10
 
-    def __init__(self, rows, count, uneven=False):
+    def __init__(self, rows, count, uneven=False, noise=1e-3):
         self.tau, self.omega = np.linspace(0, self.BETA, rows), np.linspace(-5, 5, count)
         if uneven:
             self.tau = self.BETA * np.sin(self.tau * np.pi / (2 * self.BETA)) ** 2
@@ -91,25 +92,52 @@ class Arrays:
         self.kernel = np.exp(-self.tau[:, None] * self.omega) / (1 + np.exp(-self.BETA * self.omega))
         peaks = 0.36 * np.exp(-2 * (self.omega + 1) ** 2) + 0.55 * np.exp(-3.125 * (self.omega - 1.5) ** 2)
         weights = np.convolve(np.diff(self.omega), [0.5, 0.5])
-        self.error = np.full(rows, 1e-3)
+        self.error = np.full(rows, noise)
         self.data = self.kernel @ (weights * peaks) + np.random.default_rng(0).normal(0, self.error)
         self.texts = [[f"{x:.12g}" for x in array] for array in (self.tau, self.omega, self.data, self.error)]
 
+    @cached_property
+    def cells(self):
+        return [[f"{entry:.12g}" for entry in row] for row in self.kernel.tolist()]
+
+    @cached_property
+    def samples(self):
+        return np.random.default_rng(0).normal(self.data, 1e-3 * 2000**0.5, (2000, len(self.tau)))
+
     def problem(self, form="arrays", **fields):
-        """A new problem, whose grids are "arrays", "ranges" or "decimals", whose kernel is a "matrix", or
-        whose errors are "correlated"."""
+        """A new problem, whose grids are "arrays", "ranges" or "decimals", whose kernel is a "matrix", "cells" of
+        text or a "formula", or whose errors are "correlated" or come from "samples"."""
         tau, omega, *data = (
             self.texts if form == "decimals" else (self.tau, self.omega, self.data, self.error)
         )
+        kernel, stated = (
+            refmem.Kernel("fermionic", self.BETA),
+            dict(zip(("value", "error"), data, strict=True)),
+        )
         if form == "ranges":
             tau, omega = refmem.Range(0, self.BETA, len(tau)), refmem.Range(-5, 5, len(omega))
-        kernel = self.kernel if form == "matrix" else refmem.Kernel("fermionic", self.BETA)
-        if form == "correlated":
+        elif form in ("matrix", "cells"):
+            kernel = self.kernel if form == "matrix" else self.cells
+        elif form == "formula":
+            kernel = refmem.Kernel("formula", self.BETA, formula="exp(-x*omega)/(1 + exp(-beta*omega))")
+        elif form == "correlated":
             index = np.arange(len(tau))
-            stated = refmem.Data(tau, self.data, covariance=1e-6 * 0.7 ** abs(index[:, None] - index))
-        else:
-            stated = refmem.Data(tau, *data)
-        return refmem.Problem(kernel, omega, stated, **{"alpha": self.ALPHA} | fields)
+            stated = {"value": self.data, "covariance": 1e-6 * 0.7 ** abs(index[:, None] - index)}
+        elif form == "samples":
+            stated = {"samples": self.samples}
+        return refmem.Problem(kernel, omega, refmem.Data(tau, **stated), **{"alpha": self.ALPHA} | fields)
+
+    def kernel_file(self, folder, name):
+        """A problem file whose kernel is in a file of that name, as `np.save` or `np.savetxt` writes it."""
+        (np.save if name.endswith(".npy") else np.savetxt)(folder / name, self.kernel)
+        np.savetxt(folder / "data.txt", np.c_[self.tau, self.data, self.error])
+        path = folder / "own.toml"
+        path.write_text(
+            f'kernel = {{ type = "matrix", file = "{name}" }}\n'
+            f"omega = {{ min = -5, max = 5, count = {len(self.omega)} }}\n"
+            f'data.file = "data.txt"\nalpha.value = {self.ALPHA}\n'
+        )
+        return path
 
 
 def from_doubles(problem, inputs):

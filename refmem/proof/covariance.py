@@ -32,16 +32,18 @@ def _spare_bits(guess: LimbArray) -> float:
     return 3 * (math.log2(len(guess)) + max(guess.size, 0) + _SPARE_BITS)
 
 
+def _blocks(matrix: LimbArray) -> list[slice]:
+    """Of rows. A whole product would take several more copies of the matrix."""
+    return [slice(start, start + _BLOCK) for start in range(0, len(matrix), _BLOCK)]
+
+
 def enclose_whitener(matrix: LimbArray, guess: LimbArray, bits: float) -> tuple[LimbArray, float]:
     """W to about so many bits, and log₂ε."""
     size, matrix = len(matrix), matrix.blurred(-bits - _spare_bits(guess))
     require_room(size, size, _COPIES * limb_bytes(math.ceil(bits)), "covariance")
+    identity = np.eye(size)
     defect = concatenate(
-        [
-            guess[start : start + _BLOCK] @ matrix @ guess.T
-            - from_floats(np.eye(min(_BLOCK, size - start), size, start), 0)
-            for start in range(0, size, _BLOCK)
-        ]
+        [guess[rows] @ matrix @ guess.T - from_floats(identity[rows], 0) for rows in _blocks(guess)]
     )
     return newton_schulz(guess, defect, defect.radius), _log_norm(defect)
 
@@ -55,7 +57,7 @@ def newton_schulz(factor: LimbArray, defect: LimbArray, goal: float) -> LimbArra
     norm, spread = _log_norm(defect), math.log2(len(defect))
     require(norm < -2, "a matrix is not proved positive definite")
     while True:
-        factor = factor - (defect * _HALF) @ factor
+        factor = concatenate([factor[rows] - (defect[rows] * _HALF) @ factor for rows in _blocks(factor)])
         if 2 * norm < goal:
             return factor.blurred(log_sum(2 * norm + factor.bound + spread / 2))
         short = defect.blurred(goal - defect.bound - spread)
