@@ -25,7 +25,7 @@ from refmem.problem.tables import Packed
 from .exponentials import Exponentials, Mirrored
 from .operators import Diagonal, Product
 from .resolvent import resolvent_operator
-from .tabulated import BLOCK_ENTRIES, Computed, Table, table_operator
+from .tabulated import BLOCK_ENTRIES, Computed, Entrywise, table_operator
 
 
 def _entry_bytes(kernel: Kernel, arithmetic: Arithmetic) -> int:
@@ -70,7 +70,7 @@ def operator_of(kernel: Kernel, at: Arguments, even_x: bool = False, even_omega:
     table = form if isinstance(form, Computed) else table_operator(arithmetic, form)
     if kernel.scale == 1:
         return table
-    if isinstance(table, Table):
+    if isinstance(table, Entrywise):
         return Product(table, Diagonal(np.full(len(omega), scale)))
     return arithmetic.matrix(table.dense() * scale)
 
@@ -88,8 +88,8 @@ def check_formula(problem: Problem, balls: Balls) -> None:
     if kernel is None or kernel.formula is None or problem.data is None:
         return
     at = arguments(kernel, balls, problem.x, problem.omega.values)
-    if isinstance(kernel.formula, Expression):
-        # One ball around all x mostly settles it.
+    # One ball around all x mostly settles it. But the root of a ball is finite if part of the ball is positive.
+    if isinstance(kernel.formula, Expression) and "sqrt" not in kernel.formula.text:
         with suppress(InputError):
             hull = np.array([reduce(arb.union, at.x)])
             return check_finite(problem.omega, Computed(kernel.kind, replace(at, x=hull)).entries(), "kernel")
@@ -99,6 +99,8 @@ def check_formula(problem: Problem, balls: Balls) -> None:
 
 
 def checked_kernel(problem: Problem, arithmetic: Arithmetic) -> Operator:
-    if isinstance(arithmetic, Balls):
-        check_formula(problem, arithmetic)
-    return kernel_operator(problem, arithmetic)
+    """With the same check, for those who need its entries anyway."""
+    kernel = kernel_operator(problem, arithmetic)
+    if isinstance(arithmetic, Balls) and problem.kernel is not None and problem.kernel.formula is not None:
+        check_finite(problem.omega, kernel.dense(), "kernel")
+    return kernel

@@ -20,11 +20,11 @@ from .operators import Deferred, Diagonal, Product
 BLOCK_ENTRIES = 30_000
 
 
-class Table(Deferred):
+class Entrywise(Deferred):
     shape: tuple[int, int]
 
     @abstractmethod
-    def columns(self, part: slice) -> "Table": ...
+    def columns(self, part: slice) -> "Entrywise": ...
 
     def _require_room(self) -> None:
         require_room(*self.shape, ball_bytes(self.arithmetic.bits))
@@ -58,7 +58,7 @@ class _SideBySide(Operator):
         return np.concatenate([block.dense() for _, block in self.blocks], axis=1)
 
 
-class Computed(Table):
+class Computed(Entrywise):
     """Of a kernel whose columns each need only their own ω."""
 
     def __init__(self, kind: KernelKind, at: Arguments) -> None:
@@ -69,15 +69,15 @@ class Computed(Table):
         self._require_room()
         return np.asarray(self.kind.form(self.at))
 
-    def columns(self, part: slice) -> Table:
+    def columns(self, part: slice) -> Entrywise:
         return Computed(self.kind, replace(self.at, omega=self.at.omega[part]))
 
 
-class _Stored(Table):
+class _Stored(Entrywise):
     def __init__(self, arithmetic: Arithmetic, values: Array) -> None:
         self.arithmetic, self.values, self.shape = arithmetic, values, values.shape
 
-    def columns(self, part: slice) -> Table:
+    def columns(self, part: slice) -> Entrywise:
         return type(self)(self.arithmetic, self.values[:, part])
 
 

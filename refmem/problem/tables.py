@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from refmem import limits
-from refmem.arithmetic import Array
 from refmem.errors import InputError
 
 from .decimal_rows import DecimalRows, integers_and_exponents, short_decimals
@@ -103,13 +102,9 @@ def submatrix(rows: Rows, indices: list[int]) -> Rows:
     return tuple(picked(rows[index], indices) for index in indices)
 
 
-def is_plainly_symmetric(rows: Rows) -> bool:
+def is_plainly_symmetric(rows: Any) -> bool:
     """Whether the arrays of a square table show that at once."""
     if common_unit(rows) is None and not all(isinstance(row, Doubles) for row in rows):
         return False
-    array = stacked(rows)
+    array = np.array([row.array for row in rows])
     return np.array_equal(array, array.T)
-
-
-def stacked(rows: Any) -> Array:
-    return np.array([row.array for row in rows])

@@ -66,5 +66,15 @@ def test_a_pole_between_the_points_is_no_fault():
     check("1/(x - omega - 0.25)")
     with pytest.raises(refmem.InputError, match=r"not a finite real number at ω = 7 \(grid point 8\)"):
         check("1/(x - omega - 0.5)")
+    for formula in (
+        "sqrt(x - 2)",
+        "(x - 2)^0.5",
+        "log(x - 1.5)",
+        "gamma(x - 2)",
+        "1/abs(x - 2)",
+        "(x - 2)^-2",
+    ):
+        with pytest.raises(refmem.InputError, match="not a finite"):
+            check(formula)
     with pytest.raises(refmem.InputError, match="grows past"):
         check("exp(200*x*omega)")
