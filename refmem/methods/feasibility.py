@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from refmem.arithmetic import DOUBLE, Arithmetic, Array, Balls
-from refmem.arithmetic.ball import UNIT_BALL, each
+from refmem.arithmetic.ball import UNIT_BALL, ZERO, each
 from refmem.arithmetic.convert import magnitude
 from refmem.errors import InputError, NoAnswer
 from refmem.numerics.discretised import Discretised
@@ -131,18 +131,19 @@ def _refuse_dependent(problem: Problem) -> None:
 
 
 def chi2_bounds(
-    duals: Callable[[Arithmetic], Dual], finder: Callable[[int], Arithmetic]
+    duals: Callable[[Arithmetic], Dual], finder: Callable[[int], Arithmetic], reached: arb = ZERO
 ) -> Iterator[tuple[arb, arb]]:
     """Ever closer bounds on the least χ²: a proved one from below, and one that a spectrum reaches.
 
     With columns of equal length and a model far above any spectrum that fits, the Shannon optimum has Aᵀz < 0,
-    which makes its z a certificate, and it tends to the best fit as α → 0.
+    which makes its z a certificate, and it tends to the best fit as α → 0. Constraints may force that fit far above the
+    data, which shows in a χ² that is `reached`.
     """
     with Balls(128) as balls:
         plain = duals(balls)
         reach = each("rad")(plain.operator.adjoint(np.full(len(plain.target), UNIT_BALL)))
         scales = balls.midpoints(1 / np.where(reach > 0, reach, arb(1)))
-        size = balls.midpoints(balls.norm(plain.target) + 1)
+        size = max(balls.midpoints(balls.norm(plain.target) + 1), reached.sqrt().mid())
 
     @cache
     def levelled(kind: Callable[[int], Arithmetic], bits: int) -> Dual:

@@ -61,7 +61,7 @@ class Historic(RootRule):
             if not self._is_reachable and value < 0:
                 self._check_model_misfits()
             elif not self._is_reachable and self._has_levelled_off(rough, value):
-                self._check_some_spectrum_fits()
+                self._check_some_spectrum_fits(value)
             here = there
         raise GaveUp("alpha.rule: no α was found at which χ² has its target; give alpha.value")
 
@@ -92,16 +92,18 @@ class Historic(RootRule):
             f"{approximate(self.target):g}, so {outcome}; take the model as the spectrum, or give alpha.value"
         )
 
-    def _chi2_bounds(self) -> Iterator[tuple[arb, arb]]:
+    def _chi2_bounds(self, value: float) -> Iterator[tuple[arb, arb]]:
         workspace = self.workspace
         if self.problem.entropy.kind.is_signed:
             return (signed_chi2_bounds(workspace, bits) for bits in _SIGNED_BITS)
-        return chi2_bounds(workspace.lean_dual, workspace.finder)
+        with Balls(64):
+            reached = arb(value).exp() * as_ball(self.target, 64)
+        return chi2_bounds(workspace.lean_dual, workspace.finder, reached)
 
-    def _check_some_spectrum_fits(self) -> None:
-        """Only a lower bound above the target ends the walk."""
+    def _check_some_spectrum_fits(self, value: float) -> None:
+        """Only a lower bound above the target ends the walk, where f has this `value`."""
         target, least = as_ball(self.target, 128), chi2_of_repeats(self.workspace)
-        for lower, upper in self._chi2_bounds():
+        for lower, upper in self._chi2_bounds(value):
             least = max(least, lower)
             with Balls(128):
                 is_close = least > upper * (1 - _CLOSE)
@@ -116,12 +118,16 @@ class Historic(RootRule):
         if not least > target:
             raise GaveUp(
                 f"no spectrum was found whose χ² reaches its target {approximate(self.target):g}: the least that was "
-                f"found is {float(upper):.7g}; {remedy}"
+                f"found is {_shown(upper)}; {remedy}"
             )
         rounded_down = float(Context(7, ROUND_FLOOR).create_decimal(float(least)))
         certainty = "is" if is_close else f"is proved to exceed {rounded_down:.7g} and is about"
         sign = "" if self.problem.entropy.kind.is_signed else "non-negative "
         raise NoAnswer(
             f"χ² cannot reach its target {approximate(self.target):g}: the least χ² of any {sign}spectrum "
-            f"on this grid {certainty} {float(upper):.7g}; {remedy}"
+            f"on this grid {certainty} {_shown(upper)}; {remedy}"
         )
+
+
+def _shown(chi2: arb) -> str:
+    return f"{float(chi2):.7g}" if math.isfinite(float(chi2)) else str(chi2.str(7, radius=False))

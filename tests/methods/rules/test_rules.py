@@ -30,6 +30,15 @@ def test_historic(mild, target, chi2, fields):
     assert stress.check(result)
 
 
+@pytest.mark.parametrize(("norm", "least"), [("1e60", r"4e\+120"), ("1e200", r"4\.0*e\+400")])
+def test_a_constraint_can_put_the_target_far_out_of_reach(norm, least):
+    # The datum is at least twice the norm, which it is if all weight lies on the first point.
+    data = refmem.Data([0], [1], 1)
+    problem = refmem.Problem([[2, 3]], [0, 1], data, constraints=[("1", norm)], alpha="historic", digits=5)
+    with pytest.raises(refmem.NoAnswer, match=f"cannot reach .* is {least};"):
+        refmem.solve(problem)
+
+
 def test_an_unreachable_target_gives_the_least_chi2(mild):
     inputs = float_inputs(mild)
     least = nnls(inputs.kernel / inputs.error[:, None], inputs.data / inputs.error)[1] ** 2
