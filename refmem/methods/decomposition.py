@@ -266,7 +266,7 @@ def _estimate_spread(problem: Problem, finder: Callable[[int], Arithmetic], rank
     columns = np.unique(np.rint(np.concatenate([places, np.sin(places * np.pi / 2) ** 2]) * (count - 1)))
     thinned = tuple(problem.omega.values[int(column)] for column in columns)
     if stated.matrix is not None:
-        stated = replace(stated, matrix=type(stated.matrix)(stated.matrix.array[:, columns.astype(int)]))
+        stated = replace(stated, matrix=stated.matrix.taken(np.s_[:, columns.astype(int)]))
     with finder(floor_bits + 64) as own:
         kernel = operator_at(stated, own, problem.x, thinned)
         gram = kernel.gram()

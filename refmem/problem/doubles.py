@@ -77,7 +77,7 @@ class _OfDoubles(OfArray[Item]):
 
 class Doubles(_OfDoubles[Fraction]):
     def __getitem__(self, index: Any) -> Any:
-        return Doubles(self.array[index]) if isinstance(index, slice) else Fraction(self.array.item(index))
+        return self.taken(index) if isinstance(index, slice) else Fraction(self.array.item(index))
 
     def __iter__(self) -> Iterator[Fraction]:
         return (Fraction(*value.as_integer_ratio()) for value in self.array.tolist())
@@ -85,4 +85,4 @@ class Doubles(_OfDoubles[Fraction]):
 
 class DoubleRows(_OfDoubles[Doubles]):
     def __getitem__(self, index: Any) -> Any:
-        return (DoubleRows if isinstance(index, slice) else Doubles)(self.array[index])
+        return self.taken(index) if isinstance(index, slice) else Doubles(self.array[index])

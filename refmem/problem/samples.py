@@ -73,7 +73,7 @@ def sums_and_products(samples: Cells) -> tuple[Array, Array, Fraction]:
     size = len(samples.columns)
     height = max(_BLOCK_NUMBERS // size, min(20 * size, _MOST_NUMBERS // size))
     totals: dict[Fraction, LimbArray] = {}  # for each unit, the sums over the products
-    result = _Totals(np.zeros((size + 1, size), object), Fraction(0))
+    result: _Totals | None = None
     for start in range(0, len(samples), height):
         rows = range(start, min(start + height, len(samples)))
         if quick := _in_limbs(samples.rows[start : rows.stop], samples.columns):
@@ -83,9 +83,10 @@ def sums_and_products(samples: Cells) -> tuple[Array, Array, Fraction]:
         else:
             whole, unit = _whole(map(samples.__getitem__, rows))
             both = [*(fmpz_mat([[1] * len(rows)]) * whole).entries(), *(whole.transpose() * whole).entries()]
-            result += _Totals(np.array(list(map(int, both)), object).reshape(-1, size), unit)
+            result = _Totals(np.array(list(map(int, both)), object).reshape(-1, size), unit).plus(result)
     while totals:
-        result += _from_limbs(*totals.popitem())
+        result = _from_limbs(*totals.popitem()).plus(result)
+    assert result is not None
     return result.integers[0], result.integers[1:], result.unit
 
 
@@ -96,9 +97,9 @@ class _Totals:
     integers: Array
     unit: Fraction
 
-    def __add__(self, other: "_Totals") -> "_Totals":
-        if not self.unit:
-            return other
+    def plus(self, other: "_Totals | None") -> "_Totals":
+        if other is None:
+            return self
         (a, b), (c, d) = self.unit.as_integer_ratio(), other.unit.as_integer_ratio()
         unit = Fraction(math.gcd(a, c), math.lcm(b, d))
         return _Totals(self._in(unit) + other._in(unit), unit)
