@@ -1,6 +1,7 @@
 """The historic rule."""
 
 import math
+import sys
 from collections.abc import Iterator
 from decimal import ROUND_FLOOR, Context
 
@@ -120,7 +121,7 @@ class Historic(RootRule):
                 f"no spectrum was found whose χ² reaches its target {approximate(self.target):g}: the least that was "
                 f"found is {_shown(upper)}; {remedy}"
             )
-        rounded_down = float(Context(7, ROUND_FLOOR).create_decimal(float(least)))
+        rounded_down = float(Context(7, ROUND_FLOOR).create_decimal(min(float(least), sys.float_info.max)))
         certainty = "is" if is_close else f"is proved to exceed {rounded_down:.7g} and is about"
         sign = "" if self.problem.entropy.kind.is_signed else "non-negative "
         raise NoAnswer(
